@@ -1,0 +1,18 @@
+# The keys of every env. Files whose names start with _ are not options.
+name: ???
+family: null  # picks the preset when none is tuned for this very env
+id: null  # a Gymnasium id, or module:Name-v0
+kwargs: {}  # passed to the env's constructor
+wrappers: []  # innermost first: my_module.Wrapper, or {_target_: my_module.Wrapper, argument: 1}
+num_envs: 1  # copies stepped together
+workers: 0  # processes that share the copies; 0 steps them in this process
+worker_timeout: 300  # seconds that a worker may take to answer before the run fails
+max_episode_steps: null  # replaces the env's own time limit
+frame_stack: 1  # how many recent observations the agent sees
+normalize_obs: false  # standardise vector observations with running statistics
+normalize_reward: false  # divide rewards by the running deviation of the discounted return
+clip_reward: false  # learn from each reward's sign
+life_loss: false  # for the learner, losing a life (info["lives"]) ends the episode
+hide: []  # observation entries that the agent does not see: indices of a vector, or keys of a Dict
+info_keys: []  # entries of an episode's last info to log, such as is_success
+channels: auto  # where an image's channel axis is: auto, first or last

@@ -1,0 +1,4 @@
+# Atari Breakout.
+defaults: [atari, _self_]
+name: breakout
+game: breakout

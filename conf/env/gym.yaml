@@ -1,0 +1,3 @@
+# Any Gymnasium env, named by env.id.
+defaults: [_common, _self_]
+name: gym

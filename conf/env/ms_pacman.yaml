@@ -1,0 +1,4 @@
+# Atari Ms. Pac-Man.
+defaults: [atari, _self_]
+name: ms_pacman
+game: ms_pacman

@@ -1,0 +1,4 @@
+# Atari Pong.
+defaults: [atari, _self_]
+name: pong
+game: pong

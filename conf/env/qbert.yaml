@@ -1,0 +1,4 @@
+# Atari Q*bert.
+defaults: [atari, _self_]
+name: qbert
+game: qbert

@@ -1,0 +1,1 @@
+"""rlrun: a config-driven runner for deep reinforcement learning."""

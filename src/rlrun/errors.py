@@ -1,0 +1,20 @@
+"""The two ways a command ends badly without it being a bug."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class Refusal(ValueError):
+    """The input cannot be used. The message names the key, the value and the way out. Exit status 2."""
+
+
+class RunFailure(RuntimeError):
+    """A run cannot go on, for a cause that the message explains in full. Exit status 1."""
+
+
+def suggest(word: str, valid: Iterable[str]) -> str:
+    """A sentence naming the valid word nearest to a misspelt one, or all of them when none is near."""
+    by_lower_case = {option.lower(): option for option in sorted(valid)}
+    if nearest := difflib.get_close_matches(word.lower(), by_lower_case, n=1):
+        return f"Did you mean {by_lower_case[nearest[0]]}?"
+    return f"Choose from: {', '.join(by_lower_case.values())}."

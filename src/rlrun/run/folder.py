@@ -1,0 +1,117 @@
+"""A run's folder: the source of truth about the run, wherever it is moved."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+from filelock import FileLock, Timeout
+
+from rlrun.errors import Refusal
+
+# Long enough to outlast another command's glance at the lock, far too short to outlast a run.
+_LOCK_WAIT_SECONDS = 1.0
+
+
+def write_atomically(path: Path, text: str) -> None:
+    """Replace a file so that a reader, or a crash, finds either the old text or the new."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        with partial.open("w", encoding="utf-8") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def config_file(self) -> Path:
+        return self.path / "config.yaml"
+
+    @property
+    def summary_file(self) -> Path:
+        return self.path / "summary.json"
+
+    @property
+    def metrics_file(self) -> Path:
+        return self.path / "metrics.jsonl"
+
+    @property
+    def log_file(self) -> Path:
+        return self.path / "run.log"
+
+    @property
+    def checkpoints(self) -> Path:
+        return self.path / "checkpoints"
+
+    @property
+    def artifacts(self) -> Path:
+        """Files for the MLflow UI: versions, sources, pictures."""
+        return self.path / "artifacts"
+
+    def holds_run(self) -> bool:
+        return self.config_file.is_file() and self.summary_file.is_file()
+
+    def read_config(self) -> dict[str, Any]:
+        return self._read(self.config_file)
+
+    def write_config(self, config: dict[str, Any]) -> None:
+        write_atomically(self.config_file, yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
+
+    def read_summary(self) -> dict[str, Any]:
+        return self._read(self.summary_file)
+
+    def write_summary(self, summary: dict[str, Any]) -> None:
+        write_atomically(self.summary_file, json.dumps(summary, indent=2, ensure_ascii=False) + "\n")
+
+    def read_metrics(self) -> list[dict[str, float]]:
+        """Every row, oldest first. A last line that is still being written is left out."""
+        if not self.metrics_file.exists():
+            return []
+        *lines, _unfinished = self.metrics_file.read_bytes().split(b"\n")
+        return [json.loads(line) for line in lines]
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Hold the folder for this process. The system releases the lock however the process ends."""
+        lock = FileLock(self.path / ".lock")
+        try:
+            lock.acquire(timeout=_LOCK_WAIT_SECONDS)
+        except Timeout:
+            raise Refusal(f"{self.path} is in use by another process. Wait for it, or stop it.") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def correct_stale_status(self) -> bool:
+        """Mark a run that died without a word as interrupted. Returns whether it was such a run."""
+        if self.read_summary()["status"] != "running":
+            return False
+        try:
+            with FileLock(self.path / ".lock", timeout=0):
+                summary = self.read_summary()
+                if stale := summary["status"] == "running":
+                    self.write_summary(summary | {"status": "interrupted"})
+                return stale
+        except OSError:  # It is still running (Timeout is an OSError), or the folder is read-only.
+            return False
+
+    def _read(self, file: Path) -> dict[str, Any]:
+        try:
+            content = (json.loads if file.suffix == ".json" else yaml.safe_load)(file.read_bytes())
+        except (OSError, ValueError, yaml.YAMLError) as error:
+            raise Refusal(f"{file} cannot be read: {error}") from None
+        if not isinstance(content, dict):
+            raise Refusal(f"{file} is damaged: it holds no keys.")
+        return content

@@ -1,0 +1,84 @@
+"""The base class of all settings, and the kinds of value that they hold."""
+
+import re
+from decimal import Decimal
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+)
+
+from rlrun.settings.schedules import Schedule
+
+_COUNT = re.compile(r"([-+]?\d[\d_]*\.?\d*(?:e[-+]?\d{1,2})?)([kmg]?)", re.IGNORECASE)
+_SUFFIXES = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9}
+
+
+def parse_count(written: Any) -> int:
+    """Read 1e6, 1_000_000, 1M or 1000k as the same whole number."""
+    if match := _COUNT.fullmatch(str(written).strip()):
+        number = Decimal(match[1].replace("_", "")) * _SUFFIXES[match[2].lower()]
+        if number == int(number):
+            return int(number)
+    raise ValueError("must be a whole number, such as 1000, 1e6, 1_000_000, 50k or 1M")
+
+
+def _not_a_flag(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("must be a number")
+    return value
+
+
+def _at_most_one(schedule: Schedule) -> Schedule:
+    if schedule.peak > 1:
+        raise ValueError("must stay between 0 and 1")
+    return schedule
+
+
+Count = Annotated[int, BeforeValidator(parse_count), Field(ge=0, lt=2**63)]
+PositiveCount = Annotated[int, BeforeValidator(parse_count), Field(ge=1, lt=2**63)]
+Number = Annotated[float, BeforeValidator(_not_a_flag), Field(allow_inf_nan=False)]
+Positive = Annotated[Number, Field(gt=0)]
+NonNegative = Annotated[Number, Field(ge=0)]
+Fraction = Annotated[Number, Field(ge=0, le=1)]
+Decay = Annotated[Number, Field(ge=0, lt=1)]
+Scheduled = Annotated[Schedule, PlainValidator(Schedule.parse), PlainSerializer(Schedule.written)]
+ScheduledFraction = Annotated[Scheduled, AfterValidator(_at_most_one)]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, defer_build=True)
+
+    def plain(self) -> dict[str, Any]:
+        """These settings as they are written in YAML."""
+        return self.model_dump(mode="json", by_alias=True)
+
+
+class Part(Settings):
+    """One option of a config group."""
+
+    name: str
+
+    # Fields that hold overrides of the other fields for one network, such as `optimizer.critic.lr`.
+    roles: ClassVar[tuple[str, ...]] = ()
+
+    def for_role(self, role: str | None) -> Self:
+        """These settings with the overrides of `role` applied."""
+        if role not in self.roles or not (overrides := getattr(self, role)):
+            return self
+        return self.model_validate(self.plain() | overrides | {role: {} for role in self.roles})
+
+
+class ReplaceablePart(Part):
+    """A part whose class the user can replace with their own, which may read keys of its own."""
+
+    # Unknown keys are refused while the config is put together, where a `+key` can be told from a typo.
+    model_config = ConfigDict(extra="allow")
+
+    target: str | None = Field(alias="_target_")

@@ -1,0 +1,70 @@
+"""Settings of a run as a whole: its budget, evaluation, checkpoints and tracking."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, SerializeAsAny
+
+from rlrun.settings.algorithm import AlgorithmSettings
+from rlrun.settings.base import Count, Number, Positive, PositiveCount, Settings
+from rlrun.settings.env import EnvSettings
+from rlrun.settings.model import ModelSettings
+from rlrun.settings.optimizer import OptimizerSettings
+from rlrun.settings.replay import ReplaySettings
+
+
+class StopSettings(Settings):
+    steps: PositiveCount | None
+    episodes: PositiveCount | None
+    minutes: Positive | None
+    reward: Number | None
+
+
+class EvalSettings(Settings):
+    every: Count | Literal["auto"]
+    episodes: Count
+    max_steps: PositiveCount | None
+    greedy: bool | Literal["auto"]
+    both: bool
+    num_envs: PositiveCount
+
+
+class CheckpointSettings(Settings):
+    every: Count
+    minutes: Positive | None
+    keep: PositiveCount
+
+
+class LogSettings(Settings):
+    every: PositiveCount | Literal["auto"]
+
+
+class TrackingSettings(Settings):
+    uri: str | None
+    experiment: Annotated[str, Field(min_length=1, max_length=256)]
+    run_name: Annotated[str, Field(max_length=250)] | None
+    tags: dict[str, str | bool | int | float]
+
+
+class RunSettings(Settings):
+    seed: Count
+    steps: PositiveCount
+    preset: str
+    experiment: str | None
+    run_dir: str | None
+    resume: Literal["auto", "never"]
+    init_from: str | None
+    jobs: PositiveCount | Literal["auto"]
+    device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")]
+    threads: Annotated[PositiveCount, Field(le=1024)] | Literal["auto"]
+    fast: bool
+    callbacks: list[str | dict[str, Any]]
+    stop: StopSettings
+    eval: EvalSettings
+    checkpoint: CheckpointSettings
+    log: LogSettings
+    tracking: TrackingSettings
+    algo: SerializeAsAny[AlgorithmSettings]
+    env: SerializeAsAny[EnvSettings]
+    model: SerializeAsAny[ModelSettings]
+    optimizer: SerializeAsAny[OptimizerSettings]
+    replay: SerializeAsAny[ReplaySettings]

@@ -1,7 +1,6 @@
 """A run's folder: the source of truth about the run, wherever it is moved."""
 
 import json
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,22 +11,10 @@ import yaml
 from filelock import FileLock, Timeout
 
 from rlrun.errors import Refusal
+from rlrun.files import write_atomically
 
 # Long enough to outlast another command's glance at the lock, far too short to outlast a run.
 _LOCK_WAIT_SECONDS = 1.0
-
-
-def write_atomically(path: Path, text: str) -> None:
-    """Replace a file so that a reader, or a crash, finds either the old text or the new."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        with partial.open("w", encoding="utf-8") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,51 @@
+"""The `rlrun` command. Each subcommand is a module whose docstring is its help and which has a `main`."""
+
+import signal
+import sys
+from importlib import import_module
+from types import FrameType
+
+from rlrun.errors import Refusal, RunFailure
+
+COMMANDS = {
+    "resume": "continue a run, or what is left of a sweep",
+    "eval": "score a run's policy",
+    "sync": "send to MLflow what it lacks",
+    "ui": "open the MLflow UI on this store",
+    "list": "show what can be chosen",
+}
+
+
+def main(argv: list[str] | None = None) -> int:
+    args = list(sys.argv[1:] if argv is None else argv)
+    signal.signal(signal.SIGTERM, _exit_cleanly)
+    try:
+        return _dispatch(args)
+    except Refusal as refusal:
+        print(f"rlrun: {refusal}", file=sys.stderr)
+        return 2
+    except RunFailure as failure:
+        print(f"rlrun: {failure}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+
+
+def _dispatch(args: list[str]) -> int:
+    first_word = next((arg for arg in args if not arg.startswith("-")), None)
+    name = first_word if first_word in COMMANDS else "train"
+    if name in COMMANDS:
+        args.remove(name)
+    command = import_module(f"rlrun.cli.{name}")
+    if "--help" in args or "-h" in args or (name == "train" and not args):
+        print(str(command.__doc__).strip())
+        if name == "train":
+            print("\nOther commands, each with its own --help:")
+            print("\n".join(f"  rlrun {word:<8} {summary}" for word, summary in COMMANDS.items()))
+        return 0
+    return int(command.main(args))
+
+
+def _exit_cleanly(number: int, _frame: FrameType | None) -> None:
+    """Python's default for SIGTERM skips `finally` blocks, which would leave processes behind."""
+    raise SystemExit(128 + number)

@@ -1,0 +1,111 @@
+"""The contracts between the trainer, the algorithms and the models."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar, runtime_checkable
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from rlrun.rollout import Obs, Rollout
+
+State = dict[str, Any]  # a tree of dicts, lists, tensors, arrays, journals and JSON scalars
+Metrics = dict[str, float]
+# How a policy acts: as in training; as in a stochastic evaluation; or without any noise.
+Mode = Literal["explore", "sample", "greedy"]
+Step = TypeVar("Step", bound=Callable[..., Any])
+
+
+class Compile(Protocol):
+    """Turns a step into one that computes the same sooner, as `rlrun.kernels` does.
+
+    A step is a function of tensors that may change other tensors in place. It must not branch on a tensor's
+    value, draw random numbers or change Python state. What it returns is valid until its next call.
+    """
+
+    def __call__(self, step: Step, name: str) -> Step: ...
+
+
+def run_as_written(step: Step, name: str) -> Step:
+    """The `Compile` of the plain PyTorch path."""
+    return step
+
+
+@runtime_checkable
+class Stateful(Protocol):
+    def state_dict(self) -> State: ...
+    def load_state_dict(self, state: State, /) -> object: ...
+
+
+@dataclass(frozen=True)
+class Journal:
+    """State made of rows that never change once written, so that a checkpoint writes only the new ones."""
+
+    start: int  # the oldest row still needed, counted from the first ever written
+    stop: int
+    row_bytes: int
+    read: Callable[[int, int], dict[str, np.ndarray]]
+
+
+# What a loaded checkpoint holds in a journal's place: pieces, oldest first, each with its first row's number.
+JournalPieces = Iterable[tuple[int, dict[str, np.ndarray]]]
+
+
+class Torso(nn.Module):
+    """Observations to features. A model of your own subclasses this, sets `features` and defines `forward`."""
+
+    features: int
+    carry_size: int = 0
+
+    def forward(self, obs: Obs) -> Tensor:
+        """obs: [N, ...], vectors normalised, images as the env gave them. Returns [N, features]."""
+        raise NotImplementedError
+
+    def step(self, obs: Obs, carry: Tensor | None) -> tuple[Tensor, Tensor | None]:
+        """One step of `N` envs, from their memory [N, carry_size] to the features and the next memory."""
+        return self(obs), None
+
+    def unroll(self, obs: Obs, first: Tensor, carry: Tensor | None) -> Tensor:
+        """Features [T, B, features] of sequences obs [T, B, ...], forgetting wherever `first` [T, B] is set."""
+        features: Tensor = self({key: entry.flatten(0, 1) for key, entry in obs.items()})
+        return features.unflatten(0, first.shape)
+
+
+class Decision(NamedTuple):
+    action: Tensor  # [N, ...]
+    carry: Tensor | None  # [N, carry_size]
+    extras: dict[str, Tensor]  # [N, ...] for the rollout
+
+
+class Policy(nn.Module):
+    """All that acting needs, so that it can be evaluated, saved and exported on its own."""
+
+    carry_size: int = 0  # what it remembers within an episode; zeros at the start
+    recurrent: bool = False  # whether even a greedy action depends on that
+
+    def draw_noise(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        """The randomness of `count` decisions, [count, noise size] float32."""
+        raise NotImplementedError
+
+    def forward(self, obs: Obs, carry: Tensor | None, noise: Tensor, mode: Mode) -> Decision:
+        """Decide on raw observations [N, ...]. A step in the sense of `Compile`."""
+        raise NotImplementedError
+
+
+class Learner(Stateful, Protocol):
+    """An algorithm, as the trainer sees it."""
+
+    policy: Policy
+    device: torch.device
+    updates: int
+
+    @property
+    def rollout_steps(self) -> int:
+        """Steps of each env between two calls of `train_on`."""
+
+    def train_on(self, rollout: Rollout, step: int) -> Metrics:
+        """Learn from a rollout that brought the run to `step` agent steps."""
+
+    def advance(self, step: int) -> Metrics:
+        """Move every schedule to `step`, and return their values."""

@@ -1,0 +1,1 @@
+"""Returns, distributions and statistics, as pure functions of tensors."""

@@ -1,0 +1,39 @@
+"""Returns and advantages. This is the one place that knows what the end of an episode means."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+
+class Discounts(NamedTuple):
+    """Gamma at each step, zeroed where the future does not count.
+
+    A time limit (truncation) ends the episode but not the task, so the value of the last observation still
+    counts, while the steps that follow belong to another episode. When both flags are set, termination wins.
+    """
+
+    bootstrap: Tensor  # the weight of the next observation's value
+    trace: Tensor  # the weight of whatever was computed for the next step
+
+
+def discounts(terminated: Tensor, truncated: Tensor, gamma: float) -> Discounts:
+    return Discounts(bootstrap=gamma * ~terminated, trace=gamma * ~(terminated | truncated))
+
+
+def discounted_sum(terms: Tensor, weights: Tensor) -> Tensor:
+    """Solve x[t] = terms[t] + weights[t] * x[t+1] backwards from x[T] = 0. All are [T, ...]."""
+    # A long loop over tiny rows: numpy does it ten times sooner than torch.
+    total, decay = terms.cpu().numpy().copy(), weights.cpu().numpy()
+    for t in range(len(total) - 2, -1, -1):
+        total[t] += decay[t] * total[t + 1]
+    return torch.from_numpy(np.asarray(total)).to(terms.device)
+
+
+def generalized_advantages(
+    reward: Tensor, value: Tensor, next_value: Tensor, discount: Discounts, gae_lambda: float
+) -> Tensor:
+    """GAE (Schulman et al. 2016); lambda = 1 gives the n-step return minus the value. All are [T, B]."""
+    td_error = reward + discount.bootstrap * next_value - value
+    return discounted_sum(td_error, gae_lambda * discount.trace)

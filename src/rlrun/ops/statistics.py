@@ -1,0 +1,20 @@
+"""Small statistics of a batch."""
+
+from torch import Tensor
+
+
+def standardize(values: Tensor) -> Tensor:
+    """Shift and scale to mean 0 and deviation 1. A lone value has no deviation and is left as it is."""
+    if values.numel() == 1:
+        return values
+    return (values - values.mean()) / (values.std() + 1e-8)
+
+
+def explained_variance(prediction: Tensor, target: Tensor) -> Tensor:
+    """1 for a perfect prediction, 0 for a constant one."""
+    return 1 - (target - prediction).var(correction=0) / target.var(correction=0).clamp(min=1e-12)
+
+
+def approximate_kl(log_ratio: Tensor) -> Tensor:
+    """KL(old || new) from log(new / old) at actions drawn from old: unbiased and never negative."""
+    return (log_ratio.exp() - 1 - log_ratio).mean()

@@ -1,0 +1,65 @@
+"""Gradient descent on a loss: gradients, clipping, and an update rule for each role's parameters."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from rlrun.interfaces import Compile, State
+from rlrun.optim.dials import Dials
+from rlrun.optim.rules import Rule
+from rlrun.settings.optimizer import OptimizerSettings
+
+
+class Optimizer:
+    """One recipe for several groups of parameters, each with the overrides of its role."""
+
+    def __init__(
+        self,
+        rule: type[Rule[Any]],
+        settings: OptimizerSettings,
+        groups: Mapping[str, Iterable[Tensor]],
+        dials: Dials,
+        compile: Compile,
+    ) -> None:
+        self.rules: dict[str, Rule[Any]] = {}
+        for role, parameters in groups.items():
+            own = settings.for_role(role)
+            lr = dials.add("lr" if own.lr == settings.lr else f"{role}_lr", own.lr)
+            self.rules[role] = rule(own, [p for p in parameters if p.requires_grad], lr)
+        self._apply = compile(self._clip_and_apply, "the optimizer")
+
+    def parameters(self, roles: Sequence[str] | None = None) -> list[Tensor]:
+        return [parameter for role in roles or self.rules for parameter in self.rules[role].parameters]
+
+    def minimize(self, loss: Tensor, roles: Sequence[str] | None = None) -> Tensor:
+        """Take one step on the parameters of `roles`, all by default. Returns the gradient's norm."""
+        return self.apply(torch.autograd.grad(loss, self.parameters(roles), materialize_grads=True), roles)
+
+    def apply(self, gradients: Sequence[Tensor], roles: Sequence[str] | None = None) -> Tensor:
+        """Like `minimize`, from gradients in the order of `parameters(roles)`."""
+        return self._apply(tuple(gradients), tuple(roles or self.rules))
+
+    def _clip_and_apply(self, gradients: tuple[Tensor, ...], roles: tuple[str, ...]) -> Tensor:
+        with torch.no_grad():
+            # Roles that step together are clipped by their joint norm, as one network would be.
+            norm = torch.stack([gradient.square().sum() for gradient in gradients]).sum().sqrt()
+            remaining = iter(gradients)
+            for rule in (self.rules[role] for role in roles):
+                own = [next(remaining) for _ in rule.parameters]
+                if (limit := rule.settings.max_grad_norm) is not None:
+                    shrink = (limit / (norm + 1e-6)).clamp(max=1.0)
+                    rule.step(gradient * shrink for gradient in own)
+                else:
+                    rule.step(own)
+            return norm
+
+    def state_dict(self) -> State:
+        return {role: rule.state for role, rule in self.rules.items()}
+
+    def load_state_dict(self, state: State) -> None:
+        for role, rule in self.rules.items():
+            for name, tensors in rule.state.items():
+                for tensor, saved in zip(tensors, state[role][name], strict=True):
+                    tensor.copy_(saved)

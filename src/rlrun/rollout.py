@@ -1,0 +1,78 @@
+"""Experience, time-major: `T` steps of `B` envs."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+Obs = dict[str, Tensor]
+
+
+def map_obs(obs: Obs, index: object) -> Obs:
+    """Index every entry of an observation alike."""
+    return {key: entry[index] for key, entry in obs.items()}  # type: ignore[index]
+
+
+class Endings(NamedTuple):
+    """The `E` episodes that ended. A rollout's `obs` holds the next episode's first observation in their place."""
+
+    time: Tensor  # [E] the step that ended the episode
+    env: Tensor  # [E]
+    obs: Obs  # [E, ...] the true last observation
+    carry: Tensor | None  # [E, H] the policy's memory on reaching it
+
+
+@dataclass(frozen=True)
+class Rollout:
+    obs: Obs  # [T+1, B, ...] raw; images stay uint8
+    first: Tensor  # [T+1, B] whether the observation starts an episode
+    action: Tensor  # [T, B, ...] in the policy's form, before scaling and clipping
+    reward: Tensor  # [T, B] not normalised
+    terminated: Tensor  # [T, B]
+    truncated: Tensor  # [T, B]
+    extras: dict[str, Tensor]  # [T, B, ...] what the policy recorded as it acted
+    carry: Tensor | None  # [T+1, B, H] the policy's memory before each observation
+    endings: Endings
+
+    @property
+    def length(self) -> int:
+        return self.reward.shape[0]
+
+    @property
+    def size(self) -> int:
+        """Agent steps, summed over the envs."""
+        return self.reward.numel()
+
+    def to(self, device: torch.device) -> "Rollout":
+        if device == self.reward.device:
+            return self
+
+        def move(value: object) -> object:
+            if isinstance(value, Endings):
+                return Endings._make(map(move, value))
+            if isinstance(value, dict):
+                return {key: move(entry) for key, entry in value.items()}
+            return value.to(device) if isinstance(value, Tensor) else value
+
+        return replace(self, **{name: move(value) for name, value in vars(self).items()})  # type: ignore[arg-type]
+
+    def frontier(self) -> tuple[Obs, Tensor | None]:
+        """The observations that were reached but not acted on, with their carry: [B + E, ...].
+
+        They are each env's newest observation, then each episode's last. Values bootstrap from them.
+        """
+        obs = {key: torch.cat([entry[-1], self.endings.obs[key]]) for key, entry in self.obs.items()}
+        if self.carry is None or self.endings.carry is None:
+            return obs, None
+        return obs, torch.cat([self.carry[-1], self.endings.carry])
+
+    def successors(self, values: Tensor, frontier_values: Tensor) -> Tensor:
+        """The value of the observation that each step really led to, [T, B, ...].
+
+        values: [T, B, ...] at the observations acted on. frontier_values: [B + E, ...] at `frontier()`.
+        """
+        num_envs = values.shape[1]
+        following = torch.cat([values[1:], frontier_values[None, :num_envs]])
+        following[self.endings.time, self.endings.env] = frontier_values[num_envs:]
+        return following

@@ -1,0 +1,37 @@
+"""What the settings of every algorithm have in common."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from rlrun.settings.base import Fraction, ReplaceablePart
+from rlrun.settings.model import DefaultModel
+
+ALL_ACTIONS = ("discrete", "multi_discrete", "continuous")
+
+
+@dataclass(frozen=True)
+class Supports:
+    """What an algorithm can be paired with. Any other pairing is refused before a run starts."""
+
+    actions: tuple[str, ...] = ALL_ACTIONS
+    replays: tuple[str, ...] = ("none",)
+    optimizers: tuple[str, ...] | None = None  # None is any
+    roles: tuple[str, ...] = ("actor", "critic")
+    recurrent: bool = False
+    action_masks: bool = True
+    unbounded_actions: bool = True
+
+
+class AlgorithmSettings(ReplaceablePart):
+    supports: ClassVar[Supports] = Supports()
+
+    gamma: Fraction
+    default_model: DefaultModel
+
+    def roles_in_use(self) -> tuple[str, ...]:
+        """The networks that can have a model and an optimizer of their own."""
+        return self.supports.roles
+
+    def samples_per_update(self, num_envs: int) -> int:
+        """The rows that one update pushes through the networks, from which the thread count is chosen."""
+        return int(getattr(self, "batch_size", num_envs))

@@ -1,0 +1,34 @@
+"""Settings of the `optimizer` group."""
+
+from typing import Any
+
+from rlrun.settings.base import Decay, NonNegative, Part, Positive, Scheduled
+
+
+class OptimizerSettings(Part):
+    roles = ("actor", "critic", "temperature")
+
+    lr: Scheduled
+    max_grad_norm: Positive | None
+    weight_decay: NonNegative
+    actor: dict[str, Any]
+    critic: dict[str, Any]
+    temperature: dict[str, Any]
+
+
+class AdamSettings(OptimizerSettings):
+    beta1: Decay
+    beta2: Decay
+    eps: Positive
+
+
+class RMSpropSettings(OptimizerSettings):
+    alpha: Decay
+    eps: Positive
+    momentum: Decay
+    centered: bool
+    tensorflow_style: bool
+
+
+class SGDSettings(OptimizerSettings):
+    momentum: Decay

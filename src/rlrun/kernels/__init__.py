@@ -1,0 +1,11 @@
+"""Records a whole PyTorch step once and runs it as generated C.
+
+Small networks spend their time in per-operator overhead, which this removes for every algorithm at once. A
+step passes through `recorder` (helped by `decompositions`, `lowering` and `elementwise`), which yields the
+nodes of `graph`; then `fusion`, `emit`, `build` and `program`. `compiler` states what a step may do.
+"""
+
+from rlrun.kernels.build import find_compiler
+from rlrun.kernels.compiler import StepCompiler
+
+__all__ = ["StepCompiler", "find_compiler"]

@@ -1,0 +1,117 @@
+"""Compiles C source to shared objects, cached on disk."""
+
+import ctypes
+import functools
+import hashlib
+import os
+import platform
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from rlrun.kernels.graph import NotCompilableError
+
+# Nothing here lets the compiler reorder arithmetic or assume that NaN and infinity do not occur.
+_FLAGS = ("-std=gnu11", "-O2", "-ftree-vectorize", "-fno-math-errno", "-fno-trapping-math", "-fwrapv")
+_LINK_FLAGS = ("-shared", "-fPIC", "-lm")
+
+
+def find_compiler() -> str | None:
+    """The C compiler's command: $CC, or else the first of cc, gcc and clang on PATH."""
+    if command := os.environ.get("CC", "").strip():
+        return command if shutil.which(shlex.split(command)[0]) else None
+    return next((name for name in ("cc", "gcc", "clang") if shutil.which(name)), None)
+
+
+def read_source(name: str) -> str:
+    return (Path(__file__).parent / "csrc" / name).read_text()
+
+
+def load_kernels(source: str) -> ctypes.CDLL:
+    # Rounding every product keeps the results independent of how a loop was vectorised.
+    return _load(_require_compiler(), source, ["-ffp-contract=off"])
+
+
+def load_runtime() -> ctypes.CDLL:
+    return _load_runtime(_require_compiler())
+
+
+@functools.cache
+def _load_runtime(compiler: str) -> ctypes.CDLL:
+    source, flags = read_source("runtime.c") + read_source("gemm.c"), ["-ffp-contract=fast"]
+    # GCC's OpenMP on Linux is the one PyTorch has loaded, so they share threads. A second one can abort.
+    if sys.platform == "linux" and "__clang__" not in _target(compiler)[1]:
+        try:
+            return _load(compiler, source, [*flags, "-fopenmp"])
+        except NotCompilableError:
+            pass
+    return _load(compiler, source, flags)
+
+
+def _require_compiler() -> str:
+    compiler = find_compiler()
+    if compiler is None:
+        raise NotCompilableError("no C compiler was found (install gcc or clang, or set $CC)")
+    return compiler
+
+
+def _run(compiler: str, arguments: Sequence[str], source: str) -> str:
+    command = [*shlex.split(compiler), "-x", "c", "-", *arguments]
+    try:
+        process = subprocess.run(command, input=source, capture_output=True, text=True, check=False)
+    except OSError as error:
+        raise NotCompilableError(f"{compiler} did not start ({error})") from error
+    if process.returncode:
+        errors = [line for line in process.stderr.splitlines() if "error" in line]
+        raise NotCompilableError(
+            f"{compiler} failed ({errors[0] if errors else f'status {process.returncode}'})"
+        )
+    return process.stdout
+
+
+@functools.cache
+def _target(compiler: str) -> tuple[list[str], str]:
+    """Flags for this processor, and the macros they define, which name the compiler and the CPU's features."""
+    native = ["-march=native" if platform.machine().lower() in ("x86_64", "amd64") else "-mcpu=native"]
+    try:
+        flags, macros = native, _run(compiler, [*native, "-dM", "-E"], "")
+    except NotCompilableError:
+        flags, macros = [], _run(compiler, ["-dM", "-E"], "")
+    return flags, "\n".join(sorted(macros.splitlines()))
+
+
+def _cache_folder() -> Path:
+    if folder := os.environ.get("RLRUN_CACHE"):
+        return Path(folder).expanduser().absolute()
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")).absolute() / "rlrun"
+
+
+def _load(compiler: str, source: str, extra_flags: Sequence[str]) -> ctypes.CDLL:
+    native, macros = _target(compiler)
+    flags = [*_FLAGS, *native, *extra_flags, *_LINK_FLAGS]
+    name = hashlib.sha256("\0".join([compiler, macros, *flags, source]).encode()).hexdigest()[:32] + ".so"
+
+    def load_from(folder: Path) -> ctypes.CDLL:
+        try:
+            return ctypes.CDLL(str(folder / name))
+        except OSError:  # absent or unreadable
+            folder.mkdir(parents=True, exist_ok=True)
+        # Built aside and renamed, so that another process never sees half a file.
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            _run(compiler, [*flags, "-o", str(Path(scratch, name))], source)
+            Path(scratch, name).replace(folder / name)
+        return ctypes.CDLL(str(folder / name))
+
+    try:
+        return load_from(_cache_folder())
+    except OSError:
+        pass
+    try:
+        with tempfile.TemporaryDirectory(prefix="rlrun-") as folder:
+            return load_from(Path(folder))
+    except OSError as error:
+        raise NotCompilableError(f"the compiled code could not be loaded ({error})") from error

@@ -1,0 +1,86 @@
+/* Runs the instruction table that program.py lays out. A table, rather than generated calls, keeps the time
+ * to compile a step independent of its length. */
+#include <stdint.h>
+
+enum { DONE = 0, BAD_INDEX = -1, END = -1 };
+
+/* Does iterations [begin, end) of its outermost loop. Nonzero means that an index was out of range. */
+typedef int kernel(void *const *operands, const int64_t *parameters, int64_t begin, int64_t end);
+
+/* An argument and another range of memory that it must not overlap. */
+struct guard {
+    int64_t slot, size, other_slot, other_offset, other_size;
+};
+
+struct instruction {
+    int64_t function, parts, length, operand_count, parameter_count;
+    int64_t parameters[]; /* followed by a slot and an offset for each operand */
+};
+
+struct program {
+    const int64_t *slots;
+    const struct guard *guards;
+    const struct instruction *code;
+};
+
+/* Optimizer moments decay into denormals, which many processors handle a hundred times slower. */
+#if defined(__x86_64__)
+#define FLUSH_DENORMALS 0x8040
+static uint64_t float_mode(void) { return __builtin_ia32_stmxcsr(); }
+static void set_float_mode(uint64_t mode) { __builtin_ia32_ldmxcsr(mode); }
+#elif defined(__aarch64__)
+#define FLUSH_DENORMALS (1 << 24)
+static uint64_t float_mode(void) {
+    uint64_t mode;
+    __asm__ volatile("mrs %0, fpcr" : "=r"(mode));
+    return mode;
+}
+static void set_float_mode(uint64_t mode) { __asm__ volatile("msr fpcr, %0" : : "r"(mode)); }
+#else
+#define FLUSH_DENORMALS 0
+static uint64_t float_mode(void) { return 0; }
+static void set_float_mode(uint64_t mode) { (void)mode; }
+#endif
+
+/* Kernels that check indices are never split, so there is no status to collect. */
+static void run_in_parts(const struct instruction *instruction, void *const *operands) {
+    const int64_t parts = instruction->parts, length = instruction->length;
+#pragma omp parallel for num_threads(parts) schedule(static)
+    for (int64_t part = 0; part < parts; part++) {
+        const uint64_t mode = float_mode();
+        set_float_mode(mode | FLUSH_DENORMALS);
+        ((kernel *)instruction->function)(
+            operands, instruction->parameters, length * part / parts, length * (part + 1) / parts);
+        set_float_mode(mode);
+    }
+}
+
+static int run_code(const struct instruction *instruction, const int64_t *slots) {
+    while (instruction->function != END) {
+        const int64_t *place = instruction->parameters + instruction->parameter_count;
+        void *operands[instruction->operand_count];
+        for (int64_t i = 0; i < instruction->operand_count; i++, place += 2)
+            operands[i] = (void *)(slots[place[0]] + place[1]);
+        if (instruction->parts > 1)
+            run_in_parts(instruction, operands);
+        else if (((kernel *)instruction->function)(operands, instruction->parameters, 0, instruction->length))
+            return BAD_INDEX;
+        instruction = (const struct instruction *)place;
+    }
+    return DONE;
+}
+
+/* Returns DONE, BAD_INDEX, or, before anything has run, the number from 1 of a guard that failed. */
+int run(const struct program *program) {
+    const int64_t *slots = program->slots;
+    for (const struct guard *guard = program->guards; guard->slot != END; guard++) {
+        const int64_t start = slots[guard->slot], other = slots[guard->other_slot] + guard->other_offset;
+        if (start < other + guard->other_size && other < start + guard->size)
+            return guard - program->guards + 1;
+    }
+    const uint64_t mode = float_mode();
+    set_float_mode(mode | FLUSH_DENORMALS);
+    const int status = run_code(program->code, slots);
+    set_float_mode(mode);
+    return status;
+}

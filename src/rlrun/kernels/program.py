@@ -1,0 +1,159 @@
+"""Lays out a graph's memory and instructions for `csrc/runtime.c`, and runs them."""
+
+import ctypes
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from rlrun.kernels import build
+from rlrun.kernels.emit import Call, emit, translation_unit
+from rlrun.kernels.fusion import fuse
+from rlrun.kernels.graph import Buffer, Graph, Matmul, Role, View
+
+# The work a thread must get before waking it pays.
+ELEMENTS_PER_THREAD = 16_384
+MULTIPLY_ADDS_PER_THREAD = 1_000_000
+
+CACHE_LINE = 64
+_DONE, _BAD_INDEX = 0, -1  # what `run` returns; n > 0 says that guard n - 1 found an overlap
+
+
+class AliasedStateError(Exception):
+    """An argument shares memory with a tensor that the step writes to. Nothing has run."""
+
+
+@dataclass(frozen=True)
+class _Instruction:
+    function: int
+    parts: int
+    length: int
+    operands: Sequence[View]
+    parameters: Sequence[int] = ()
+
+
+class _Header(ctypes.Structure):
+    """`struct program` in runtime.c."""
+
+    _fields_ = [(name, ctypes.c_void_p) for name in ("slots", "guards", "code")]
+
+
+class Program:
+    def __init__(self, graph: Graph, threads: int) -> None:
+        self.result = graph.result
+        runtime = build.load_runtime()
+        instructions = _instructions(graph, runtime, threads)
+        used = dict.fromkeys(view.buffer for instruction in instructions for view in instruction.operands)
+
+        # Operands are addressed as slot + offset. The slots are the arguments, then zero for fixed addresses.
+        places, arena_size = _plan_arena(instructions)
+        self._arena = torch.zeros(arena_size, dtype=torch.uint8)
+        self._fixed = [buffer for buffer in used if buffer.role in (Role.PERSISTENT, Role.RESULT)]
+        count = len(graph.arguments)
+        where = {buffer: (slot, 0) for slot, buffer in enumerate(graph.arguments)}
+        where |= {buffer: (count, buffer.storage.data_ptr()) for buffer in self._fixed}
+        where |= {buffer: (count, self._arena.data_ptr() + place) for buffer, place in places.items()}
+
+        code: list[int] = []
+        for instruction in instructions:
+            code += [instruction.function, instruction.parts, instruction.length]
+            code += [len(instruction.operands), len(instruction.parameters), *instruction.parameters]
+            for view in instruction.operands:
+                slot, start = where[view.buffer]
+                code += [slot, start + view.offset * view.dtype.itemsize]
+
+        # Fusion took the arguments to be apart from everything written, which the runtime verifies.
+        guards: list[int] = []
+        self._guarded: list[tuple[int, int, bool]] = []  # slot, size, whether a copy would do
+        arguments, written = set(graph.arguments), {node.out.buffer for node in graph.nodes}
+        for argument in used.keys() & arguments:
+            for other in used:
+                if other is not argument and other.role is not Role.TEMPORARY and {argument, other} & written:
+                    size = argument.storage.nbytes()
+                    guards += [where[argument][0], size, *where[other], other.storage.nbytes()]
+                    copyable = other.role is Role.RESULT and argument not in written
+                    self._guarded.append((where[argument][0], size, copyable))
+
+        self._slots = (ctypes.c_int64 * (count + 1))()
+        self._tables = [(ctypes.c_int64 * (len(table) + 1))(*table, -1) for table in (guards, code)]
+        self._header = _Header(*map(ctypes.addressof, (self._slots, *self._tables)))
+        self._reference = ctypes.byref(self._header)
+        self._run = runtime.run
+
+    def run(self, addresses: list[int]) -> None:
+        if addresses:
+            self._slots[:-1] = addresses
+        status = self._run(self._reference)
+        if status != _DONE:
+            self._recover(status)
+
+    def _recover(self, status: int) -> None:
+        copies = []
+        while status > 0:
+            slot, size, copyable = self._guarded[status - 1]
+            if not copyable:
+                raise AliasedStateError
+            # The last call's result came back as an argument, as a recurrent state does.
+            copies.append(ctypes.create_string_buffer(ctypes.string_at(self._slots[slot], size)))
+            self._slots[slot] = ctypes.addressof(copies[-1])
+            status = self._run(self._reference)
+        if status == _BAD_INDEX:
+            raise IndexError("index out of range in a compiled step")
+
+
+def _address(function: Any) -> int:
+    return ctypes.cast(function, ctypes.c_void_p).value or 0
+
+
+def _instructions(graph: Graph, runtime: ctypes.CDLL, threads: int) -> list[_Instruction]:
+    kernels = [kernel if isinstance(kernel, Matmul) else emit(kernel) for kernel in fuse(graph.nodes)]
+    sources = list(dict.fromkeys(kernel.source for kernel in kernels if isinstance(kernel, Call)))
+    library = build.load_kernels(translation_unit(build.read_source("scalar.h"), sources))
+    functions = {source: _address(library[f"kernel{number}"]) for number, source in enumerate(sources)}
+
+    instructions = []
+    for kernel in kernels:
+        if isinstance(kernel, Call):
+            worth = kernel.operands[0].numel // ELEMENTS_PER_THREAD if kernel.divisible else 1
+            parts = max(1, min(threads, worth, kernel.length))
+            instructions.append(_Instruction(functions[kernel.source], parts, kernel.length, kernel.operands))
+        else:
+            operands = [*kernel.inputs, kernel.out]
+            depth = kernel.inputs[0].shape[2]
+            parts = max(1, min(threads, kernel.out.numel * depth // MULTIPLY_ADDS_PER_THREAD))
+            problem = [
+                parts,
+                *kernel.out.shape,
+                depth,
+                *(stride for view in operands for stride in view.strides),
+            ]
+            instructions.append(_Instruction(_address(runtime.matmul), parts, parts, operands, problem))
+    return instructions
+
+
+def _plan_arena(instructions: Sequence[_Instruction]) -> tuple[dict[Buffer, int], int]:
+    """Gives each temporary an offset, reusing the most recently freed block of its size, which is in cache."""
+    touched = [
+        dict.fromkeys(view.buffer for view in instruction.operands if view.buffer.role is Role.TEMPORARY)
+        for instruction in instructions
+    ]
+    last_use = {buffer: time for time, buffers in enumerate(touched) for buffer in buffers}
+    # The spare line keeps blocks whose size is a power of two out of each other's cache sets.
+    sizes = {buffer: (buffer.storage.nbytes() // CACHE_LINE + 1) * CACHE_LINE for buffer in last_use}
+    places: dict[Buffer, int] = {}
+    free: defaultdict[int, list[int]] = defaultdict(list)
+    end = 0
+    for time, buffers in enumerate(touched):
+        for buffer in buffers:
+            if buffer in places:
+                continue
+            if free[sizes[buffer]]:
+                places[buffer] = free[sizes[buffer]].pop()
+            else:
+                places[buffer], end = end, end + sizes[buffer]
+        for buffer in buffers:
+            if last_use[buffer] == time:
+                free[sizes[buffer]].append(places[buffer])
+    return places, end

@@ -1,0 +1,70 @@
+"""A run's learning curve as a picture."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
+
+_MAX_LOSSES = 6
+
+# For each metric, its value at each step.
+Series = dict[str, dict[int, float]]
+
+
+def draw_learning_curve(rows: Iterable[Mapping[str, Any]], title: str, file: Path) -> None:
+    """Plot returns against steps, or the losses of a run that has no returns. With neither, write nothing."""
+    series = _collect(rows)
+    if not series:
+        return
+    # Fixed margins: a layout engine would draw everything twice, while the user waits for the run to end.
+    figure = Figure(figsize=(8, 4.5), dpi=110)
+    axes = figure.add_axes((0.1, 0.12, 0.87, 0.79))
+    if "train/return" in series or "eval/return" in series:
+        _plot_returns(axes, series)
+    else:
+        _plot_losses(axes, series)
+    axes.set_title(title, parse_math=False)
+    axes.set_xlabel("agent steps")
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(alpha=0.25)
+    axes.legend(frameon=False, loc="upper left")
+
+    file.parent.mkdir(parents=True, exist_ok=True)
+    partial = file.with_name(f".{file.name}.partial")
+    FigureCanvasAgg(figure).print_png(partial)
+    partial.replace(file)
+
+
+def _collect(rows: Iterable[Mapping[str, Any]]) -> Series:
+    series: Series = defaultdict(dict)
+    for row in rows:
+        for key, value in row.items():
+            wanted = key in ("train/return", "eval/return", "eval/return_std") or key.startswith("loss/")
+            if wanted and isinstance(value, int | float) and math.isfinite(value):
+                series[key][row["step"]] = value
+    return dict(series)
+
+
+def _plot_returns(axes: Axes, series: Series) -> None:
+    axes.set_ylabel("return")
+    if train := series.get("train/return"):
+        axes.plot(list(train), list(train.values()), marker="." if len(train) == 1 else "", label="training")
+    if evaluation := series.get("eval/return"):
+        steps, mean = list(evaluation), np.array(list(evaluation.values()))
+        std = np.array([series.get("eval/return_std", {}).get(step, 0.0) for step in steps])
+        axes.plot(steps, mean, "o-", color="C1", markersize=4, label="evaluation (mean ± std)")
+        axes.fill_between(steps, mean - std, mean + std, color="C1", alpha=0.2, linewidth=0)
+
+
+def _plot_losses(axes: Axes, series: Series) -> None:
+    axes.set_ylabel("loss")
+    for key, values in list(series.items())[:_MAX_LOSSES]:
+        axes.plot(list(values), list(values.values()), label=key.replace("$", r"\$"))

@@ -1,0 +1,115 @@
+"""What produced a run: package versions, the state of the user's checkout, and the user's own modules."""
+
+import json
+import os
+import platform
+import re
+import shutil
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from types import ModuleType
+
+from rlrun.run.folder import RunFolder
+
+MAX_FILE_BYTES = 1_000_000
+_GIT_SECONDS = 10.0
+_OWN_PACKAGE = Path(__file__).resolve().parents[1]
+_INSTALLED = re.compile(r"(?P<name>[^-]+)-(?P<version>[^-]+)(-.*)?\.(dist|egg)-info")
+
+# A file's content by its path within the record.
+Files = dict[str, bytes]
+
+
+def record_provenance(folder: RunFolder, cwd: Path) -> None:
+    """Write artifacts/provenance/. A resume under other conditions adds provenance-2/, and so on."""
+    files = _versions() | _git_state(cwd) | _user_modules(cwd)
+    target, latest, count = folder.artifacts / "provenance", None, 1
+    while target.exists():
+        latest, count = target, count + 1
+        target = folder.artifacts / f"provenance-{count}"
+    if latest and _read(latest) == files:
+        return
+    # Built outside artifacts/, so that neither a crash nor the mirror ever finds half a record.
+    partial = folder.path / ".provenance.partial"
+    shutil.rmtree(partial, ignore_errors=True)
+    for name, content in files.items():
+        (partial / name).parent.mkdir(parents=True, exist_ok=True)
+        (partial / name).write_bytes(content)
+    folder.artifacts.mkdir(exist_ok=True)
+    partial.rename(target)
+
+
+def _read(record: Path) -> Files:
+    files = (file for file in record.rglob("*") if file.is_file())
+    return {file.relative_to(record).as_posix(): file.read_bytes() for file in files}
+
+
+def _versions() -> Files:
+    """Read from the names of the metadata folders: opening each would take a hundred times as long."""
+    packages: dict[str, str] = {}
+    for entry in filter(os.path.isdir, sys.path):
+        for file in Path(entry).glob("*-info"):
+            if installed := _INSTALLED.fullmatch(file.name):
+                packages.setdefault(installed["name"].lower().replace("_", "-"), installed["version"])
+    system = f"# Python {platform.python_version()} on {platform.system()} {platform.machine()}"
+    lines = [system, *(f"{name}=={version}" for name, version in sorted(packages.items()))]
+    return {"packages.txt": "\n".join(lines).encode() + b"\n"}
+
+
+def _git_state(cwd: Path) -> Files:
+    commit = _git(cwd, "rev-parse", "--verify", "--quiet", "HEAD").decode().strip()
+    if not commit:
+        return {}
+    diff = _git(cwd, "diff", "--no-color", "--no-ext-diff", "--no-textconv", "HEAD", "--")
+    if len(diff) > MAX_FILE_BYTES:
+        diff = diff[:MAX_FILE_BYTES] + b"\n[The diff is cut here: it is too long.]\n"
+    state = json.dumps({"commit": commit, "uncommitted_changes": bool(diff)}, indent=2) + "\n"
+    return {"git.json": state.encode()} | ({"git-diff.txt": diff} if diff else {})
+
+
+def _git(cwd: Path, *args: str) -> bytes:
+    """The start of git's output. Empty without git, or outside a checkout."""
+    try:
+        git = subprocess.Popen(
+            ["git", "--no-optional-locks", *args],
+            cwd=cwd,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        )
+    except OSError:
+        return b""
+    assert git.stdout
+    timeout = threading.Timer(_GIT_SECONDS, git.kill)
+    timeout.start()
+    try:
+        with git:  # Closing the pipe ends a git that has more to say.
+            return git.stdout.read(MAX_FILE_BYTES + 1)
+    finally:
+        timeout.cancel()
+
+
+def _user_modules(cwd: Path) -> Files:
+    root = cwd.resolve()
+    files = {}
+    for file in _imported_files():
+        is_users = file.is_relative_to(root) and not file.is_relative_to(_OWN_PACKAGE)
+        if is_users and file.is_file() and file.stat().st_size <= MAX_FILE_BYTES:
+            files[f"modules/{file.relative_to(root).as_posix()}"] = file.read_bytes()
+    return files
+
+
+def _imported_files() -> Iterator[Path]:
+    """The source of each imported module that is neither installed nor a part of Python."""
+    standard_library = str(Path(os.__file__).parent)
+    for module in list(sys.modules.values()):
+        if not isinstance(module, ModuleType):
+            continue
+        # Plain attribute access would wake a lazy module.
+        name = str(object.__getattribute__(module, "__dict__").get("__file__"))
+        is_library = "site-packages" in name or "dist-packages" in name or name.startswith(standard_library)
+        if name.endswith(".py") and not is_library:
+            yield Path(name).resolve()

@@ -1,0 +1,21 @@
+"""MLflow as a mirror of the run folder. Importing this package does not import MLflow."""
+
+from rlrun.run.tracking.address import Address, resolve_address
+from rlrun.run.tracking.links import open_instructions
+from rlrun.run.tracking.lookup import address_of_run, find_run
+from rlrun.run.tracking.names import check_tracking
+from rlrun.run.tracking.sender import sync
+from rlrun.run.tracking.sweep import sync_sweep
+from rlrun.run.tracking.tracker import Tracker
+
+__all__ = [
+    "Address",
+    "Tracker",
+    "address_of_run",
+    "check_tracking",
+    "find_run",
+    "open_instructions",
+    "resolve_address",
+    "sync",
+    "sync_sweep",
+]

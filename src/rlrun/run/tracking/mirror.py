@@ -1,0 +1,141 @@
+"""The process that keeps MLflow up to date during a run. `Tracker` starts it.
+
+Its standard input carries one line of JSON (the folder and the address, which may hold credentials), and
+later the line "finish". It then answers with blank lines while it works, and a last line if it failed.
+"""
+
+import gc
+import importlib
+import json
+import os
+import select
+import signal
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn
+
+from rlrun.errors import Refusal, RunFailure
+from rlrun.run.folder import RunFolder
+from rlrun.run.tracking.address import Address
+from rlrun.run.tracking.record import claim
+from rlrun.run.tracking.sender import Sender
+from rlrun.run.tracking.store import LOCAL_WORK_SECONDS, Store
+
+_SECONDS_BETWEEN_SENDS = 3.0
+# MLflow imports these if it can, which costs a second and 80 MB, but tracks without them.
+_UNNEEDED_PACKAGES = ("pandas", "pyarrow", "scipy", "sklearn", "torch")
+
+
+class Mirror:
+    def __init__(self, folder: RunFolder, address: Address, trainer_pid: int) -> None:
+        self._folder = folder
+        self._trainer_pid = trainer_pid
+        self._store = Store(address, self._allow)
+        self._sender = Sender(folder, self._store)
+        self._run_is_over = threading.Event()
+        self._noted: set[str] = set()
+        self._allow(LOCAL_WORK_SECONDS)
+
+    def run(self) -> NoReturn:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self._on_signal)
+        threading.Thread(target=self._watch, daemon=True).start()
+        with suppress(OSError):  # If the folder cannot be written, the first send says so.
+            claim(self._folder.path, self._store.address)
+        self._warm_up()
+        while not self._run_is_over.wait(_SECONDS_BETWEEN_SENDS):
+            if self._sender.has_news():
+                self._send()
+        # Twice, since the first try may fall on a connection that the server has just closed.
+        self._exit(self._send() and self._send())
+
+    def _warm_up(self) -> None:
+        """Do the slow imports while the run lasts, so that its end need not wait for them."""
+        gc.disable()  # Collecting during imports finds nothing, and takes a quarter of their time.
+        self._send()
+        self._allow(LOCAL_WORK_SECONDS)
+        with suppress(ImportError):
+            importlib.import_module("rlrun.run.curve")
+        gc.freeze()
+        gc.enable()
+
+    def _send(self) -> str | None:
+        """Returns the problem, if there was one."""
+        try:
+            self._sender.send()
+        except (RunFailure, Refusal) as error:
+            problem = " ".join(str(error).split())
+            self._note(problem)
+            return problem
+        return None
+
+    def _allow(self, seconds: float) -> None:
+        self._step = (time.monotonic(), seconds)
+
+    def _watch(self) -> None:
+        """Wait for the run's end. From then on, give up on any step that outlasts its allowance."""
+        if not self._wait_until_told_to_finish():
+            self._correct_status_of_dead_trainer()
+        ended = time.monotonic()
+        self._run_is_over.set()
+        while True:
+            started, allowance = self._step
+            if time.monotonic() > max(started, ended) + allowance:
+                self._exit(f"MLflow at {self._store.address.public} does not answer.")
+            _answer("")
+            time.sleep(0.25)
+
+    def _wait_until_told_to_finish(self) -> bool:
+        """False if the trainer died instead. Its forked workers may keep the pipe open, hence both checks."""
+        while not select.select([0], [], [], 1.0)[0]:
+            if os.getppid() != self._trainer_pid:
+                return False
+        return bool(_read_line())
+
+    def _correct_status_of_dead_trainer(self) -> None:
+        with suppress(Refusal):
+            for _ in range(30):  # A dying process may close its pipes before it releases its locks.
+                if self._folder.correct_stale_status() or self._folder.read_summary()["status"] != "running":
+                    return
+                time.sleep(0.1)
+
+    def _on_signal(self, number: int, _frame: object) -> None:
+        """A scheduler signals all of a job's processes, and the trainer has a last checkpoint to write."""
+        if self._run_is_over.is_set():
+            self._exit("Sending to MLflow was interrupted.")
+
+    def _note(self, problem: str) -> None:
+        if problem not in self._noted:
+            self._noted.add(problem)
+            with suppress(OSError), self._folder.log_file.open("a", encoding="utf-8") as log:
+                log.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')} WARNING {problem}\n")
+
+    def _exit(self, problem: str | None) -> NoReturn:
+        if problem:
+            self._note(problem)
+            _answer(problem)
+        os._exit(1 if problem else 0)  # Works from either thread, and skips a slow teardown of MLflow.
+
+
+def _read_line() -> bytes:
+    """Unbuffered, so that `select` still sees the next line."""
+    return os.fdopen(0, "rb", buffering=0, closefd=False).readline()
+
+
+def _answer(line: str) -> None:
+    with suppress(OSError):  # The trainer may be dead.
+        os.write(1, f"{line}\n".encode(errors="replace"))
+
+
+def main() -> None:
+    sys.stdout = sys.stderr  # Whatever a library prints must not be taken for an answer.
+    sys.modules.update(dict.fromkeys(_UNNEEDED_PACKAGES))  # type: ignore[arg-type]
+    order = json.loads(_read_line())
+    Mirror(RunFolder(Path(order["folder"])), Address(order["address"]), order["trainer_pid"]).run()
+
+
+if __name__ == "__main__":
+    main()

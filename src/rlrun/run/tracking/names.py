@@ -1,0 +1,41 @@
+"""MLflow's rules for keys, which it enforces by rejecting a whole batch."""
+
+import re
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from rlrun.errors import Refusal
+
+if TYPE_CHECKING:
+    from rlrun.settings.run import TrackingSettings
+
+MAX_KEY_LENGTH = 250
+MAX_VALUE_LENGTH = 5000  # The least that any of MLflow's databases holds in a param or a tag.
+_RESERVED_TAGS = ("rlrun.", "mlflow.runName", "mlflow.parentRunId")
+
+
+@lru_cache(maxsize=4096)
+def valid_key(key: str) -> str:
+    """The key itself if MLflow accepts it, else the nearest one that it does."""
+    parts = re.sub(r"[^/\w.\- :]", "_", key)[:MAX_KEY_LENGTH].split("/")
+    path = "/".join(part for part in parts if part not in ("", ".", ".."))
+    return re.sub(r"^\.\.", "__", path) or "_"
+
+
+def check_tracking(settings: "TrackingSettings") -> None:
+    """Refuse names and tags that MLflow would reject."""
+    for key, name in (("experiment", settings.experiment), ("run_name", settings.run_name)):
+        if name is not None and not name.strip():
+            raise Refusal(f"tracking.{key}={name!r} is blank. Give a name, or leave the key out.")
+    for key, value in settings.tags.items():
+        if key != valid_key(key):
+            raise Refusal(
+                f"tracking.tags has the key {key!r}, which MLflow rejects. A key holds up to "
+                f"{MAX_KEY_LENGTH} letters, digits, spaces and _ - . : / such as {valid_key(key)!r}."
+            )
+        if key.startswith(_RESERVED_TAGS):
+            raise Refusal(f"tracking.tags has the key {key!r}, which rlrun sets itself. Choose another.")
+        if len(str(value)) > MAX_VALUE_LENGTH:
+            raise Refusal(
+                f"tracking.tags.{key} is {len(str(value))} characters long. Shorten it to {MAX_VALUE_LENGTH}."
+            )

@@ -1,0 +1,54 @@
+"""A sweep's folder in MLflow: one parent run, with the runs inside the folder as its children."""
+
+import json
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rlrun.run.folder import RunFolder
+from rlrun.run.tracking.address import Address
+from rlrun.run.tracking.description import MLFLOW_STATUS, experiment_name, folder_tags
+from rlrun.run.tracking.record import sending_lock
+from rlrun.run.tracking.store import LOCAL_WORK_SECONDS, Store, require_not_deleted
+from rlrun.run.tracking.uploads import Uploads, files_under
+
+if TYPE_CHECKING:
+    from mlflow.entities import Run
+
+SWEEP_FILE = "sweep.json"
+
+
+def holds_sweep(path: Path) -> bool:
+    return (path / SWEEP_FILE).is_file()
+
+
+def read_sweep(path: Path) -> dict[str, Any]:
+    return dict(json.loads((path / SWEEP_FILE).read_bytes()))
+
+
+def runs_of_sweep(path: Path) -> list[RunFolder]:
+    return [folder for folder in map(RunFolder, sorted(path.iterdir())) if folder.holds_run()]
+
+
+def parent_run(store: Store, sweep_path: Path, experiment: str) -> "Run":
+    name = str(read_sweep(sweep_path).get("name") or sweep_path.resolve().name)[:250]
+    store.allow(LOCAL_WORK_SECONDS)
+    with sending_lock(sweep_path):
+        return store.run_of(sweep_path, experiment, name, (sweep_path / SWEEP_FILE).stat().st_mtime)
+
+
+def sync_sweep(sweep_path: Path, address: Address, status: str) -> str:
+    """Send artifacts/ and a status (a word of summary.json) to the parent run. Returns its id."""
+    mlflow_status = MLFLOW_STATUS[status]
+    store = Store(address)
+    with store.explaining_failures():
+        runs = runs_of_sweep(sweep_path)
+        config = runs[0].read_config() if runs else {"tracking": read_sweep(sweep_path)}
+        run = parent_run(store, sweep_path, experiment_name(config))
+        require_not_deleted(run, sweep_path)
+        for key, value in folder_tags(sweep_path, address).items():
+            store.client().set_tag(run.info.run_id, key, value)
+        Uploads(store).send(run.info.run_id, files_under(sweep_path / "artifacts"))
+        if run.info.status != mlflow_status:
+            store.set_status(run, mlflow_status, time.time())
+    return str(run.info.run_id)

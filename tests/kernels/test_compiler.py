@@ -68,6 +68,19 @@ def test_fusion_keeps_the_order_of_reads_and_writes(strict):
     torch.testing.assert_close((strict(step, "step")(x), x), (step(copy), copy))
 
 
+def test_acting_compiles_in_inference_mode(strict):
+    layer, obs = torch.nn.Linear(3, 2), torch.zeros(1, 4, 3)
+
+    def act():
+        return layer(obs.to(torch.float32)).softmax(-1).reshape(-1)
+
+    compiled = strict(act, "act")
+    with torch.inference_mode():
+        for _ in range(2):
+            obs.normal_()
+            torch.testing.assert_close(compiled(), act())
+
+
 def test_a_nested_step_is_inlined(strict):
     inner = strict(lambda x: x + 1, "inner")
     outer = strict(lambda x: inner(x) * inner(2 * x), "outer")

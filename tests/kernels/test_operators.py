@@ -36,6 +36,8 @@ DIFFERENTIABLE = {
     "regression": lambda x, y: functional.mse_loss(x, y) + functional.huber_loss(x, y, "none", 0.7),
     "smooth_l1": lambda x, y: functional.smooth_l1_loss(x, y, reduction="sum", beta=0.5),
     "logistic": lambda x, y: functional.binary_cross_entropy_with_logits(x, y.detach().sigmoid()),
+    "logaddexp": lambda x, y: torch.logaddexp(x, y),
+    "pad": lambda x, y: functional.pad(x * y, (1, 2, -1, 1), value=3),
     "cumsum": lambda x, y: x.cumsum(-1) + y.cumsum(0),
     "joins": lambda x, y: torch.stack([torch.cat([x, y[:, :2]], 1), torch.cat([y[:, 1:3], x], -2)], -1),
     "copies": lambda x, y: x.flip(1).repeat(2, 1, 1, 2).flatten() + y[1, ::2].sum(),
@@ -69,6 +71,12 @@ OTHERS = {
     "counting": lambda x, y: ((x > 0).sum(1), (x > 1).any(0), (y > -1).all(), (x > 0).cumsum(1), x.prod(0)),
     "factories": lambda x, y: (torch.arange(2, 9, 3) + torch.ones(3), torch.full_like(x, 2), x.new_zeros(2)),
     "in_place": lambda x, y: x.clone().mul_(y).clamp_(-1, 1).masked_fill_(y > 1, 2).sqrt_().nan_to_num_(),
+    "fills": lambda x, y: (
+        x.clone().zero_(),
+        x.clone().fill_(y.sum()),
+        torch.eye(3) * torch.linspace(0, 1, 3),
+    ),
+    "one_hot": lambda x, y: functional.one_hot(x.argmax(0), 3),
     "out": lambda x, y: torch.add(x, y, alpha=2, out=torch.empty_like(x)),
     "foreach": lambda x, y: torch._foreach_norm(torch._foreach_addcmul([x, y], [y, y], [x, x], 0.5)),
     "empty": lambda x, y: (x[:0].sum(0), x[0, :, :0] @ y[0, :0], torch.cat([x[:0], y])),
@@ -127,7 +135,7 @@ def test_matrix_products_match_eager(threads):
     sizes = [1, 2, 3, 4, 6, 8, 17, 23, 64, 131, 300]
     shapes = [[sizes[i] for i in draw] for draw in torch.randint(len(sizes), (50, 3))]
     shapes += [[300, 300, 131], [131, 64, 300]]
-    layouts = list(itertools.product(["plain", "transposed"], repeat=2)) + [("gaps", "gaps")]
+    layouts = [*itertools.product(["plain", "transposed"], repeat=2), ("gaps", "gaps")]
     pairs = [
         (operand(1 + number % 3, m, k, left), operand(1 + number % 3, k, n, right))
         for number, (m, k, n) in enumerate(shapes)

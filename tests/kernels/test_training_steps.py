@@ -3,6 +3,7 @@
 import copy
 import math
 from functools import partial
+from itertools import pairwise
 
 import pytest
 import torch
@@ -13,9 +14,7 @@ from rlrun.kernels import StepCompiler
 
 
 def mlp(*sizes, activation=nn.Tanh):
-    layers = [
-        layer for pair in zip(sizes, sizes[1:], strict=False) for layer in (nn.Linear(*pair), activation())
-    ]
+    layers = [layer for pair in pairwise(sizes) for layer in (nn.Linear(*pair), activation())]
     return nn.Sequential(*layers[:-1])
 
 
@@ -49,7 +48,7 @@ class Adam:
 class Ensemble(nn.Module):
     def __init__(self, members, *sizes):
         super().__init__()
-        pairs = list(zip(sizes, sizes[1:], strict=False))
+        pairs = list(pairwise(sizes))
         self.weights = nn.ParameterList(torch.randn(members, i, o) / math.sqrt(i) for i, o in pairs)
         self.biases = nn.ParameterList(torch.zeros(members, 1, o) for _, o in pairs)
 

@@ -75,7 +75,7 @@ def _run(compiler: str, arguments: Sequence[str], source: str) -> str:
 
 @functools.cache
 def _target(compiler: str) -> tuple[list[str], str]:
-    """Flags for this processor, and the macros they define, which name the compiler and the CPU's features."""
+    """Flags for this processor, and the macros they define, which identify the compiler and the CPU."""
     native = ["-march=native" if platform.machine().lower() in ("x86_64", "amd64") else "-mcpu=native"]
     try:
         flags, macros = native, _run(compiler, [*native, "-dM", "-E"], "")
@@ -87,7 +87,7 @@ def _target(compiler: str) -> tuple[list[str], str]:
 def _cache_folder() -> Path:
     if folder := os.environ.get("RLRUN_CACHE"):
         return Path(folder).expanduser().absolute()
-    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")).absolute() / "rlrun"
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "rlrun"
 
 
 def _load(compiler: str, source: str, extra_flags: Sequence[str]) -> ctypes.CDLL:
@@ -108,7 +108,7 @@ def _load(compiler: str, source: str, extra_flags: Sequence[str]) -> ctypes.CDLL
 
     try:
         return load_from(_cache_folder())
-    except OSError:
+    except (OSError, RuntimeError):  # unwritable, or there is no home folder
         pass
     try:
         with tempfile.TemporaryDirectory(prefix="rlrun-") as folder:

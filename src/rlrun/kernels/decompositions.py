@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 
-Dims = Sequence[int] | None
+Dims = list[int] | None
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 DECOMPOSITIONS: dict[str, Callable[..., Any]] = {}
@@ -113,6 +113,11 @@ def logsumexp(x: Tensor, dim: Dims, keepdim: bool = False) -> Tensor:
     peak = peak.masked_fill(peak.isinf(), 0)
     total = (x - peak).exp().sum(dims, keepdim=True).log() + peak
     return total if keepdim else total.squeeze(dims)
+
+
+@decomposes("logaddexp")
+def logaddexp(a: Tensor, b: Tensor) -> Tensor:
+    return torch.maximum(a, b) + torch.where(a == b, 0, -(a - b).abs()).exp().log1p()
 
 
 @decomposes("any")
@@ -326,7 +331,7 @@ def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     for part in parts:
         dtype = torch.promote_types(dtype, part.dtype)
     joined = torch.empty(shape, dtype=dtype)
-    for place, part in zip(joined.split(sizes, dim), parts, strict=True):
+    for place, part in zip(joined.split_with_sizes(sizes, dim), parts, strict=True):
         place.copy_(part)
     return joined
 
@@ -348,6 +353,16 @@ def repeat(x: Tensor, repeats: Sequence[int]) -> Tensor:
 def flip(x: Tensor, dims: Sequence[int]) -> Tensor:
     for dim in dims:
         x = x.index_select(dim, torch.arange(x.shape[dim] - 1, -1, -1))
+    return x.clone()
+
+
+@decomposes("constant_pad_nd")
+def pad(x: Tensor, widths: Sequence[int], value: float = 0) -> Tensor:
+    for dim, (before, after) in enumerate(zip(widths[::2], widths[1::2], strict=True)):
+        x = x.movedim(-1 - dim, 0)
+        kept = x[max(-before, 0) : len(x) + min(after, 0)]  # a negative width crops
+        head, tail = (x.new_full((max(width, 0), *x.shape[1:]), value) for width in (before, after))
+        x = cat([head, kept, tail]).movedim(0, -1 - dim)
     return x.clone()
 
 
@@ -392,6 +407,11 @@ def index_put_(
     x: Tensor, indices: Any, values: Tensor, accumulate: bool = False, _unsafe: bool = False
 ) -> Any:
     return torch.ops.aten.index_put_(x, indices, values, accumulate)
+
+
+def one_hot(index: Tensor, num_classes: int = -1) -> Tensor:
+    classes = num_classes if num_classes >= 0 else int(index.max()) + 1
+    return index.new_zeros(*index.shape, classes).scatter_(-1, index[..., None], 1)
 
 
 def _on_a_copy(name: str, x: Tensor, *args: Any, **kwargs: Any) -> Any:

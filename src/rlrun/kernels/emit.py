@@ -63,7 +63,7 @@ class _Nest:
     def around(self, body: list[str], depth: int | None = None) -> list[str]:
         """Wraps `body` in the outermost `depth` loops, by default in all of them."""
         for loop in reversed(range(len(self.sizes[:depth]))):
-            body = _for(f"i{loop}", *((0, self.sizes[loop]) if loop else ("begin", "end")), body)
+            body = _for(f"i{loop}", 0, self.sizes[loop], body) if loop else _for("i0", "begin", "end", body)
         return body
 
     def call(self, body: list[str], written: Iterable[View], divisible: bool) -> Call:
@@ -130,7 +130,7 @@ def _reduction_loops(nest: _Nest, body: list[str], value: str, out: View, reduct
     clear = _for("i", 0, count, [f"{nest.pointer(out)}[i] = {reduction.identity};"])
     if not nest.sizes or nest.stride(out, nest.innermost):
         return clear + nest.around([*body, fold(nest.element(out), value)])
-    row = _row_reduction(nest, body, value, f"{C_TYPES[out.dtype]}", reduction.identity, fold)
+    row = _row_reduction(nest, body, value, C_TYPES[out.dtype], reduction.identity, fold)
     return clear + nest.around([*row, fold(nest.element(out), "partial[0]")], depth=nest.innermost)
 
 

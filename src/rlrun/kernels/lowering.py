@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -18,14 +19,14 @@ MUTATIONS = {"copy_", "index_put_", "scatter_", "scatter_add_"}
 
 
 class Lowering:
-    """Collects nodes. Each method named after an operator takes its result, then its arguments by name."""
+    """Collects nodes. Each operator's method takes its result, then its arguments by name."""
 
     def __init__(self, view: Callable[[Tensor], View], temporary: Callable[[Tensor], View]) -> None:
         self.nodes: list[Node] = []
         self._view = view
         self._temporary = temporary
         self._methods: dict[str, Callable[[Tensor, Arguments], None]] = {
-            "arange": self._arange,
+            **dict.fromkeys(["arange", "eye", "linspace"], self._constant),
             "bmm": self._bmm,
             "copy_": lambda out, arguments: self._elementwise("copy", out, arguments),
             "cumsum": self._cumsum,
@@ -98,7 +99,9 @@ class Lowering:
         reduction = Reduction(convert(REDUCTIONS[name], None, out.dtype), identity)
         self._assign(spread, convert("{0}", source.dtype, out.dtype), source, reduction=reduction)
 
-    def _arange(self, out: Tensor, arguments: Arguments) -> None:
+    def _constant(self, out: Tensor, arguments: Arguments) -> None:
+        if any(isinstance(value, Tensor) for value in arguments.values()):
+            raise NotCompilableError("it makes a range whose ends are tensors")
         self._assign(self._view(out), "{0}", self._view(out.clone()))  # the clone is kept as a constant
 
     def _bmm(self, out: Tensor, arguments: Arguments) -> None:
@@ -115,7 +118,7 @@ class Lowering:
         """Checks the indices of each dimension and adds them up to distances from the start of `indexed`."""
         if any(index.dtype in (torch.bool, torch.uint8) for index in indices.values()):
             raise NotCompilableError("it indexes with a mask, so a shape depends on the data")
-        shape = torch.broadcast_tensors(*indices.values())[0].shape
+        shape = np.broadcast_shapes(*(index.shape for index in indices.values()))
         offsets = self._temporary(torch.empty(shape, dtype=torch.int64))
         checks, terms = [], []
         for position, dim in enumerate(indices):
@@ -128,8 +131,8 @@ class Lowering:
 
     def _along(self, tensor: Tensor, dim: int, index: Tensor) -> tuple[View, View]:
         """The elements that `gather` and `scatter` address, as starting points and distances from them."""
-        indexed = self._view(torch.atleast_1d(tensor))
-        index = torch.atleast_1d(index)
+        indexed = self._view(_at_least_1d(tensor))
+        index = _at_least_1d(index)
         dim %= index.ndim
         strides = [0 if other == dim else stride for other, stride in enumerate(indexed.strides)]
         return indexed.restride(index.shape, strides), self._offsets(indexed, {dim: index}, wrap=False)
@@ -152,7 +155,7 @@ class Lowering:
 
     def _gather(self, out: Tensor, arguments: Arguments) -> None:
         elements = self._along(arguments["self"], arguments["dim"], arguments["index"])
-        self._statement(self._view(torch.atleast_1d(out)), "{out} = (&{0})[{1}];", *elements)
+        self._statement(self._view(_at_least_1d(out)), "{out} = (&{0})[{1}];", *elements)
 
     def _index(self, out: Tensor, arguments: Arguments) -> None:
         elements = self._advanced(arguments["self"], arguments["indices"])
@@ -163,7 +166,7 @@ class Lowering:
             raise NotCompilableError("it scatters with a reduction")
         starts, offsets = self._along(out, arguments["dim"], arguments["index"])
         if "src" in arguments:
-            values = self._view(torch.atleast_1d(arguments["src"]))
+            values = self._view(_at_least_1d(arguments["src"]))
             self._store(starts, offsets, replace(values, shape=starts.shape), accumulate)
         else:
             value = torch.full((), arguments["value"], dtype=out.dtype)
@@ -176,6 +179,10 @@ class Lowering:
     def _store(self, starts: View, offsets: View, values: View, accumulate: bool) -> None:
         operator = "=" if not accumulate else "|=" if starts.dtype == torch.bool else "+="
         self._statement(starts, f"(&{{out}})[{{0}}] {operator} {{1}};", offsets, values)
+
+
+def _at_least_1d(tensor: Tensor) -> Tensor:
+    return tensor if tensor.ndim else tensor[None]
 
 
 def _identity(reduction: str, dtype: torch.dtype) -> Any:

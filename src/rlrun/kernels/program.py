@@ -76,7 +76,7 @@ class Program:
                     copyable = other.role is Role.RESULT and argument not in written
                     self._guarded.append((where[argument][0], size, copyable))
 
-        self._slots = (ctypes.c_int64 * (count + 1))()
+        self._slots: Any = (ctypes.c_int64 * (count + 1))()
         self._tables = [(ctypes.c_int64 * (len(table) + 1))(*table, -1) for table in (guards, code)]
         self._header = _Header(*map(ctypes.addressof, (self._slots, *self._tables)))
         self._reference = ctypes.byref(self._header)
@@ -134,7 +134,7 @@ def _instructions(graph: Graph, runtime: ctypes.CDLL, threads: int) -> list[_Ins
 
 
 def _plan_arena(instructions: Sequence[_Instruction]) -> tuple[dict[Buffer, int], int]:
-    """Gives each temporary an offset, reusing the most recently freed block of its size, which is in cache."""
+    """Gives each temporary an offset, reusing the last freed block of its size, which is still in cache."""
     touched = [
         dict.fromkeys(view.buffer for view in instruction.operands if view.buffer.role is Role.TEMPORARY)
         for instruction in instructions

@@ -1,7 +1,8 @@
 """Runs a step once on real tensors, notes every operator, and undoes its effects."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -9,7 +10,7 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from rlrun.kernels.decompositions import DECOMPOSITIONS
+from rlrun.kernels.decompositions import DECOMPOSITIONS, one_hot
 from rlrun.kernels.graph import C_TYPES, Buffer, Graph, NotCompilableError, Role, View
 from rlrun.kernels.lowering import MUTATIONS, Lowering
 from rlrun.kernels.trees import leaves, map_tensors
@@ -44,11 +45,13 @@ class _ValueGuard(TorchFunctionMode):
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if func in (Tensor.tolist, Tensor.numpy, Tensor.__array__):
             raise NotCompilableError(_READS_VALUES)
-        if func in (torch.tensor, torch.as_tensor) and args and isinstance(args[0], (list, tuple)):
-            if any(isinstance(leaf, Tensor) for leaf in leaves(args[0])):
-                raise NotCompilableError(_READS_VALUES)
+        from_list = func in (torch.tensor, torch.as_tensor) and args and isinstance(args[0], (list, tuple))
+        if from_list and any(isinstance(leaf, Tensor) for leaf in leaves(args[0])):
+            raise NotCompilableError(_READS_VALUES)
         if func in (Tensor.backward, torch.autograd.backward):
             raise NotCompilableError("it calls backward() rather than torch.autograd.grad()")
+        if func is torch.nn.functional.one_hot:  # PyTorch's own reads the values to check them
+            func = one_hot
         return func(*args, **(kwargs or {}))
 
 
@@ -113,10 +116,11 @@ class _Recorder(TorchDispatchMode):
             return self._mutation(name, func, args, kwargs)
         if name in DECOMPOSITIONS:
             expected = func(*args, **kwargs)
-            with self:
-                actual = DECOMPOSITIONS[name](*args, **kwargs)
-            if actual is not NotImplemented:
-                return self._conform(actual, expected)
+            with _translating(func):
+                with self:
+                    actual = DECOMPOSITIONS[name](*args, **kwargs)
+                if actual is not NotImplemented:
+                    return self._conform(actual, expected)
         return self._primitive(name, func, args, kwargs)
 
     def _primitive(self, name: str, func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
@@ -129,7 +133,8 @@ class _Recorder(TorchDispatchMode):
         parameters = func._schema.arguments
         named = {parameter.name: parameter.default_value for parameter in parameters}
         named.update(zip(named, args, strict=False), **kwargs)
-        self.lowering.lower(name, out, named)
+        with _translating(func):
+            self.lowering.lower(name, out, named)
         return out
 
     def _mutation(self, name: str, func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
@@ -170,6 +175,15 @@ class _Recorder(TorchDispatchMode):
         self._temporary(expected)
         with self:
             return expected.copy_(actual)
+
+
+@contextmanager
+def _translating(func: Any) -> Iterator[None]:
+    """PyTorch has accepted the call by now, so an error means a form of it that is not handled here."""
+    try:
+        yield
+    except (LookupError, TypeError, ValueError, RuntimeError) as error:
+        raise NotCompilableError(f"it uses an unsupported form of {func}") from error
 
 
 def _layout(tensor: Tensor) -> list[tuple[int, int]]:

@@ -1,6 +1,6 @@
 """Nested dicts, lists, tuples and NamedTuples of tensors."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from torch import Tensor
@@ -23,7 +23,7 @@ def leaves(tree: Any) -> list[Any]:
     return [tree]
 
 
-def describe(items: Iterable[Any], signature: list[Hashable], addresses: list[int]) -> None:
+def describe(items: Iterable[Any], signature: list[Any], addresses: list[int]) -> None:
     """Appends all that a program is specialised on to `signature`, and each tensor's address to `addresses`.
 
     This runs on every call of a compiled step, hence the single pass and the flat lists.

@@ -1,5 +1,5 @@
-/* C = A B in float32, for any strides, tuned for the layers of small networks: a few hundred wide at most, and
- * often only one to six. The order of additions depends on the shapes and strides alone. */
+/* C = A B in float32, for any strides, tuned for the layers of small networks: a few hundred wide at most,
+ * and often only one to six. The order of additions depends on the shapes and strides alone. */
 #include <stdint.h>
 #include <string.h>
 
@@ -37,8 +37,8 @@ typedef struct {
 } matrix;
 
 INLINE int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
-INLINE float *at(matrix m, int64_t row, int64_t column) { return m.data + row * m.down + column * m.across; }
-INLINE matrix from(matrix m, int64_t row, int64_t column) { return (matrix){at(m, row, column), m.down, m.across}; }
+INLINE float *at(matrix m, int64_t i, int64_t j) { return m.data + i * m.down + j * m.across; }
+INLINE matrix from(matrix m, int64_t i, int64_t j) { return (matrix){at(m, i, j), m.down, m.across}; }
 INLINE matrix transposed(matrix m) { return (matrix){m.data, m.across, m.down}; }
 
 INLINE void transpose_quads(quad q[4]) {
@@ -86,17 +86,19 @@ static void pack_block(float *restrict block, matrix a, int64_t rows, int64_t de
             }
 }
 
-/* `rows` and `vectors` are constants wherever this is inlined, so the sums live in registers. */
-INLINE void tile(int rows, int vectors, matrix a, matrix b, float *c, int64_t c_down, int64_t depth, int add) {
+/* `rows` and `vectors` are constants wherever this is inlined, so the sums live in registers. Unrolling
+ * the loop over depth makes GCC spill them. */
+INLINE void tile(int rows, int vectors, matrix a, matrix b, float *c, int64_t down, int64_t depth, int add) {
     vector sums[TILE_ROWS][2];
     UNROLLED for (int i = 0; i < rows; i++)
         UNROLLED for (int v = 0; v < vectors; v++) sums[i][v] = (vector){0};
-    _Pragma("GCC unroll 2") for (int64_t k = 0; k < depth; k++, a.data += a.across, b.data += b.down)
+    for (int64_t k = 0; k < depth; k++, a.data += a.across, b.data += b.down)
         UNROLLED for (int i = 0; i < rows; i++)
-            UNROLLED for (int v = 0; v < vectors; v++) sums[i][v] += a.data[i * a.down] * ((vector *)b.data)[v];
+            UNROLLED for (int v = 0; v < vectors; v++)
+                sums[i][v] += a.data[i * a.down] * ((vector *)b.data)[v];
     UNROLLED for (int i = 0; i < rows; i++)
         UNROLLED for (int v = 0; v < vectors; v++) {
-            vector *out = (vector *)(c + i * c_down) + v;
+            vector *out = (vector *)(c + i * down) + v;
             if (add) sums[i][v] += *out;
             *out = sums[i][v];
         }
@@ -115,7 +117,8 @@ INLINE void any_tile(int64_t rows, int64_t columns, matrix a, matrix b, matrix c
     switch (rows) { CASE(1) CASE(2) CASE(3) CASE(4) CASE(5) CASE(6) }
     if (!direct)
         for (int64_t i = 0; i < rows; i++)
-            for (int64_t j = 0; j < columns; j++) *at(c, i, j) = spill[i * TILE_COLUMNS + j] + (add ? *at(c, i, j) : 0);
+            for (int64_t j = 0; j < columns; j++)
+                *at(c, i, j) = spill[i * TILE_COLUMNS + j] + (add ? *at(c, i, j) : 0);
 }
 
 static void tiled_product(matrix a, matrix b, matrix c, int64_t m, int64_t n, int64_t k) {
@@ -134,14 +137,15 @@ static void tiled_product(matrix a, matrix b, matrix c, int64_t m, int64_t n, in
                     right = (matrix){panel, TILE_COLUMNS, 1};
                 }
                 for (int64_t i = 0; i < rows; i += TILE_ROWS) {
-                    const matrix left = packs_a ? (matrix){block + i * depth, 1, TILE_ROWS} : from(a, top + i, p);
-                    any_tile(least(TILE_ROWS, rows - i), columns, left, right, from(c, top + i, j), depth, p > 0);
+                    const matrix packed = {block + i * depth, 1, TILE_ROWS};
+                    const matrix left = packs_a ? packed : from(a, top + i, p), out = from(c, top + i, j);
+                    any_tile(least(TILE_ROWS, rows - i), columns, left, right, out, depth, p > 0);
                 }
             }
         }
 }
 
-/* For a few rows of A, when both operands are contiguous in depth: four dot products at a time, no packing. */
+/* For a few rows of A, when both operands are contiguous in depth: four dot products at a time. */
 static void dot_products(matrix a, matrix b, matrix c, int64_t m, int64_t n, int64_t k) {
     for (int64_t j = 0; j < n; j += 4) {
         const float *column[4];
@@ -151,7 +155,8 @@ static void dot_products(matrix a, matrix b, matrix c, int64_t m, int64_t n, int
             vector sums[4] = {0};
             int64_t p = 0;
             for (; p + LANES <= k; p += LANES)
-                UNROLLED for (int q = 0; q < 4; q++) sums[q] += *(vector *)(row + p) * *(vector *)(column[q] + p);
+                UNROLLED for (int q = 0; q < 4; q++)
+                    sums[q] += *(vector *)(row + p) * *(vector *)(column[q] + p);
             quad folded[4] = {0};
             UNROLLED for (int q = 0; q < 4; q++) {
                 const union { vector whole; quad parts[LANES / 4]; } sum = {sums[q]};
@@ -159,7 +164,8 @@ static void dot_products(matrix a, matrix b, matrix c, int64_t m, int64_t n, int
             }
             transpose_quads(folded);
             quad total = (folded[0] + folded[1]) + (folded[2] + folded[3]);
-            for (; p < k; p++) total += row[p] * (quad){column[0][p], column[1][p], column[2][p], column[3][p]};
+            for (; p < k; p++)
+                total += row[p] * (quad){column[0][p], column[1][p], column[2][p], column[3][p]};
             UNROLLED for (int q = 0; q < 4; q++) *at(c, i, least(j + q, n - 1)) = total[q];
         }
     }
@@ -184,7 +190,8 @@ struct problem {
 /* A kernel, as runtime.c defines them, over the parts into which the problem is divided. */
 int matmul(void *const *operands, const int64_t *parameters, int64_t begin, int64_t end) {
     const struct problem *problem = (const struct problem *)parameters;
-    const int64_t parts = problem->parts, batch = problem->batch, m = problem->m, n = problem->n, k = problem->k;
+    const int64_t parts = problem->parts, batch = problem->batch;
+    const int64_t m = problem->m, n = problem->n, k = problem->k;
     const int by_batch = batch % parts == 0, by_rows = 2 * m >= n;
     const int64_t length = by_batch ? batch : by_rows ? m : n;
     const int64_t first = length * begin / parts, count = length * end / parts - first;

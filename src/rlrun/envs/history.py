@@ -1,0 +1,74 @@
+"""What it takes to bring an env back to a moment: a seed, and every action since."""
+
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+
+from rlrun.envs.base import NotRestorable
+from rlrun.seeding import derive_seed
+from rlrun.spaces import ActionSpec
+
+# Bounds the memory, the checkpoints and the time to restore of an env that never ends.
+MOST_STEPS = 200_000
+
+
+class History:
+    """One env's play since a seeded reset, with a checksum of its answers to test a replay against."""
+
+    __slots__ = ("actions", "checksum", "seed", "steps")
+
+    def __init__(self, seed: int, *, keep_actions: bool) -> None:
+        self.seed = seed
+        self.steps = 0
+        self.checksum = 0
+        self.actions = bytearray() if keep_actions else None
+
+    @property
+    def next_seed(self) -> int:
+        return derive_seed(self.seed, "reseed")
+
+    def add_step(self, action: bytes, outcome: bytes) -> None:
+        self.steps += 1
+        if self.actions is not None:
+            self.actions += action
+            self.checksum = crc32(outcome, self.checksum)
+            if self.steps > MOST_STEPS:
+                self.actions = None
+
+    def add_frame(self, frame: Any) -> None:
+        """`frame` is a contiguous array."""
+        if self.actions is not None:
+            self.checksum = crc32(frame, self.checksum)
+
+    def state_dict(self, spec: ActionSpec) -> dict[str, Any]:
+        actions = None
+        if self.actions is not None:
+            actions = np.frombuffer(self.actions, spec.dtype).reshape(self.steps, *spec.shape).copy()
+        return {"seed": self.seed, "steps": self.steps, "checksum": self.checksum, "actions": actions}
+
+    def confirm(self, saved: dict[str, Any], index: int) -> None:
+        """Raise unless this, a replay, went as the saved history did."""
+        if (self.seed, self.steps, self.checksum) != (saved["seed"], saved["steps"], saved["checksum"]):
+            raise NotRestorable(
+                f"env {index} gave other observations or rewards when its last {saved['steps']:,} steps were "
+                "replayed: it, or a wrapper, has randomness or memory that reset(seed=...) does not set"
+            )
+
+
+def saved_actions(saved: dict[str, Any], index: int) -> np.ndarray:
+    """The actions to replay, [steps, ...]."""
+    if saved["actions"] is None:
+        too_long = saved["steps"] > MOST_STEPS
+        reason = (
+            f"ran for over {MOST_STEPS:,} steps without a reset" if too_long else "was not made for training"
+        )
+        raise NotRestorable(f"env {index} {reason}, so its actions were not kept")
+    return saved["actions"]
+
+
+def saved_envs(state: dict[str, Any], num_envs: int) -> list[Any]:
+    """The state of each env of a batch."""
+    if len(state["envs"]) != num_envs:
+        raise NotRestorable(f"{len(state['envs'])} envs were saved, and there are now {num_envs}")
+    return state["envs"]

@@ -1,0 +1,47 @@
+"""From `env.id` to Gymnasium's record of that env."""
+
+import difflib
+
+import gymnasium as gym
+from gymnasium.envs.registration import EnvSpec, find_highest_version, get_env_id, parse_env_id
+
+from rlrun.envs.atari_ids import atari_protocol
+from rlrun.errors import Refusal
+from rlrun.importing import import_module
+
+
+def find_spec(env_id: str | None) -> EnvSpec:
+    """An id with no version means the newest."""
+    if not env_id:
+        raise Refusal("env.id is not set. Name an env, as in env.id=CartPole-v1 or env.id=my_envs:Tiny-v0.")
+    source = f"env.id={env_id}"
+    module, _, name = env_id.rpartition(":")
+    if module or atari_protocol(name):
+        import_module(module or "ale_py", source)
+    try:
+        namespace, base, version = parse_env_id(name)
+    except gym.error.Error:
+        raise Refusal(f"{source} is not an id. Write it as Name-v0 or my_module:Name-v0.") from None
+
+    newest = get_env_id(namespace, base, find_highest_version(namespace, base))
+    spec = gym.registry.get(name) or (gym.registry.get(newest) if version is None else None)
+    if spec is not None and not _is_stub(spec):
+        return spec
+    prefix = f"{module}:" if module else ""
+    if version is not None and newest in gym.registry and newest != name:
+        problem = "is retired" if version < (gym.registry[newest].version or 0) else "does not exist"
+        raise Refusal(f"{source} {problem}. Use env.id={prefix}{newest}.")
+    by_lower_case = {known.lower(): known for known, found in gym.registry.items() if not _is_stub(found)}
+    nearest = difflib.get_close_matches(name.lower(), by_lower_case, n=1)
+    guess = f" Did you mean {prefix}{by_lower_case[nearest[0]]}?" if nearest else ""
+    if module:
+        raise Refusal(f"{source}: importing {module} did not register {name}.{guess}")
+    raise Refusal(
+        f"{source} is not registered.{guess} For an env of your own, write env.id=my_module:{name}."
+    )
+
+
+def _is_stub(spec: EnvSpec) -> bool:
+    """Gymnasium keeps some retired ids, such as HalfCheetah-v3, registered to a function that only raises."""
+    origin = getattr(spec.entry_point, "__module__", None)
+    return callable(spec.entry_point) and origin == "gymnasium.envs"

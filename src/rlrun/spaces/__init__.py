@@ -1,0 +1,18 @@
+"""The one form of observation and the three kinds of action that networks see, whatever the env's spaces."""
+
+from rlrun.spaces.actions import ActionSpec
+from rlrun.spaces.leaves import ACTION_MASK, IMAGE, VECTOR, Leaf, Observation
+from rlrun.spaces.observations import ObservationSpec, Observer
+from rlrun.spaces.stacking import FrameStack
+
+__all__ = [
+    "ACTION_MASK",
+    "IMAGE",
+    "VECTOR",
+    "ActionSpec",
+    "FrameStack",
+    "Leaf",
+    "Observation",
+    "ObservationSpec",
+    "Observer",
+]

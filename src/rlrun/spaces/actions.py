@@ -1,0 +1,98 @@
+"""From a policy's actions to members of the env's own space."""
+
+import math
+from typing import Any, Literal, Self
+
+import numpy as np
+from gymnasium import spaces
+
+from rlrun.errors import Refusal
+from rlrun.spaces.serialise import space_from_json, space_to_json
+
+
+class ActionSpec:
+    """The policy's form of an action, and how it becomes the env's.
+
+    kind            one action                 decoded
+    discrete        () int64, from 0           `action + start`
+    multi_discrete  (len(choices),) int64      `action + start`
+    continuous      (size,) float32            `clip(centre + scale * action, low, high)`, rounded if whole
+    """
+
+    kind: Literal["discrete", "multi_discrete", "continuous"]
+
+    def __init__(self, space: spaces.Space) -> None:
+        self.space = space
+        self.choices: tuple[int, ...] = ()
+        self.size = 0
+        self.bounded = True
+        if isinstance(space, spaces.Discrete):
+            self.kind, self.choices = "discrete", (int(space.n),)
+        elif isinstance(space, spaces.MultiDiscrete):
+            self.kind, self.choices = "multi_discrete", tuple(space.nvec.ravel().tolist())
+        elif isinstance(space, spaces.MultiBinary):
+            self.kind, self.choices = "multi_discrete", (2,) * math.prod(space.shape)
+        elif isinstance(space, spaces.Box):
+            self.kind, self.size = "continuous", math.prod(space.shape)
+            self._read_bounds(space)
+        else:
+            raise Refusal(
+                f"The action space is {space}, a {type(space).__name__} space. rlrun acts in Discrete, "
+                "MultiDiscrete, MultiBinary and Box: convert it with env.wrappers."
+            )
+        self.shape: tuple[int, ...] = () if self.kind == "discrete" else (self.size or len(self.choices),)
+        self.dtype = np.dtype(np.float32 if self.kind == "continuous" else np.int64)
+        self.start = np.ravel(getattr(space, "start", 0)).astype(np.int64)
+        self._env_dtype = np.dtype(space.dtype)
+        self._env_shape = (-1, *(space.shape or ()))
+        self._needs_no_decoding = self.kind == "discrete" and not self.start[0] and space.dtype == self.dtype
+
+    def _read_bounds(self, space: spaces.Box) -> None:
+        finite = np.ravel(space.bounded_below & space.bounded_above)
+        self.bounded = bool(finite.all())
+        self.low, self.high = (np.ravel(bound).astype(np.float64) for bound in (space.low, space.high))
+        # Halved first, as the distance between two finite bounds can overflow.
+        half_low, half_high = np.where(finite, self.low, -1) / 2, np.where(finite, self.high, 1) / 2
+        self.centre, self.scale = half_high + half_low, half_high - half_low
+        if space.low.dtype.kind in "iu":
+            # Past 2**53 a float64 is not exact, and may have been rounded to outside the space.
+            self.low = np.where(abs(self.low) < 2**53, self.low, np.nextafter(self.low, np.inf))
+            self.high = np.where(abs(self.high) < 2**53, self.high, np.nextafter(self.high, -np.inf))
+
+    def decode(self, action: Any) -> Any:
+        """One action as a member of `space`, in its dtype and shape."""
+        decoded = self.decode_batch(np.asarray(action, self.dtype).reshape(1, *self.shape))
+        return decoded[0] if self.kind == "discrete" else decoded[0, ...]
+
+    def decode_batch(self, actions: np.ndarray) -> np.ndarray:
+        """[B, *shape] to [B, *space.shape]. Raises `ValueError` for NaN or a choice out of range."""
+        if self.kind == "continuous":
+            decoded = self._scale(actions)
+        else:
+            self._check_choices(actions)
+            if self._needs_no_decoding:
+                return actions
+            decoded = actions + self.start
+        return decoded.astype(self._env_dtype).reshape(self._env_shape)
+
+    def _check_choices(self, actions: np.ndarray) -> None:
+        if self.kind == "discrete":
+            chosen = actions.tolist()  # quicker than NumPy on a few numbers
+            valid = min(chosen) >= 0 and max(chosen) < self.choices[0]
+        else:
+            valid = ((actions >= 0) & (actions < self.choices)).all()
+        if not valid:
+            raise ValueError(f"The actions {actions.tolist()}, counted from 0, do not fit {self.space}")
+
+    def _scale(self, actions: np.ndarray) -> np.ndarray:
+        scaled = np.minimum(np.maximum(actions * self.scale + self.centre, self.low), self.high)
+        if any(map(math.isnan, scaled.ravel().tolist())):
+            raise ValueError(f"The actions {actions.tolist()} hold NaN")
+        return scaled if self._env_dtype.kind == "f" else np.rint(scaled)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"space": space_to_json(self.space, exact_bounds=True)}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self:
+        return cls(space_from_json(saved["space"]))

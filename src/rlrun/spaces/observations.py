@@ -1,0 +1,132 @@
+"""From an env's raw observations to a network's input."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from gymnasium import spaces
+
+from rlrun.errors import Refusal
+from rlrun.spaces.leaves import ACTION_MASK, VECTOR, Observation, find_leaves
+from rlrun.spaces.serialise import space_from_json, space_to_json
+from rlrun.spaces.stacking import FrameStack
+
+
+class ObservationSpec:
+    """The entries of an encoded observation, and how a raw one becomes them.
+
+    A frame is the encoding of each of `leaves`, those of the vector joined and then cut down to the columns
+    `visible`. An observation is the last `frames[key]` frames of each entry.
+
+    With `stacked_by_env`, as on Atari, axis 0 of `space` counts frames, and `leaves` describe one of them.
+    """
+
+    def __init__(
+        self,
+        space: spaces.Space,
+        *,
+        frame_stack: int = 1,
+        hide: Sequence[int | str] = (),
+        channels: str = "auto",
+        stacked_by_env: bool = False,
+    ) -> None:
+        self.space = space
+        self.stacked_by_env = stacked_by_env
+        self._options = {"frame_stack": frame_stack, "hide": list(hide), "channels": channels}
+        if stacked_by_env:
+            assert isinstance(space, spaces.Box) and space.shape[0] == frame_stack
+            space = spaces.Box(space.low[0], space.high[0], dtype=space.low.dtype.type)
+
+        self.leaves, self.notes = find_leaves(space, [key for key in hide if isinstance(key, str)], channels)
+        self._vector_leaves = [leaf for leaf in self.leaves if leaf.entry == VECTOR]
+        self._other_leaves = [leaf for leaf in self.leaves if leaf.entry != VECTOR]
+        width = sum(leaf.encoded_shape[0] for leaf in self._vector_leaves)
+        self.visible = _visible_columns(width, [index for index in hide if isinstance(index, int)])
+        if self.visible is not None:
+            width = len(self.visible)
+
+        self.frame_shapes: dict[str, tuple[int, ...]] = {VECTOR: (width,)} if width else {}
+        self.dtypes: dict[str, np.dtype] = {VECTOR: np.dtype(np.float32)} if width else {}
+        for leaf in self._other_leaves:
+            if leaf.entry in self.dtypes:
+                raise Refusal(f"Two parts of {space} would both be {leaf.entry}. Drop one with env.hide.")
+            self.frame_shapes[leaf.entry], self.dtypes[leaf.entry] = leaf.encoded_shape, leaf.encoded_dtype
+        if not self.dtypes.keys() - {ACTION_MASK}:
+            raise Refusal(f"Nothing is left for the agent to see of {space}, with env.hide={list(hide)}.")
+
+        self.frames = {key: 1 if key == ACTION_MASK else frame_stack for key in self.dtypes}
+        self.shapes: dict[str, tuple[int, ...]] = {
+            key: (self.frames[key] * first, *rest) for key, (first, *rest) in self.frame_shapes.items()
+        }
+        self.images = {leaf.entry: leaf.scale for leaf in self.leaves if leaf.kind == "image"}
+        is_plain_vector = isinstance(space, spaces.Box) and space.shape == (width,)
+        self._plain_shape = space.shape if is_plain_vector else None
+
+    def encode(self, raw: Any) -> Observation:
+        """One frame, in new arrays. Raises `ValueError` if `raw` does not fit the space."""
+        frame = {key: np.empty(shape, self.dtypes[key]) for key, shape in self.frame_shapes.items()}
+        self.encode_into(raw, frame)
+        return frame
+
+    def encode_into(self, raw: Any, frame: Observation) -> None:
+        if type(raw) is np.ndarray and raw.shape == self._plain_shape:
+            frame[VECTOR][...] = raw
+            return
+        if VECTOR in frame:
+            vector = np.concatenate([leaf.encode(raw) for leaf in self._vector_leaves])
+            frame[VECTOR][...] = vector if self.visible is None else vector[self.visible]
+        for leaf in self._other_leaves:
+            frame[leaf.entry][...] = leaf.encode(raw)
+
+    def zeros(self, *batch: int) -> Observation:
+        """Room for observations, [*batch, ...]."""
+        return {key: np.zeros((*batch, *shape), self.dtypes[key]) for key, shape in self.shapes.items()}
+
+    def observer(self) -> "Observer":
+        return Observer(self)
+
+    def to_json(self) -> dict[str, Any]:
+        space = space_to_json(self.space, exact_bounds=False)
+        return {"space": space, "stacked_by_env": self.stacked_by_env, **self._options}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self:
+        return cls(**saved | {"space": space_from_json(saved["space"])})
+
+
+class Observer:
+    """Turns the raw observations of one episode after another into a network's input, with no batch axis."""
+
+    def __init__(self, spec: ObservationSpec) -> None:
+        self._spec = spec
+        self._stack = FrameStack(spec)
+
+    def reset(self) -> None:
+        self._stack.reset()
+
+    def __call__(self, raw: Any) -> Observation:
+        for frame in self._frames_of(raw):
+            stacked = self._stack.push(self._spec.encode(frame))
+        return stacked
+
+    def _frames_of(self, raw: Any) -> Sequence[Any]:
+        if not self._spec.stacked_by_env:
+            return [raw]
+        stack_shape, frame_shape = self._spec.space.shape, self._spec.leaves[0].shape
+        if np.shape(raw) == stack_shape:
+            return raw
+        if np.shape(raw) == frame_shape:
+            return [raw]
+        raise ValueError(
+            f"The observation has shape {np.shape(raw)}, but this policy reads preprocessed Atari frames: "
+            f"one of shape {frame_shape}, or a stack of shape {stack_shape}. Make the env with frameskip=1 "
+            "and wrap it in gymnasium.wrappers.AtariPreprocessing, or use ale_py's AtariVectorEnv."
+        )
+
+
+def _visible_columns(width: int, hidden: list[int]) -> list[int] | None:
+    """The columns of the joined vector that the agent sees, or None for all."""
+    if outside := [index for index in hidden if not 0 <= index < width]:
+        valid = f"its vector has the indices 0..{width - 1}" if width else "it holds no vector"
+        raise Refusal(f"env.hide names index {outside[0]} of the observation, but {valid}.")
+    return [column for column in range(width) if column not in hidden] if hidden else None

@@ -106,7 +106,7 @@ def _imported_files() -> Iterator[Path]:
     """The source of each imported module that is neither installed nor a part of Python."""
     standard_library = str(Path(os.__file__).parent)
     for module in list(sys.modules.values()):
-        if not isinstance(module, ModuleType):
+        if not issubclass(type(module), ModuleType):  # Some objects there only claim to be modules.
             continue
         # Plain attribute access would wake a lazy module.
         name = str(object.__getattribute__(module, "__dict__").get("__file__"))

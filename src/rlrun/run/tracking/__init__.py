@@ -1,7 +1,7 @@
 """MLflow as a mirror of the run folder. Importing this package does not import MLflow."""
 
 from rlrun.run.tracking.address import Address, resolve_address
-from rlrun.run.tracking.links import open_instructions
+from rlrun.run.tracking.links import open_instructions, open_sweep_instructions
 from rlrun.run.tracking.lookup import address_of_run, find_run
 from rlrun.run.tracking.names import check_tracking
 from rlrun.run.tracking.sender import sync
@@ -15,6 +15,7 @@ __all__ = [
     "check_tracking",
     "find_run",
     "open_instructions",
+    "open_sweep_instructions",
     "resolve_address",
     "sync",
     "sync_sweep",

@@ -29,14 +29,29 @@ def run_link(folder: Path, address: Address | None) -> str | None:
     """Opens the run's metric charts."""
     if address is None or (record := record_in_store(folder, address)) is None:
         return None
-    server = address.public if address.is_web_server else f"http://{UI_HOST}:{UI_PORT}"
-    return f"{server}/#/experiments/{record.experiment_id}/runs/{record.run_id}/model-metrics{_TRAINING_VIEW}"
+    page = f"experiments/{record.experiment_id}/runs/{record.run_id}/model-metrics"
+    return f"{_server(address)}/#/{page}{_TRAINING_VIEW}"
 
 
 def open_instructions(folder: RunFolder, address: Address | None) -> list[str]:
-    """The lines that tell how to see a run in the UI; no lines if it has not reached MLflow."""
+    """The lines that tell how to see a run's charts; no lines if it has not reached MLflow."""
     if address is None or (link := run_link(folder.path, address)) is None:
         return []
+    return _instructions(address, link)
+
+
+def open_sweep_instructions(sweep_path: Path, address: Address | None) -> list[str]:
+    """The same for the table that holds a sweep's runs."""
+    if address is None or (record := record_in_store(sweep_path, address)) is None:
+        return []
+    return _instructions(address, runs_table_link(_server(address), str(record.experiment_id)))
+
+
+def _instructions(address: Address, link: str) -> list[str]:
     if address.is_web_server:
         return [f"Open: {link}"]
     return [f"Start the UI: rlrun ui {shlex.quote(f'tracking.uri={address.public}')}", f"Then open: {link}"]
+
+
+def _server(address: Address) -> str:
+    return address.public if address.is_web_server else f"http://{UI_HOST}:{UI_PORT}"

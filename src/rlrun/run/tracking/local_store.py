@@ -62,6 +62,15 @@ def repair_artifact_paths(file: Path) -> None:
             )
 
 
+def is_store(file: Path) -> bool:
+    try:
+        with _database(file) as database:
+            database.execute("SELECT artifact_location FROM experiments LIMIT 1")
+    except sqlite3.Error:
+        return False
+    return True
+
+
 def tags_of_run(file: Path, run_id: str) -> dict[str, str]:
     """Read directly, to spare MLflow's import. Empty if there is no such run, or no such store."""
     try:
@@ -71,29 +80,20 @@ def tags_of_run(file: Path, run_id: str) -> dict[str, str]:
         return {}
 
 
-def latest_experiment_id(file: Path) -> str:
-    """The experiment whose run started last, else MLflow's default one."""
-    with _database(file) as database:
-        row = database.execute(
-            "SELECT experiment_id FROM runs WHERE lifecycle_stage = 'active' ORDER BY start_time DESC LIMIT 1"
-        ).fetchone()
-    return str(row[0]) if row else "0"
-
-
 def _create_once(file: Path, copy_of: Path | None) -> None:
     """MLflow's first migration survives neither a rival nor a kill, hence the lock and the other name."""
     file.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(file.with_name(f".{file.name}.lock")):
-        if _exists(file):
-            return
-        partial = file.with_name(f".{file.name}.partial")
-        for leftover in (partial, Path(f"{partial}-journal")):
-            leftover.unlink(missing_ok=True)
-        if copy_of and _is_sound(copy_of):
-            shutil.copyfile(copy_of, partial)
-        else:
-            _migrate(partial)
-        partial.replace(file)
+    lock, partial = (file.with_name(f".{file.name}.{suffix}") for suffix in ("lock", "partial"))
+    with FileLock(lock):
+        if not _exists(file):
+            for leftover in (partial, Path(f"{partial}-journal")):
+                leftover.unlink(missing_ok=True)
+            if copy_of and _is_sound(copy_of):
+                shutil.copyfile(copy_of, partial)
+            else:
+                _migrate(partial)
+            partial.replace(file)
+    lock.unlink(missing_ok=True)  # With the store in place it guards nothing any more.
 
 
 def _migrate(file: Path) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock
 
-from rlrun.run.folder import write_atomically
+from rlrun.files import write_atomically
 from rlrun.run.tracking.address import Address
 
 RECORD_FILE = "tracking.json"

@@ -50,19 +50,15 @@ class Sender:
             store.client()  # Opening a store is slow, and needs no lock on the folder.
             store.allow(LOCAL_WORK_SECONDS)
             with sending_lock(folder.path):
-                # The status is read first and sent last, so a run that MLflow shows as ended is complete.
+                # The status is read first and sent last, so a run shown as ended has all its metrics.
                 stamps, summary, config = self._stamps(), folder.read_summary(), folder.read_config()
                 run = self._find_or_create_run(config)
                 self._send_params_and_tags(run, config, summary)
                 self._send_metrics(run)
-                if summary["status"] != "running":
-                    self._draw_curve(description.run_name(config))
-                if summary["status"] != "running" or self._upload_is_due():
-                    self._uploads.send(run.info.run_id, files_of_run(folder))
-                    self._next_upload = time.monotonic() + _SECONDS_BETWEEN_UPLOADS
-                end_time = self._feed.last_time or folder.summary_file.stat().st_mtime
-                store.set_status(run, description.MLFLOW_STATUS[summary["status"]], end_time)
-                update_record(folder.path, status_sent=summary["status"])
+                try:
+                    self._send_files(run, has_ended=summary["status"] != "running")
+                finally:  # An artifact store that fails must not leave the run RUNNING for ever.
+                    self._send_status(run, summary["status"])
                 self._stamps_sent = stamps
         return str(run.info.run_id)
 
@@ -118,6 +114,19 @@ class Sender:
         for batch in self._feed.batches(highest_steps):
             metrics = [Metric(*point) for point in batch]
             self._store.client().log_batch(run.info.run_id, metrics, synchronous=True)
+
+    def _send_files(self, run: "Run", has_ended: bool) -> None:
+        if has_ended:
+            with suppress(OSError, ValueError, OverflowError):  # A full disk, or values beyond plotting.
+                self._draw_curve(run.info.run_name)
+        if has_ended or self._upload_is_due():
+            self._next_upload = time.monotonic() + _SECONDS_BETWEEN_UPLOADS
+            self._uploads.send(run, files_of_run(self._folder))
+
+    def _send_status(self, run: "Run", status: str) -> None:
+        end_time = self._feed.last_time or self._folder.summary_file.stat().st_mtime
+        self._store.set_status(run, description.MLFLOW_STATUS[status], end_time)
+        update_record(self._folder.path, status_sent=status)
 
     def _draw_curve(self, title: str) -> None:
         metrics, curve = self._folder.metrics_file, self._folder.artifacts / "learning_curve.png"

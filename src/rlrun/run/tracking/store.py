@@ -114,6 +114,14 @@ class Store:
         update_record(folder, **here, run_id=run.info.run_id, experiment_id=run.info.experiment_id)
         return run
 
+    def upload(self, run: "Run", file: Path, destination: str) -> None:
+        # Not the client's log_artifact, which remembers where a run's artifacts were before a move.
+        from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
+        client = self.client(payload_bytes=file.stat().st_size)
+        repository = get_artifact_repository(run.info.artifact_uri, tracking_uri=client.tracking_uri)
+        repository.log_artifact(str(file), destination or None)
+
     def set_status(self, run: "Run", status: str, end_time: float) -> None:
         end = max(int(end_time * 1000), run.info.start_time)
         if status == "RUNNING":

@@ -2,9 +2,11 @@
 
 import json
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from rlrun.errors import Refusal
 from rlrun.run.folder import RunFolder
 from rlrun.run.tracking.address import Address
 from rlrun.run.tracking.description import MLFLOW_STATUS, experiment_name, folder_tags
@@ -30,6 +32,16 @@ def runs_of_sweep(path: Path) -> list[RunFolder]:
     return [folder for folder in map(RunFolder, sorted(path.iterdir())) if folder.holds_run()]
 
 
+def status_of_sweep(path: Path) -> str:
+    """The gravest status among its runs, once stale ones are corrected."""
+    statuses = set()
+    for folder in runs_of_sweep(path):
+        with suppress(Refusal):  # One damaged folder must not hide the others.
+            folder.correct_stale_status()
+            statuses.add(folder.read_summary()["status"])
+    return next((status for status in ("running", "failed", "interrupted") if status in statuses), "finished")
+
+
 def parent_run(store: Store, sweep_path: Path, experiment: str) -> "Run":
     name = str(read_sweep(sweep_path).get("name") or sweep_path.resolve().name)[:250]
     store.allow(LOCAL_WORK_SECONDS)
@@ -48,7 +60,7 @@ def sync_sweep(sweep_path: Path, address: Address, status: str) -> str:
         require_not_deleted(run, sweep_path)
         for key, value in folder_tags(sweep_path, address).items():
             store.client().set_tag(run.info.run_id, key, value)
-        Uploads(store).send(run.info.run_id, files_under(sweep_path / "artifacts"))
+        Uploads(store).send(run, files_under(sweep_path / "artifacts"))
         if run.info.status != mlflow_status:
             store.set_status(run, mlflow_status, time.time())
     return str(run.info.run_id)

@@ -2,9 +2,13 @@
 
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rlrun.run.folder import RunFolder
 from rlrun.run.tracking.store import Store
+
+if TYPE_CHECKING:
+    from mlflow.entities import Run
 
 Stamp = tuple[int, int, int]
 
@@ -38,9 +42,8 @@ class Uploads:
     def pending(self, files: dict[Path, str]) -> dict[Path, Stamp]:
         return {file: now for file in files if (now := stamp(file)) and now != self._sent.get(file)}
 
-    def send(self, run_id: str, files: dict[Path, str]) -> None:
+    def send(self, run: "Run", files: dict[Path, str]) -> None:
         for file, now in self.pending(files).items():
-            _, size, _ = now
             with suppress(FileNotFoundError):  # It was removed in the meantime.
-                self._store.client(size).log_artifact(run_id, str(file), files[file] or None)
+                self._store.upload(run, file, files[file])
                 self._sent[file] = now

@@ -1,0 +1,64 @@
+"""Send to MLflow what it lacks of a run or a sweep.
+
+Usage: rlrun sync RUN|SWEEP [tracking.uri=ADDRESS]
+
+  RUN            a run's folder, or its MLflow run id
+  SWEEP          a sweep's folder: every run in it is sent, under one parent run
+  tracking.uri   default: the run's own store, else MLFLOW_TRACKING_URI, else mlflow.db in this folder
+
+Nothing is sent twice, so it is safe to repeat, even while the run goes on.
+"""
+
+import sys
+from pathlib import Path
+
+from rlrun.cli.arguments import parse_arguments
+from rlrun.errors import Refusal, RunFailure
+from rlrun.run.folder import RunFolder
+from rlrun.run.tracking import Address, find_run, open_instructions, resolve_address, sync, sync_sweep
+from rlrun.run.tracking.links import open_sweep_instructions
+from rlrun.run.tracking.lookup import own_store
+from rlrun.run.tracking.sweep import holds_sweep, runs_of_sweep, status_of_sweep
+
+
+def main(args: list[str]) -> int:
+    arguments = parse_arguments(args, keys=("tracking.uri",))
+    reference = arguments.only("run or sweep", "rlrun sync RUN|SWEEP [tracking.uri=ADDRESS]")
+    uri, path = arguments.values.get("tracking.uri"), Path(reference).absolute()
+    if holds_sweep(path):
+        return _sync_sweep(path, uri)
+    folder = RunFolder(path) if RunFolder(path).holds_run() else find_run(reference, Path.cwd(), uri)
+    address = _destination(folder, uri)
+    _sync_run(folder, address)
+    print(*open_instructions(folder, address), sep="\n")
+    return 0
+
+
+def _sync_sweep(path: Path, uri: str | None) -> int:
+    if not (runs := runs_of_sweep(path)):
+        raise Refusal(f"The sweep in {path} has no runs yet. Start them with `rlrun resume`.")
+    address = _destination(runs[0], uri)
+    # The parent comes first, so that a store out of reach is reported once and not for every run.
+    sync_sweep(path, address, status_of_sweep(path))
+    failures = 0
+    for folder in runs:
+        try:
+            _sync_run(folder, address)
+        except (Refusal, RunFailure) as problem:
+            print(f"rlrun: {folder.path} was not sent. {problem}", file=sys.stderr)
+            failures += 1
+    print(*open_sweep_instructions(path, address), sep="\n")
+    return 1 if failures else 0
+
+
+def _sync_run(folder: RunFolder, address: Address) -> None:
+    print(f"{folder.path} is the MLflow run {sync(folder, address)} in {address.public}", flush=True)
+
+
+def _destination(folder: RunFolder, uri: str | None) -> Address:
+    address = (own_store(folder, Path.cwd()) if uri is None else None) or resolve_address(uri, Path.cwd())
+    if address is None:
+        raise Refusal(
+            "tracking.uri=none names no store to send to. Give one, such as tracking.uri=mlflow.db."
+        )
+    return address

@@ -1,0 +1,62 @@
+"""Open the MLflow UI on this store.
+
+Usage: rlrun ui [port=5000] [tracking.uri=ADDRESS]
+
+  port           on 127.0.0.1; the links that runs print assume 5000
+  tracking.uri   default: MLFLOW_TRACKING_URI, else mlflow.db in this folder
+
+Prints a link to the runs table once the UI answers, and serves until Ctrl-C.
+"""
+
+import os
+import socket
+from pathlib import Path
+
+from rlrun.cli.arguments import parse_arguments
+from rlrun.errors import Refusal
+from rlrun.run.tracking import Address, resolve_address
+from rlrun.run.tracking.links import UI_HOST, UI_PORT
+from rlrun.run.tracking.local_store import is_store
+from rlrun.run.tracking.ui_server import serving_ui
+
+
+def main(args: list[str]) -> int:
+    arguments = parse_arguments(args, keys=("port", "tracking.uri"))
+    if arguments.positional:
+        raise Refusal("rlrun ui takes only keys. Usage: rlrun ui [port=5000] [tracking.uri=ADDRESS]")
+    address = _store_to_serve(arguments.values.get("tracking.uri"))
+    port = _free_port(arguments.values.get("port", str(UI_PORT)))
+    print(f"Starting the MLflow UI on {address.public}; it takes about ten seconds.", flush=True)
+    with serving_ui(address, port) as server:
+        print(f"Open: {server.link_once_ready()}\nCtrl-C stops it.", flush=True)
+        server.wait()
+    return 0
+
+
+def _store_to_serve(uri: str | None) -> Address:
+    address = resolve_address(uri, Path.cwd())
+    if address is None:
+        raise Refusal("tracking.uri=none names no store. Give one, such as tracking.uri=mlflow.db.")
+    if address.is_web_server:
+        raise Refusal(
+            f"tracking.uri={address.public} is a server with a UI of its own. Open it in a browser."
+        )
+    if address.file and not is_store(address.file):
+        raise Refusal(
+            f"There is no MLflow store at {address.file}. Train a run in this folder first, "
+            "or name a store: rlrun ui tracking.uri=PATH/mlflow.db"
+        )
+    return address
+
+
+def _free_port(value: str) -> int:
+    if not (value.isdecimal() and 0 < int(value) < 65536):
+        raise Refusal(f"port={value} is not a port. Give a number from 1 to 65535.")
+    try:
+        socket.create_server((UI_HOST, int(value))).close()
+    except OSError as error:
+        raise Refusal(
+            f"port={value} cannot be used: {os.strerror(error.errno or 0).lower()}. If a UI runs there "
+            f"already, open it; else choose another, such as port={UI_PORT + (int(value) == UI_PORT)}."
+        ) from None
+    return int(value)

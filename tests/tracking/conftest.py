@@ -1,0 +1,25 @@
+import pytest
+
+from rlrun.run.tracking import resolve_address
+
+
+@pytest.fixture(scope="session")
+def store_cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture(autouse=True)
+def own_environment(monkeypatch, store_cache):
+    monkeypatch.setenv("RLRUN_CACHE", str(store_cache))
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+
+
+@pytest.fixture
+def project(tmp_path):
+    (tmp_path / "project").mkdir()
+    return tmp_path / "project"
+
+
+@pytest.fixture
+def address(project):
+    return resolve_address(None, project)

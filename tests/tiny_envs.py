@@ -18,7 +18,7 @@ def vector(*values):
 
 
 class Tiny(gym.Env):
-    """Counts an episode's steps in `t`. Subclasses give `observe`, and `play` for the reward and the flags."""
+    """Counts an episode's steps in `t`. Subclasses give `observe`, and `play` for reward and flags."""
 
     def __init__(self, size=1, continuous=False):
         self.observation_space = Box(-np.inf, np.inf, (size,), np.float32)

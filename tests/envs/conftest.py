@@ -1,5 +1,7 @@
+import zlib
 from pathlib import Path
 
+import numpy as np
 import pytest
 import yaml
 
@@ -40,3 +42,26 @@ def make(settings):
     yield build
     for envs in made:
         envs.close()
+
+
+@pytest.fixture
+def play():
+    """Takes random actions drawn from `seed`. Returns all that the envs answered, in a form that compares."""
+
+    def digest(obs):
+        return {key: zlib.crc32(value.tobytes()) for key, value in obs.items()}
+
+    def run(envs, steps, seed=0):
+        random, spec, answers = np.random.default_rng(seed), envs.action_spec, []
+        for _ in range(steps):
+            shape = (envs.num_envs, *spec.shape)
+            action = (
+                random.integers(spec.choices, size=shape) if spec.choices else random.uniform(-1, 1, shape)
+            )
+            step = envs.step(action)
+            last_obs = {index: digest(obs) for index, obs in step.last_obs.items()}
+            outcome = np.stack([step.reward, step.terminated, step.truncated]).tolist()
+            answers.append((digest(step.obs), outcome, last_obs, step.episodes))
+        return answers
+
+    return run

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 def make_envs(
     settings: EnvSettings, *, num_envs: int | None = None, threads: int = 1, training: bool = True
 ) -> "Envs":
-    """Without `training`: whole games, raw rewards, and nothing kept for a restore. `threads` is for Atari."""
+    """Without `training`: whole games, raw rewards, nothing kept for a restore. `threads` is for Atari."""
     num_envs = num_envs or settings.num_envs
     if not training:
         settings = settings.model_copy(update={"life_loss": False, "clip_reward": False})

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rlrun.envs.base import Envs, Episode, Step
-from rlrun.envs.checks import check_seeds, decode_actions
+from rlrun.envs.checks import check_seeds, check_started, decode_actions
 from rlrun.envs.emulators import fire_action, make_emulators, time_limit
 from rlrun.envs.history import History, saved_actions, saved_envs
 from rlrun.settings.env import AtariSettings
@@ -60,8 +60,7 @@ class AtariEnvs(Envs):
         return _encode(self._screens)
 
     def step(self, action: np.ndarray) -> Step:
-        if not self._histories:
-            raise ValueError("Reset the envs before the first step")
+        check_started(bool(self._histories))
         # An action out of range would hang ALE beyond the reach of Ctrl-C.
         action = decode_actions(np.asarray(action, np.int64), self.action_spec, self.num_envs)
         # Breakout and its like wait for FIRE after a lost life, and ALE presses it only at a game's start.

@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+from typing import Any
 
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, load_env_creator
@@ -15,7 +16,7 @@ _EXTRAS = ("box2d", "mujoco")
 
 
 def build_env(spec: EnvSpec, settings: EnvSettings, render_mode: str | None = None) -> gym.Env:
-    kwargs = settings.kwargs | ({"render_mode": render_mode} if render_mode else {})
+    kwargs: dict[str, Any] = settings.kwargs | ({"render_mode": render_mode} if render_mode else {})
     if settings.max_episode_steps:
         kwargs["max_episode_steps"] = settings.max_episode_steps
     # rlrun checks observations itself and always resets first, so these two wrappers would only cost time.

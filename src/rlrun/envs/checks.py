@@ -14,6 +14,11 @@ def check_seeds(seeds: dict[int, int], indices: range, *, first_reset: bool) -> 
         raise ValueError(f"Seeds must be in [0, 2**31); got {list(seeds.values())}")
 
 
+def check_started(started: bool) -> None:
+    if not started:
+        raise ValueError("Reset the envs before the first step")
+
+
 def decode_actions(actions: np.ndarray, spec: ActionSpec, num_envs: int) -> np.ndarray:
     """The envs' form of the policy's actions, [B, ...]."""
     if actions.shape != (num_envs, *spec.shape):

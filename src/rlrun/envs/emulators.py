@@ -36,12 +36,12 @@ def time_limit(settings: AtariSettings) -> int:
     return settings.max_episode_steps or max(1, _HALF_AN_HOUR // settings.frame_skip)
 
 
-def make_emulators(settings: AtariSettings, num_envs: int, threads: int, **overrides: Any) -> AtariVectorEnv:
+def make_emulators(settings: AtariSettings, num_envs: int, threads: int) -> AtariVectorEnv:
     """Whole games with raw rewards, reset in the step that ends them."""
     game = _game(settings)
     _check_options(settings, game)
     ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
-    options = {
+    options: dict[str, Any] = {
         "num_threads": max(1, min(threads, num_envs)),
         "max_num_frames_per_episode": min(time_limit(settings) * settings.frame_skip, 2**31 - 1),
         "repeat_action_probability": settings.sticky_actions,
@@ -55,7 +55,7 @@ def make_emulators(settings: AtariSettings, num_envs: int, threads: int, **overr
         "reward_clipping": False,
     }
     try:
-        return AtariVectorEnv(game, num_envs, **options | settings.kwargs | overrides)
+        return AtariVectorEnv(game, num_envs, **options | settings.kwargs)
     except (TypeError, ValueError, RuntimeError) as error:
         cause = str(error).splitlines()[0]
         raise Refusal(
@@ -92,6 +92,5 @@ def _check_options(settings: AtariSettings, game: str) -> None:
             raise Refusal(f"env.kwargs.{key}={value} is set by rlrun. Use {_RESERVED[key]} instead.")
         if key not in known:
             raise Refusal(f"env.kwargs.{key}={value} is not an option on Atari. {suggest(key, known)}")
-        # The emulator's threads do not survive an empty picture.
         if key in ("img_height", "img_width") and not (type(value) is int and 16 <= value <= 1024):
             raise Refusal(f"env.kwargs.{key}={value} must be a whole number from 16 to 1024.")

@@ -9,7 +9,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from rlrun.envs.base import Envs, NotRestorable, Step
 from rlrun.envs.building import build_env, time_limit
-from rlrun.envs.checks import check_seeds, decode_actions
+from rlrun.envs.checks import check_seeds, check_started, decode_actions
 from rlrun.envs.history import saved_envs
 from rlrun.envs.player import Player
 from rlrun.errors import Refusal, RunFailure
@@ -64,8 +64,7 @@ class LocalEnvs(Envs):
         return self._obs
 
     def step(self, action: np.ndarray) -> Step:
-        if not self._started:
-            raise ValueError("Reset the envs before the first step")
+        check_started(self._started)
         action = np.asarray(action, self.action_spec.dtype)
         decoded = decode_actions(action, self.action_spec, self.num_envs)
         is_scalar_box = decoded.ndim == 1 and self.action_spec.kind == "continuous"

@@ -105,11 +105,16 @@ def find_leaves(space: spaces.Space, hidden: Sequence[str], channels: str) -> tu
     for path, part in parts.items():
         if _dotted(path) in hidden:
             continue
-        if isinstance(part, spaces.Text):
+        if is_text(part):
             notes.append(f"{_name(path)} is text, which the agent does not see.")
         else:
             leaves.append(_describe(part, path, channels, notes))
     return leaves, notes
+
+
+def is_text(space: spaces.Space) -> bool:
+    """By dtype, as MiniGrid's missions have a space of their own that is not a `Text`."""
+    return space.dtype is not None and space.dtype.kind == "U"
 
 
 def _walk(space: spaces.Space, path: Path, hidden: Sequence[str]) -> Iterator[tuple[Path, spaces.Space]]:

@@ -91,7 +91,8 @@ class ObservationSpec:
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
-        return cls(**saved | {"space": space_from_json(saved["space"])})
+        options = dict(saved)
+        return cls(space_from_json(options.pop("space")), **options)
 
 
 class Observer:

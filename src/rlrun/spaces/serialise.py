@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from rlrun.spaces.leaves import is_text
+
 _LONGEST_BOUNDS = 1024
 
 
@@ -44,9 +46,8 @@ def space_to_json(space: spaces.Space, *, exact_bounds: bool) -> dict[str, Any]:
         case spaces.Dict():
             parts = [[key, space_to_json(part, exact_bounds=exact_bounds)] for key, part in space.items()]
             return {"type": "Dict", "parts": parts}
-        case spaces.Text():
-            return {"type": "Text", "max_length": space.max_length}
-    return {"type": "unread"}  # hidden from the agent, or it would have been refused
+    # The agent does not see any other space: it is text, or hidden, or it would have been refused.
+    return {"type": "text" if is_text(space) else "hidden"}
 
 
 def space_from_json(saved: dict[str, Any]) -> spaces.Space:
@@ -65,9 +66,7 @@ def space_from_json(saved: dict[str, Any]) -> spaces.Space:
             return spaces.Tuple(space_from_json(part) for part in saved["parts"])
         case "Dict":
             return spaces.Dict([(key, space_from_json(part)) for key, part in saved["parts"]])
-        case "Text":
-            return spaces.Text(saved["max_length"])
-    return spaces.Space()
+    return spaces.Space(dtype=str if saved["type"] == "text" else None)
 
 
 def _bound_to_json(bound: np.ndarray) -> list[Any]:

@@ -1,0 +1,112 @@
+"""Gymnasium envs, shared among worker processes. The results are those of `LocalEnvs`."""
+
+import itertools
+import time
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+from gymnasium.vector.utils import CloudpickleWrapper
+
+from rlrun.envs.base import Envs, Step
+from rlrun.envs.checks import check_seeds, check_started, decode_actions
+from rlrun.envs.history import saved_envs
+from rlrun.envs.local import LocalEnvs
+from rlrun.envs.worker import Worker
+from rlrun.settings.env import EnvSettings
+from rlrun.spaces import ActionSpec, Observation, ObservationSpec
+
+_SECONDS_TO_START = 120  # at least: a short `env.worker_timeout` is meant for steps, not for imports
+_SECONDS_TO_CLOSE = 5
+_REPLAYED_STEPS_PER_TIMEOUT = 1000
+
+
+class WorkerEnvs(Envs):
+    def __init__(self, spec: EnvSpec, settings: EnvSettings, num_envs: int, *, restorable: bool) -> None:
+        self.num_envs = num_envs
+        self._timeout = settings.worker_timeout
+        self._started = False
+        self._workers: list[Worker] = []
+        count = min(settings.workers, num_envs)
+        shares = [
+            range(*ends) for ends in itertools.pairwise(num_envs * n // count for n in range(count + 1))
+        ]
+        self._slices = [slice(share.start, share.stop) for share in shares]
+        # The spec itself is sent, so that an env which the parent's own script registered works too.
+        builders = [partial(LocalEnvs, spec, settings, share, restorable=restorable) for share in shares]
+        try:
+            self._workers.extend(Worker(share) for share in shares)
+            answers = self._call(
+                "build", map(CloudpickleWrapper, builders), max(self._timeout, _SECONDS_TO_START)
+            )
+        except BaseException:
+            self.close()
+            raise
+        observations, actions, self.time_limit = answers[0]
+        self.observation_spec = ObservationSpec.from_json(observations)
+        self.action_spec = ActionSpec.from_json(actions)
+
+    def reset(self, seeds: dict[int, int]) -> Observation:
+        check_seeds(seeds, range(self.num_envs), first_reset=not self._started)
+        shares = [{i: seeds[i] for i in worker.indices if i in seeds} for worker in self._workers]
+        obs = _join(self._call("reset", shares, self._timeout))
+        self._started = True
+        return obs
+
+    def step(self, action: np.ndarray) -> Step:
+        check_started(self._started)
+        action = np.asarray(action, self.action_spec.dtype)
+        decode_actions(action, self.action_spec, self.num_envs)  # so that no worker steps on a bad batch
+        steps = self._call("step", [action[share] for share in self._slices], self._timeout)
+        obs, reward, terminated, truncated, last_obs, episodes = zip(*steps, strict=True)
+        return Step(
+            _join(obs),
+            np.concatenate(reward),
+            np.concatenate(terminated),
+            np.concatenate(truncated),
+            {index: last for share in last_obs for index, last in share.items()},
+            [episode for share in episodes for episode in share],
+        )
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "envs": [env for state in self._call("state_dict", None, self._timeout) for env in state["envs"]]
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        saved = saved_envs(state, self.num_envs)
+        steps = sum(history["steps"] for env in saved for history in env)
+        timeout = self._timeout * (1 + steps / _REPLAYED_STEPS_PER_TIMEOUT)
+        self._call("load_state_dict", [{"envs": saved[share]} for share in self._slices], timeout)
+        self._started = True
+
+    def close(self) -> None:
+        for worker in self._workers:
+            worker.send("close")
+        deadline = time.monotonic() + _SECONDS_TO_CLOSE
+        while self._workers:
+            self._workers.pop().stop(deadline)
+
+    def _call(self, method: str, shares: Iterable[Any] | None, timeout: float) -> list[Any]:
+        """Call `method` in all workers at once, each with its share as the argument."""
+        if not self._workers:
+            raise ValueError("The envs are closed")
+        arguments = [()] * len(self._workers) if shares is None else [(share,) for share in shares]
+        try:
+            for worker, argument in zip(self._workers, arguments, strict=True):
+                worker.send(method, *argument)
+            answers = [worker.receive(timeout) for worker in self._workers]
+        except BaseException:
+            self.close()  # answers still on their way would be taken for those of the next call
+            raise
+        for answer in answers:
+            if isinstance(answer, Exception):
+                raise answer
+        return answers
+
+
+def _join(shares: Iterable[Observation]) -> Observation:
+    first, *others = shares
+    return {key: np.concatenate([first[key], *(other[key] for other in others)]) for key in first}

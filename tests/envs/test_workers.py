@@ -1,0 +1,119 @@
+import json
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import psutil
+import pytest
+
+from rlrun.envs.base import NotRestorable
+from rlrun.errors import Refusal, RunFailure
+
+# No __main__ guard, and an env that only this script knows. It hangs, holding the GIL, on its second step.
+SCRIPT = """
+import json, sys
+import gymnasium as gym
+from rlrun.envs import make_envs
+from rlrun.settings.env import EnvSettings
+
+class Own(gym.Env):
+    observation_space = action_space = gym.spaces.Discrete(2)
+
+    def reset(self, seed=None, options=None):
+        return 0, {}
+
+    def step(self, action):
+        if action:
+            print("stuck", flush=True)
+            sum(range(10**12))
+        return 0, float("torch" in sys.modules), False, False, {}
+
+gym.register("Own-v0", Own)
+envs = make_envs(EnvSettings(**json.loads(sys.argv[1])))
+envs.reset({0: 0})
+print("torch" if envs.step([0]).reward[0] else "light", flush=True)
+envs.step([1])
+"""
+
+
+@pytest.fixture
+def new_children():
+    before = set(psutil.Process().children())
+    return lambda: set(psutil.Process().children()) - before
+
+
+def test_workers_change_no_result_and_share_the_saved_state(make, play, new_children):
+    options = {"id": "tiny_envs:Counter-v0", "kwargs": {"length": 7}, "num_envs": 3, "frame_stack": 2}
+    local, shared = make(**options), make(**options, workers=2)
+    for envs in (local, shared):
+        envs.reset({0: 0, 1: 1, 2: 2})
+        play(envs, 3)
+    np.testing.assert_equal(shared.reset({2: 5}), local.reset({2: 5}))
+    for child in new_children():
+        child.send_signal(signal.SIGINT)
+        child.send_signal(signal.SIGTERM)
+    assert play(shared, 30) == play(local, 30)
+    np.testing.assert_equal(shared.state_dict(), local.state_dict())
+    play(local, 4)
+    shared.load_state_dict(local.state_dict())
+    assert play(shared, 30) == play(local, 30)
+    assert len(new_children()) == 2
+    shared.close()
+    assert not new_children()
+
+
+@pytest.mark.parametrize(
+    ("fault", "workers", "message"),
+    [
+        ("raise", 0, r"(?s)env 0 failed in step.*tiny_envs\.py.*the gearbox fell out"),
+        ("raise", 1, r"(?s)env 0 failed in step.*tiny_envs\.py.*the gearbox fell out"),
+        ("exit", 1, "env 0 to env 1 exited with status 3"),
+        ("hang", 1, "did not answer within 1 s.*env.worker_timeout"),
+    ],
+)
+def test_faults_name_the_env_and_leave_no_process(make, play, new_children, fault, workers, message):
+    kwargs = {"at": 3, "fault": fault}
+    envs = make("tiny_envs:Faulty-v0", kwargs=kwargs, num_envs=2, workers=workers, worker_timeout=1)
+    envs.reset({0: 0, 1: 1})
+    with pytest.raises(RunFailure, match=message):
+        play(envs, 3)
+    envs.close()
+    assert not new_children()
+
+
+def test_a_refusal_in_a_worker_reaches_the_parent(make, new_children):
+    with pytest.raises(Refusal, match="Did you mean length"):
+        make("tiny_envs:Counter-v0", kwargs={"lenght": 7}, workers=1)
+    assert not new_children()
+
+
+def test_workers_go_on_after_a_failed_restore(make, play):
+    envs = make("tiny_envs:Unrestorable-v0", num_envs=2, workers=2)
+    envs.reset({0: 0, 1: 1})
+    with pytest.raises(NotRestorable):
+        envs.load_state_dict(envs.state_dict())
+    envs.reset({0: 0, 1: 1})
+    assert [episode.env_index for episode in play(envs, 10)[-1][-1]] == [0, 1]
+
+
+def test_a_stuck_worker_dies_with_a_killed_parent(settings, tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(SCRIPT)
+    command = [sys.executable, script, json.dumps(settings("Own-v0", workers=1).plain())]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as parent:
+        try:
+            assert [parent.stdout.readline(), parent.stdout.readline()] == ["light\n", "stuck\n"]
+            [worker] = psutil.Process(parent.pid).children()
+        finally:
+            parent.kill()
+    for _ in range(200):
+        try:
+            if worker.status() == psutil.STATUS_ZOMBIE:
+                return
+        except psutil.NoSuchProcess:
+            return
+        time.sleep(0.05)
+    worker.kill()
+    pytest.fail("the worker outlived its parent")

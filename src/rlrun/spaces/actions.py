@@ -54,6 +54,7 @@ class ActionSpec:
         # Halved first, as the distance between two finite bounds can overflow.
         half_low, half_high = np.where(finite, self.low, -1) / 2, np.where(finite, self.high, 1) / 2
         self.centre, self.scale = half_high + half_low, half_high - half_low
+        self._tiled: dict[int, list[np.ndarray]] = {}  # by batch size
         if space.low.dtype.kind in "iu":
             # Past 2**53 a float64 is not exact, and may have been rounded to outside the space.
             self.low = np.where(abs(self.low) < 2**53, self.low, np.nextafter(self.low, np.inf))
@@ -85,10 +86,19 @@ class ActionSpec:
             raise ValueError(f"The actions {actions.tolist()}, counted from 0, do not fit {self.space}")
 
     def _scale(self, actions: np.ndarray) -> np.ndarray:
-        scaled = np.minimum(np.maximum(actions * self.scale + self.centre, self.low), self.high)
-        if any(map(math.isnan, scaled.ravel().tolist())):
+        # Flat and in place: on a few numbers, broadcasting and mixed dtypes cost more than the arithmetic.
+        scale, centre, low, high = self._tiled.get(len(actions)) or self._tile(len(actions))
+        scaled = actions.ravel().astype(np.float64)
+        scaled *= scale
+        scaled += centre
+        scaled = np.minimum(np.maximum(scaled, low), high)
+        if any(map(math.isnan, scaled.tolist())):
             raise ValueError(f"The actions {actions.tolist()} hold NaN")
         return scaled if self._env_dtype.kind == "f" else np.rint(scaled)
+
+    def _tile(self, batch: int) -> list[np.ndarray]:
+        self._tiled[batch] = [np.tile(row, batch) for row in (self.scale, self.centre, self.low, self.high)]
+        return self._tiled[batch]
 
     def to_json(self) -> dict[str, Any]:
         return {"space": space_to_json(self.space, exact_bounds=True)}

@@ -2,8 +2,9 @@
 
 import json
 import os
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from filelock import BaseFileLock, FileLock
 
@@ -41,10 +42,10 @@ def read_record(folder: Path) -> Record | None:
         return None
 
 
-def update_record(folder: Path, /, **changes: str | None) -> Record:
+def update_record(folder: Path, /, **changes: Any) -> Record:
     """Change some fields, starting a record if there is none. Call it under `sending_lock`."""
     old = read_record(folder)
-    new = Record(**asdict(old or Record()) | changes)
+    new = replace(old or Record(), **changes)
     if new != old:
         write_atomically(folder / RECORD_FILE, json.dumps(asdict(new), indent=2) + "\n")
     return new

@@ -249,9 +249,7 @@ class Strict(Tiny):
 def scaled_cartpole():
     """CartPole with observations times 100 plus 1000: hard to learn without normalisation."""
     space = Box(-np.inf, np.inf, (4,), np.float32)
-    return gym.wrappers.TransformObservation(
-        gym.make("CartPole-v1").unwrapped, lambda x: x * 100 + 1000, space
-    )
+    return gym.wrappers.TransformObservation(gym.make("CartPole-v1").unwrapped, lambda x: x * 100 + 1000, space)
 
 
 gym.register("ScaledCartPole-v0", entry_point=scaled_cartpole, max_episode_steps=500)

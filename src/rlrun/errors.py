@@ -14,7 +14,9 @@ class RunFailure(RuntimeError):
 
 def suggest(word: str, valid: Iterable[str]) -> str:
     """A sentence naming the valid word nearest to a misspelt one, or all of them when none is near."""
-    by_lower_case = {option.lower(): option for option in sorted(valid)}
-    if nearest := difflib.get_close_matches(word.lower(), by_lower_case, n=1):
+    # A section that all share, such as `algo.`, would make every option look near.
+    section = word[: word.rfind(".") + 1]
+    by_lower_case = {option.removeprefix(section).lower(): option for option in sorted(valid)}
+    if nearest := difflib.get_close_matches(word.removeprefix(section).lower(), by_lower_case, n=1):
         return f"Did you mean {by_lower_case[nearest[0]]}?"
     return f"Choose from: {', '.join(by_lower_case.values())}."

@@ -14,8 +14,7 @@ def import_module(name: str, source: str) -> ModuleType:
     except Exception as error:
         if isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}."):
             raise Refusal(
-                f"{source}: there is no module {name}. "
-                "Install it, or type the command in the folder that holds it."
+                f"{source}: there is no module {name}. Install it, or type the command in the folder that holds it."
             ) from error
         raise Refusal(f"{source}: importing {name} raised {type(error).__name__}: {error}") from error
 
@@ -45,8 +44,7 @@ def instantiate(entry: str | dict[str, Any], key: str, *args: Any) -> Any:
     path = kwargs.pop("_target_", None)
     if not isinstance(path, str):
         raise Refusal(
-            f"{key}: {entry} names no class. "
-            "Write my_module.MyClass, or {_target_: my_module.MyClass, argument: 1}."
+            f"{key}: {entry} names no class. Write my_module.MyClass, or {{_target_: my_module.MyClass, argument: 1}}."
         )
     target = import_object(path, key)
     try:

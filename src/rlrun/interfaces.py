@@ -78,9 +78,15 @@ class Decision(NamedTuple):
     extras: dict[str, Tensor]  # [N, ...] for the rollout
 
 
+class Normalizer(Protocol):
+    def __call__(self, obs: Obs) -> Obs: ...
+    def update(self, rollout: Rollout) -> None: ...
+
+
 class Policy(nn.Module):
     """All that acting needs, so that it can be evaluated, saved and exported on its own."""
 
+    normalizer: Normalizer
     carry_size: int = 0  # what it remembers within an episode; zeros at the start
     recurrent: bool = False  # whether even a greedy action depends on that
 
@@ -109,3 +115,6 @@ class Learner(Stateful, Protocol):
 
     def advance(self, step: int) -> Metrics:
         """Move every schedule to `step`, and return their values."""
+
+    def start_from(self, state: State) -> None:
+        """Take the networks and normalisers from another run's `state_dict`."""

@@ -55,9 +55,7 @@ def play():
         random, spec, answers = np.random.default_rng(seed), envs.action_spec, []
         for _ in range(steps):
             shape = (envs.num_envs, *spec.shape)
-            action = (
-                random.integers(spec.choices, size=shape) if spec.choices else random.uniform(-1, 1, shape)
-            )
+            action = random.integers(spec.choices, size=shape) if spec.choices else random.uniform(-1, 1, shape)
             step = envs.step(action)
             last_obs = {index: digest(obs) for index, obs in step.last_obs.items()}
             outcome = np.stack([step.reward, step.terminated, step.truncated]).tolist()

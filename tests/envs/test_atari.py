@@ -24,9 +24,7 @@ def test_atari_ids(env_id, game, sticky):
     assert atari_protocol(env_id) == {"game": game, "sticky_actions": sticky}
 
 
-@pytest.mark.parametrize(
-    "env_id", ["Hopper-v4", "CartPole-v0", "Blackjack-v0", "ale_py:ALE/Pong-v5", "mine:Pong-v0"]
-)
+@pytest.mark.parametrize("env_id", ["Hopper-v4", "CartPole-v0", "Blackjack-v0", "ale_py:ALE/Pong-v5", "mine:Pong-v0"])
 def test_other_ids(env_id):
     assert atari_protocol(env_id) is None
 

@@ -76,9 +76,7 @@ def test_any_observation_is_encoded_as_declared_and_alike_after_json(space, fram
 def test_any_action_is_decoded_into_its_space_and_alike_after_json(space, reach):
     spec, random = ActionSpec(space), np.random.default_rng(0)
     action = (
-        random.integers(spec.choices).reshape(spec.shape)
-        if spec.choices
-        else random.choice([-reach, reach], spec.size)
+        random.integers(spec.choices).reshape(spec.shape) if spec.choices else random.choice([-reach, reach], spec.size)
     )
     decoded = spec.decode(action)
     assert space.contains(decoded)

@@ -49,9 +49,7 @@ def test_a_time_limit_truncates_and_clears_the_stack(make):
 
 
 def test_wrappers_take_arguments(make):
-    envs = make(
-        "tiny_envs:Endless-v0", wrappers=[{"_target_": "gymnasium.wrappers.ClipReward", "max_reward": 0.5}]
-    )
+    envs = make("tiny_envs:Endless-v0", wrappers=[{"_target_": "gymnasium.wrappers.ClipReward", "max_reward": 0.5}])
     envs.reset({0: 0})
     assert (envs.step(ZERO).reward[0], envs.time_limit) == (0.5, None)
 

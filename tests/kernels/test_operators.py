@@ -52,9 +52,7 @@ DIFFERENTIABLE = {
 }
 
 OTHERS = {
-    "comparisons": lambda x, y: [
-        getattr(x.round(), op)(y.long()) for op in ("eq", "ne", "lt", "le", "gt", "ge")
-    ],
+    "comparisons": lambda x, y: [getattr(x.round(), op)(y.long()) for op in ("eq", "ne", "lt", "le", "gt", "ge")],
     "promotion": lambda x, y: (x.long() < 0.5, x.long() / 2, (x > 0) + (y > 0), x * y.double().sum()),
     "logic": lambda x, y: ((x > 0) & ~(y > 0) | (x > 1) ^ (y > 1), ~x.long(), x.relu().logical_not()),
     "logic_of_floats": lambda x, y: (x.relu().logical_and(y), x.relu().logical_or(y > 0), x.logical_xor(y)),
@@ -124,9 +122,7 @@ def test_matrix_products_match_eager(threads):
         if layout == "transposed":
             return torch.randn(batch, columns, rows).mT
         return (
-            torch.randn(batch, rows, 2 * columns)[..., ::2]
-            if layout == "gaps"
-            else torch.randn(batch, rows, columns)
+            torch.randn(batch, rows, 2 * columns)[..., ::2] if layout == "gaps" else torch.randn(batch, rows, columns)
         )
 
     def step(pairs):
@@ -147,9 +143,7 @@ def test_matrix_products_match_eager(threads):
 
 def test_special_functions_are_within_a_few_ulp(strict):
     def step(x):
-        return {
-            name: getattr(x, name)() for name in ("exp", "expm1", "log", "log1p", "tanh", "erf", "sigmoid")
-        }
+        return {name: getattr(x, name)() for name in ("exp", "expm1", "log", "log1p", "tanh", "erf", "sigmoid")}
 
     x = torch.cat([torch.logspace(-30, 30, 5000), torch.linspace(0, 100, 20000)])
     x = torch.cat([x, -x])
@@ -160,14 +154,10 @@ def test_special_functions_are_within_a_few_ulp(strict):
 def test_nan_and_infinity_propagate_as_in_eager(strict):
     def step(x, y):
         unary = ["relu", "exp", "expm1", "log", "log1p", "tanh", "sigmoid", "erf", "sqrt", "abs", "sign"]
-        results = {
-            name: getattr(x, name)() for name in [*unary, *(p for p in PREDICATES if p.startswith("is"))]
-        }
+        results = {name: getattr(x, name)() for name in [*unary, *(p for p in PREDICATES if p.startswith("is"))]}
         results |= {name: getattr(functional, name)(x) for name in ("elu", "leaky_relu", "softplus")}
         pairs = torch.stack([x, y])
-        results |= {
-            name: getattr(pairs, name)(0) for name in ("amax", "amin", "argmax", "logsumexp", "softmax")
-        }
+        results |= {name: getattr(pairs, name)(0) for name in ("amax", "amin", "argmax", "logsumexp", "softmax")}
         return results, x.clamp(-1, 1), x.maximum(y), x.minimum(y), functional.huber_loss(x, y, "none")
 
     values = torch.tensor([math.nan, math.inf, -math.inf, 0, -1, 2, 1e30, -1e30])

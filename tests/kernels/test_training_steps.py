@@ -140,9 +140,7 @@ def sac(width=256, batch=256):
         return {"critic_loss": critic_loss.detach(), "alpha": alpha}
 
     def draw():
-        return tuple(
-            torch.randn(shape) for shape in [(batch, 17), (batch, 6), batch, (batch, 17), (2, batch, 6)]
-        )
+        return tuple(torch.randn(shape) for shape in [(batch, 17), (batch, 6), batch, (batch, 17), (2, batch, 6)])
 
     return step, draw, [*targets.parameters(), *(t for optimizer in optimizers for t in optimizer.state())]
 

@@ -138,16 +138,12 @@ def test_eight_jobs_share_a_store_that_does_not_exist_yet(project, address, star
     runs = {run.info.run_id: run for run in all_runs(address)}
     children = [runs.pop(tracker.run_id) for tracker in trackers]
     (parent_id,) = runs
-    assert {(run.info.status, run.data.tags["mlflow.parentRunId"]) for run in children} == {
-        ("FINISHED", parent_id)
-    }
+    assert {(run.info.status, run.data.tags["mlflow.parentRunId"]) for run in children} == {("FINISHED", parent_id)}
     assert [folder.log_file.read_text() for folder in folders] == ["started\n"] * 8
 
 
 @pytest.mark.slow
-def test_a_kill_while_the_store_is_created_leaves_no_broken_store(
-    project, address, start_tracker, monkeypatch
-):
+def test_a_kill_while_the_store_is_created_leaves_no_broken_store(project, address, start_tracker, monkeypatch):
     (project / "file").touch()
     monkeypatch.setenv("RLRUN_CACHE", str(project / "file" / "cannot be made"))
     folder = make_run(project / "run")
@@ -225,9 +221,7 @@ def test_a_server_that_is_down_then_frozen_ends_with_every_point_once(project, t
 @pytest.mark.parametrize("scheme", ["http", "postgresql"])
 def test_a_store_that_never_answers_ends_in_a_warning(scheme, project, start_tracker):
     folder = make_run(project / "run")
-    tracker = start_tracker(
-        folder, resolve_address(f"{scheme}://ann:s3cret@127.0.0.1:{free_port()}", project)
-    )
+    tracker = start_tracker(folder, resolve_address(f"{scheme}://ann:s3cret@127.0.0.1:{free_port()}", project))
     warning = tracker.finish()
     assert f"MLflow at {scheme}://127.0.0.1" in warning
     assert "rlrun sync" in warning

@@ -70,10 +70,7 @@ def test_the_printed_links_show_the_run_its_chart_and_its_artifacts(project, add
 
         servers = psutil.Process(ui.process.pid).children(recursive=True)
         listening = {
-            link.laddr.ip
-            for server in servers
-            for link in server.net_connections()
-            if link.status == "LISTEN"
+            link.laddr.ip for server in servers for link in server.net_connections() if link.status == "LISTEN"
         }
         assert listening == {"127.0.0.1"}
         assert {server.environ()["MLFLOW_DISABLE_TELEMETRY"] for server in servers} == {"true"}

@@ -1,7 +1,9 @@
 """The arguments of a subcommand: words, key=value pairs and flags, in any order."""
 
+import argparse
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from typing import NoReturn
 
 from rlrun.errors import Refusal, suggest
 
@@ -19,6 +21,10 @@ class Arguments:
             found = ", ".join(self.positional) or "none"
             raise Refusal(f"Expected one {what}, found {found}. Usage: {usage}")
         return self.positional[0]
+
+    def override(self, key: str) -> str | None:
+        """The value that the overrides give this key, as typed."""
+        return dict(text.partition("=")[::2] for text in self.overrides).get(key)
 
 
 def parse_arguments(
@@ -41,3 +47,13 @@ def parse_arguments(
         else:
             raise Refusal(f"Unknown key {key}. {suggest(key, keys) if keys else 'This command takes none.'}")
     return parsed
+
+
+class FlagParser(argparse.ArgumentParser):
+    """For flags that take a value. A mistake is a refusal like any other."""
+
+    def __init__(self) -> None:
+        super().__init__(add_help=False, allow_abbrev=False)
+
+    def error(self, message: str) -> NoReturn:
+        raise Refusal(f"{message}. See --help.")

@@ -58,7 +58,5 @@ def _sync_run(folder: RunFolder, address: Address) -> None:
 def _destination(folder: RunFolder, uri: str | None) -> Address:
     address = (own_store(folder, Path.cwd()) if uri is None else None) or resolve_address(uri, Path.cwd())
     if address is None:
-        raise Refusal(
-            "tracking.uri=none names no store to send to. Give one, such as tracking.uri=mlflow.db."
-        )
+        raise Refusal("tracking.uri=none names no store to send to. Give one, such as tracking.uri=mlflow.db.")
     return address

@@ -38,9 +38,7 @@ def _store_to_serve(uri: str | None) -> Address:
     if address is None:
         raise Refusal("tracking.uri=none names no store. Give one, such as tracking.uri=mlflow.db.")
     if address.is_web_server:
-        raise Refusal(
-            f"tracking.uri={address.public} is a server with a UI of its own. Open it in a browser."
-        )
+        raise Refusal(f"tracking.uri={address.public} is a server with a UI of its own. Open it in a browser.")
     if address.file and not is_store(address.file):
         raise Refusal(
             f"There is no MLflow store at {address.file}. Train a run in this folder first, "

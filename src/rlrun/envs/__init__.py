@@ -10,9 +10,7 @@ if TYPE_CHECKING:
     from rlrun.envs.base import Envs
 
 
-def make_envs(
-    settings: EnvSettings, *, num_envs: int | None = None, threads: int = 1, training: bool = True
-) -> "Envs":
+def make_envs(settings: EnvSettings, *, num_envs: int | None = None, threads: int = 1, training: bool = True) -> "Envs":
     """Without `training`: whole games, raw rewards, nothing kept for a restore. `threads` is for Atari."""
     num_envs = num_envs or settings.num_envs
     if not training:

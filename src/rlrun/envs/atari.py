@@ -65,9 +65,7 @@ class AtariEnvs(Envs):
         action = decode_actions(np.asarray(action, np.int64), self.action_spec, self.num_envs)
         # Breakout and its like wait for FIRE after a lost life, and ALE presses it only at a game's start.
         pressed = action if self._fire is None else np.where(self._lost_life, self._fire, action)
-        self._screens, reward, terminated, truncated, info = self._emulators.step(
-            np.ascontiguousarray(pressed)
-        )
+        self._screens, reward, terminated, truncated, info = self._emulators.step(np.ascontiguousarray(pressed))
 
         game_over = terminated | truncated
         lives = info["lives"]  # where a game is over, those of the next
@@ -89,9 +87,7 @@ class AtariEnvs(Envs):
             last_obs[index] = _encode(info["final_obs"][index].copy(), batched=False)
             episodes.append(self._end_game(index))
         reward = np.sign(reward) if self._settings.clip_reward else reward
-        return Step(
-            _encode(self._screens), reward.astype(np.float32), terminated, truncated, last_obs, episodes
-        )
+        return Step(_encode(self._screens), reward.astype(np.float32), terminated, truncated, last_obs, episodes)
 
     def _record(self, action: np.ndarray, reward: np.ndarray, game_over: np.ndarray) -> None:
         for index, history in self._histories.items():
@@ -107,9 +103,7 @@ class AtariEnvs(Envs):
 
     def state_dict(self) -> dict[str, Any]:
         """The stacks, scores and lives are not in it: the replay rebuilds them."""
-        return {
-            "envs": [history.state_dict(self.action_spec) for _, history in sorted(self._histories.items())]
-        }
+        return {"envs": [history.state_dict(self.action_spec) for _, history in sorted(self._histories.items())]}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         saved = saved_envs(state, self.num_envs)

@@ -29,9 +29,7 @@ class SingleAtari(gym.Env):
         variants = [settings]
         if render_mode:
             # ALE's vector env cannot render. A twin given the same seed and actions sees the game in colour.
-            variants.append(
-                settings.model_copy(update={"frame_stack": 1, "kwargs": settings.kwargs | _FULL_SCREEN})
-            )
+            variants.append(settings.model_copy(update={"frame_stack": 1, "kwargs": settings.kwargs | _FULL_SCREEN}))
         self._games = [AtariEnvs(variant, 1, 1, restorable=False) for variant in variants]
         self._views: list[np.ndarray] = []
         self.observation_space = self._games[0].observation_spec.space

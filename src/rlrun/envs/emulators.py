@@ -58,9 +58,7 @@ def make_emulators(settings: AtariSettings, num_envs: int, threads: int) -> Atar
         return AtariVectorEnv(game, num_envs, **options | settings.kwargs)
     except (TypeError, ValueError, RuntimeError) as error:
         cause = str(error).splitlines()[0]
-        raise Refusal(
-            f"env.game={game} could not be made with env.kwargs={settings.kwargs}: {cause}"
-        ) from error
+        raise Refusal(f"env.game={game} could not be made with env.kwargs={settings.kwargs}: {cause}") from error
 
 
 def fire_action(emulators: AtariVectorEnv) -> int | None:

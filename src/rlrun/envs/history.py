@@ -60,9 +60,7 @@ def saved_actions(saved: dict[str, Any], index: int) -> np.ndarray:
     """The actions to replay, [steps, ...]."""
     if saved["actions"] is None:
         too_long = saved["steps"] > MOST_STEPS
-        reason = (
-            f"ran for over {MOST_STEPS:,} steps without a reset" if too_long else "was not made for training"
-        )
+        reason = f"ran for over {MOST_STEPS:,} steps without a reset" if too_long else "was not made for training"
         raise NotRestorable(f"env {index} {reason}, so its actions were not kept")
     return saved["actions"]
 

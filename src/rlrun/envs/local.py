@@ -49,9 +49,7 @@ class LocalEnvs(Envs):
         for slot, index in enumerate(indices):
             env = build_env(spec, settings) if slot else env
             row = {key: batch[slot] for key, batch in self._obs.items()}
-            self._players.append(
-                Player(env, index, settings, self.observation_spec, row, restorable=restorable)
-            )
+            self._players.append(Player(env, index, settings, self.observation_spec, row, restorable=restorable))
 
     def reset(self, seeds: dict[int, int]) -> Observation:
         check_seeds(seeds, self._indices, first_reset=not self._started)

@@ -36,9 +36,7 @@ def find_spec(env_id: str | None) -> EnvSpec:
     guess = f" Did you mean {prefix}{by_lower_case[nearest[0]]}?" if nearest else ""
     if module:
         raise Refusal(f"{source}: importing {module} did not register {name}.{guess}")
-    raise Refusal(
-        f"{source} is not registered.{guess} For an env of your own, write env.id=my_module:{name}."
-    )
+    raise Refusal(f"{source} is not registered.{guess} For an env of your own, write env.id=my_module:{name}.")
 
 
 def _is_stub(spec: EnvSpec) -> bool:

@@ -30,17 +30,13 @@ class WorkerEnvs(Envs):
         self._started = False
         self._workers: list[Worker] = []
         count = min(settings.workers, num_envs)
-        shares = [
-            range(*ends) for ends in itertools.pairwise(num_envs * n // count for n in range(count + 1))
-        ]
+        shares = [range(*ends) for ends in itertools.pairwise(num_envs * n // count for n in range(count + 1))]
         self._slices = [slice(share.start, share.stop) for share in shares]
         # The spec itself is sent, so that an env which the parent's own script registered works too.
         builders = [partial(LocalEnvs, spec, settings, share, restorable=restorable) for share in shares]
         try:
             self._workers.extend(Worker(share) for share in shares)
-            answers = self._call(
-                "build", map(CloudpickleWrapper, builders), max(self._timeout, _SECONDS_TO_START)
-            )
+            answers = self._call("build", map(CloudpickleWrapper, builders), max(self._timeout, _SECONDS_TO_START))
         except BaseException:
             self.close()
             raise
@@ -71,9 +67,7 @@ class WorkerEnvs(Envs):
         )
 
     def state_dict(self) -> dict[str, Any]:
-        return {
-            "envs": [env for state in self._call("state_dict", None, self._timeout) for env in state["envs"]]
-        }
+        return {"envs": [env for state in self._call("state_dict", None, self._timeout) for env in state["envs"]]}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         saved = saved_envs(state, self.num_envs)

@@ -67,9 +67,7 @@ def _run(compiler: str, arguments: Sequence[str], source: str) -> str:
         raise NotCompilableError(f"{compiler} did not start ({error})") from error
     if process.returncode:
         errors = [line for line in process.stderr.splitlines() if "error" in line]
-        raise NotCompilableError(
-            f"{compiler} failed ({errors[0] if errors else f'status {process.returncode}'})"
-        )
+        raise NotCompilableError(f"{compiler} failed ({errors[0] if errors else f'status {process.returncode}'})")
     return process.stdout
 
 

@@ -130,9 +130,7 @@ def all_(x: Tensor, dim: int | Dims = None, keepdim: bool = False) -> Tensor:
     return (x == 0).sum(dim, keepdim) == 0
 
 
-def _position(
-    extreme: Callable[..., Tensor], x: Tensor, dim: int | None = None, keepdim: bool = False
-) -> Tensor:
+def _position(extreme: Callable[..., Tensor], x: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
     """The index of the first NaN, or else of the first extreme value."""
     if dim is None or x.ndim == 0:
         return _position(extreme, x.reshape(-1), 0).reshape([1] * x.ndim if keepdim else [])
@@ -179,9 +177,7 @@ def log_softmax_backward(grad: Tensor, output: Tensor, dim: int, _dtype: torch.d
 
 
 @decomposes("native_layer_norm")
-def layer_norm(
-    x: Tensor, shape: Sequence[int], weight: Tensor | None, bias: Tensor | None, eps: float
-) -> Any:
+def layer_norm(x: Tensor, shape: Sequence[int], weight: Tensor | None, bias: Tensor | None, eps: float) -> Any:
     dims = list(range(-len(shape), 0))
     centre = x.mean(dims, keepdim=True)
     scale = ((x - centre).square().mean(dims, keepdim=True) + eps).rsqrt()
@@ -248,16 +244,12 @@ def log_sigmoid_backward(grad: Tensor, x: Tensor, _tail: Tensor) -> Tensor:
 
 
 @decomposes("nan_to_num")
-def nan_to_num(
-    x: Tensor, nan: float | None = None, high: float | None = None, low: float | None = None
-) -> Tensor:
+def nan_to_num(x: Tensor, nan: float | None = None, high: float | None = None, low: float | None = None) -> Tensor:
     if not x.is_floating_point():
         return x.clone()
     limits = torch.finfo(x.dtype)
     capped = x.masked_fill(x.isposinf(), limits.max if high is None else high)
-    return capped.masked_fill(x.isneginf(), limits.min if low is None else low).masked_fill(
-        x.isnan(), nan or 0
-    )
+    return capped.masked_fill(x.isneginf(), limits.min if low is None else low).masked_fill(x.isnan(), nan or 0)
 
 
 # Losses
@@ -322,9 +314,7 @@ def binary_cross_entropy_with_logits(
 
 @decomposes("cat")
 def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
-    parts = [part for part in tensors if part.shape != (0,)] or [
-        tensors[0]
-    ]  # ATen lets these match any shape
+    parts = [part for part in tensors if part.shape != (0,)] or [tensors[0]]  # ATen lets these match any shape
     shape, sizes = list(parts[0].shape), [part.shape[dim] for part in parts]
     shape[dim] = sum(sizes)
     dtype = parts[0].dtype
@@ -403,9 +393,7 @@ def index_copy_(x: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
 
 
 @decomposes("_index_put_impl_")
-def index_put_(
-    x: Tensor, indices: Any, values: Tensor, accumulate: bool = False, _unsafe: bool = False
-) -> Any:
+def index_put_(x: Tensor, indices: Any, values: Tensor, accumulate: bool = False, _unsafe: bool = False) -> Any:
     return torch.ops.aten.index_put_(x, indices, values, accumulate)
 
 

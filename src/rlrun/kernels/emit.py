@@ -38,9 +38,7 @@ class _Nest:
         self.sizes: list[int] = []
         self._strides: list[list[int]] = []  # by loop, then by view
         shape = views[0].shape
-        axes = [
-            (size, [view.strides[dim] for view in self.views]) for dim, size in enumerate(shape) if size > 1
-        ]
+        axes = [(size, [view.strides[dim] for view in self.views]) for dim, size in enumerate(shape) if size > 1]
         for size, strides in sorted(axes, key=lambda axis: -sum(axis[1])):
             if self.sizes and self._strides[-1] == [size * stride for stride in strides]:
                 self.sizes[-1] *= size
@@ -76,9 +74,7 @@ class _Nest:
             *_block(f"INLINE int NAME_loops(int64_t begin, int64_t end, {pointers})", [*body, "return 0;"]),
             *_block("KERNEL(NAME)", [f"return NAME_loops(begin, end, {operands});"]),
         ]
-        return Call(
-            "\n".join(lines), self.views, self.sizes[0] if self.sizes else 1, divisible and bool(self.sizes)
-        )
+        return Call("\n".join(lines), self.views, self.sizes[0] if self.sizes else 1, divisible and bool(self.sizes))
 
 
 def _block(header: str, body: list[str]) -> list[str]:
@@ -111,9 +107,7 @@ def _emit_loop(loop: Loop) -> Call:
             define(view, nest.element(view))
     for assign in loop.assigns:
         define(assign.out, assign.expression.format(*(values[view] for view in assign.inputs)))
-    stored = [
-        view for view in nest.views if view in loop.stores and not (last.reduction and view == last.out)
-    ]
+    stored = [view for view in nest.views if view in loop.stores and not (last.reduction and view == last.out)]
     body += [f"{nest.element(view)} = {values[view]};" for view in stored]
 
     if last.reduction is None:
@@ -145,9 +139,7 @@ def _row_reduction(
     lanes = 32 if size >= 512 else 8 if size >= 32 else 1
     whole = size - size % lanes
     lines = [f"{c_type} partial[{lanes}];", *_for("lane", 0, lanes, [f"partial[lane] = {identity};"])]
-    step = _for(
-        "lane", 0, lanes, [f"const int64_t {index} = base + lane;", *body, fold("partial[lane]", value)]
-    )
+    step = _for("lane", 0, lanes, [f"const int64_t {index} = base + lane;", *body, fold("partial[lane]", value)])
     lines += _for("base", 0, whole, ["ROLLED", *step] if lanes > 1 else step, step=lanes)
     if whole < size:
         lines += _for(index, whole, size, [*body, fold("partial[0]", value)])

@@ -70,9 +70,5 @@ def _choose_stores(last_to_first: list[Kernel]) -> None:
     for kernel in last_to_first:
         if isinstance(kernel, Loop):
             written = (assign.out for assign in kernel.assigns)
-            kernel.stores = {
-                v for v in written if v.buffer.role is not Role.TEMPORARY or v.buffer in read_later
-            }
-        read_later.update(
-            view.buffer for view in (kernel.loads if isinstance(kernel, Loop) else kernel.inputs)
-        )
+            kernel.stores = {v for v in written if v.buffer.role is not Role.TEMPORARY or v.buffer in read_later}
+        read_later.update(view.buffer for view in (kernel.loads if isinstance(kernel, Loop) else kernel.inputs))

@@ -38,9 +38,7 @@ class Lowering:
         }
 
     def supports(self, name: str) -> bool:
-        return any(
-            name in table for table in (ARITHMETIC, PREDICATES, REDUCTIONS, UNINITIALISED, self._methods)
-        )
+        return any(name in table for table in (ARITHMETIC, PREDICATES, REDUCTIONS, UNINITIALISED, self._methods))
 
     def lower(self, name: str, out: Tensor, arguments: Arguments) -> None:
         if name in UNINITIALISED or out.numel() == 0:
@@ -77,9 +75,7 @@ class Lowering:
         for field in dict.fromkeys(part[1] for part in string.Formatter().parse(template) if part[1]):
             value = arguments[field]
             if isinstance(value, Tensor):
-                operands[field] = convert(
-                    f"{{{len(inputs)}}}", value.dtype, torch.bool if field in MASKS else dtype
-                )
+                operands[field] = convert(f"{{{len(inputs)}}}", value.dtype, torch.bool if field in MASKS else dtype)
                 inputs.append(self._view(value))
             else:
                 operands[field] = literal(value, dtype)
@@ -144,12 +140,8 @@ class Lowering:
         offsets = self._offsets(indexed, given, wrap=True)
         # As in NumPy, the index dimensions stay in place if they are adjacent and otherwise come first.
         position = min(given) if max(given) - min(given) + 1 == len(given) else 0
-        axes = [
-            (indexed.shape[dim], indexed.strides[dim], 0) for dim in range(tensor.ndim) if dim not in given
-        ]
-        axes[position:position] = [
-            (n, 0, step) for n, step in zip(offsets.shape, offsets.strides, strict=True)
-        ]
+        axes = [(indexed.shape[dim], indexed.strides[dim], 0) for dim in range(tensor.ndim) if dim not in given]
+        axes[position:position] = [(n, 0, step) for n, step in zip(offsets.shape, offsets.strides, strict=True)]
         shape, strides, offset_strides = ([axis[column] for axis in axes] for column in range(3))
         return indexed.restride(shape, strides), offsets.restride(shape, offset_strides)
 

@@ -187,9 +187,7 @@ def _translating(func: Any) -> Iterator[None]:
 
 
 def _layout(tensor: Tensor) -> list[tuple[int, int]]:
-    return [
-        (size, stride if size > 1 else 0) for size, stride in zip(tensor.shape, tensor.stride(), strict=True)
-    ]
+    return [(size, stride if size > 1 else 0) for size, stride in zip(tensor.shape, tensor.stride(), strict=True)]
 
 
 def _is_composite(func: Any) -> bool:

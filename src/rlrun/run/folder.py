@@ -38,6 +38,10 @@ class RunFolder:
         return self.path / "run.log"
 
     @property
+    def lock_file(self) -> Path:
+        return self.path / ".lock"
+
+    @property
     def checkpoints(self) -> Path:
         return self.path / "checkpoints"
 
@@ -71,7 +75,7 @@ class RunFolder:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Hold the folder for this process. The system releases the lock however the process ends."""
-        lock = FileLock(self.path / ".lock")
+        lock = FileLock(self.lock_file)
         try:
             lock.acquire(timeout=_LOCK_WAIT_SECONDS)
         except Timeout:
@@ -86,7 +90,7 @@ class RunFolder:
         if self.read_summary()["status"] != "running":
             return False
         try:
-            with FileLock(self.path / ".lock", timeout=0):
+            with FileLock(self.lock_file, timeout=0):
                 summary = self.read_summary()
                 if stale := summary["status"] == "running":
                     self.write_summary(summary | {"status": "interrupted"})

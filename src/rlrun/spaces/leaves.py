@@ -127,9 +127,7 @@ def _walk(space: spaces.Space, path: Path, hidden: Sequence[str]) -> Iterator[tu
 
 def _describe(space: spaces.Space, path: Path, channels: str, notes: list[str]) -> Leaf:
     if not isinstance(space, spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):
-        hide = (
-            f"leave it out with env.hide=[{_dotted(path)}], or " if path and isinstance(path[-1], str) else ""
-        )
+        hide = f"leave it out with env.hide=[{_dotted(path)}], or " if path and isinstance(path[-1], str) else ""
         raise Refusal(
             f"{_name(path)} is {space}, a {type(space).__name__} space. rlrun reads Box, "
             f"Discrete, MultiDiscrete, MultiBinary, Tuple and Dict: {hide}convert it with env.wrappers."

@@ -66,9 +66,7 @@ def folder_tags(folder: Path, address: Address) -> dict[str, str]:
     return tags
 
 
-def changed_param_tags(
-    params: dict[str, str], logged: dict[str, str], tags: dict[str, str]
-) -> dict[str, str]:
+def changed_param_tags(params: dict[str, str], logged: dict[str, str], tags: dict[str, str]) -> dict[str, str]:
     """A param can never change, so the value that a resume gave it becomes a tag."""
     return {
         tag: value

@@ -86,9 +86,7 @@ def _folder_of_run_id(run_id: str, address: Address | None) -> RunFolder:
         # Another run may since have taken the folder's name.
         if RunFolder(path).holds_run() and record and record.token == tags.get(TOKEN_TAG):
             return RunFolder(path.resolve())
-    raise Refusal(
-        f"The MLflow run {run_id} is no longer in {tags[FOLDER_TAG]}. Give the folder where it is now."
-    )
+    raise Refusal(f"The MLflow run {run_id} is no longer in {tags[FOLDER_TAG]}. Give the folder where it is now.")
 
 
 def _tags_on_server(run_id: str, address: Address) -> dict[str, str]:

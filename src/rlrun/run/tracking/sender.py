@@ -90,9 +90,7 @@ class Sender:
             | description.folder_tags(self._folder.path, self._store.address)
             | description.changed_param_tags(params, has_params, has_tags)
         )
-        if tags[NAME_TAG] != has_tags.get(
-            NAME_TAG
-        ):  # A name given in the UI stays until the config's changes.
+        if tags[NAME_TAG] != has_tags.get(NAME_TAG):  # A name given in the UI stays until the config's changes.
             tags["mlflow.runName"] = tags[NAME_TAG]
         if has_tags.get("rlrun.error"):  # A resumed run is past its failure.
             tags.setdefault("rlrun.error", "")
@@ -102,9 +100,7 @@ class Sender:
         new_params = [Param(key, value) for key, value in params.items() if key not in has_params]
         new_tags = [RunTag(key, value) for key, value in tags.items() if has_tags.get(key) != value]
         if new_params or new_tags:
-            self._store.client().log_batch(
-                run.info.run_id, params=new_params, tags=new_tags, synchronous=True
-            )
+            self._store.client().log_batch(run.info.run_id, params=new_params, tags=new_tags, synchronous=True)
 
     def _send_metrics(self, run: "Run") -> None:
         from mlflow.entities import Metric

@@ -106,11 +106,7 @@ class Store:
             experiment_id = self._experiment_id(experiment)
             found = self.client().search_runs([experiment_id], f"tags.`{TOKEN_TAG}` = '{record.token}'")
             tags = {TOKEN_TAG: record.token}
-            run = (
-                found[0]
-                if found
-                else self.client().create_run(experiment_id, int(start_time * 1000), tags, name)
-            )
+            run = found[0] if found else self.client().create_run(experiment_id, int(start_time * 1000), tags, name)
         update_record(folder, **here, run_id=run.info.run_id, experiment_id=run.info.experiment_id)
         return run
 

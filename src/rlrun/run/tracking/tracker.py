@@ -40,9 +40,7 @@ class Tracker:
             start_new_session=True,  # Out of reach of Ctrl-C, even before it has set its handlers.
         )
         folder = str(self._folder.path.resolve())
-        self._tell(
-            json.dumps({"folder": folder, "address": self._address.private, "trainer_pid": os.getpid()})
-        )
+        self._tell(json.dumps({"folder": folder, "address": self._address.private, "trainer_pid": os.getpid()}))
 
     @property
     def run_id(self) -> str | None:

@@ -1,0 +1,49 @@
+defaults:
+  - _self_
+  # An algorithm or an experiment can only choose among the groups that are listed before it.
+  - model: auto
+  - optimizer: adam
+  - replay: none
+  - algo: ppo
+  - env: cartpole
+  - experiment: null
+
+seed: 0  # fixes the whole run; different seeds share no random stream
+steps: 1M  # agent steps summed over all envs; every schedule runs over this budget
+preset: auto  # tuned settings: those for the algo and env (or the env's family), a name, or none
+run_dir: null  # default: a new folder under runs/
+resume: never  # auto continues the run in run_dir, if it has this same config
+init_from: null  # a run whose weights and normalisers start this one
+jobs: auto  # how many jobs of a sweep run at once
+device: auto  # auto, cpu, cuda or cuda:N
+threads: auto  # CPU threads for the networks and the emulator
+fast: true  # false runs every step as plain PyTorch
+callbacks: []  # your own: my_module.MyCallback, or {_target_: my_module.MyCallback, argument: 1}
+
+stop:  # end earlier, leaving the schedules as they are
+  steps: null
+  episodes: null
+  minutes: null
+  reward: null  # the mean return of the last 100 training episodes, once there are 10
+
+eval:
+  every: auto  # steps between evaluations; auto is a tenth of the run, 0 the end only
+  episodes: 10  # 0 never evaluates
+  max_steps: null  # cuts an episode; default: the env's time limit, else 10,000
+  greedy: auto  # auto is true, except on Atari, where actions are sampled
+  both: false  # also log the other of the greedy and the exploring evaluation
+  num_envs: 1  # envs that play at once; the returns do not depend on it
+
+checkpoint:
+  every: 0  # steps between checkpoints; 0 goes by time alone
+  minutes: 5  # the longest time between checkpoints
+  keep: 2  # how many to keep, besides the last and the best policy
+
+log:
+  every: auto  # steps between rows of metrics; auto is a 200th of the run, at most 2048
+
+tracking:
+  uri: null  # default: MLFLOW_TRACKING_URI, else mlflow.db in this folder; none turns MLflow off
+  experiment: rlrun
+  run_name: null  # default: algo-env-seed
+  tags: {}

@@ -1,0 +1,7 @@
+# @package _global_
+# Recurrent PPO (lstm) on Breakout, in 4 minibatches of whole sequences.
+defaults:
+  - qbert_ppo
+  - override /env: breakout
+  - override /model: lstm
+optimizer: {lr: "linear:2.5e-4:0"}

@@ -1,0 +1,4 @@
+# An LSTM on what auto would choose.
+defaults: [auto, _self_]
+name: lstm
+memory: 128  # LSTM units

@@ -1,0 +1,5 @@
+# Stochastic gradient descent, with momentum as an option.
+defaults: [_common, _self_]
+name: sgd
+lr: 1e-2
+momentum: 0.0

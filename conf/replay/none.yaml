@@ -1,0 +1,2 @@
+# No replay: learn from each rollout, then drop it.
+name: none

@@ -1,0 +1,43 @@
+"""Metrics averaged over the updates of one rollout."""
+
+from collections import defaultdict
+
+import torch
+from torch import Tensor
+
+from rlrun.interfaces import Metrics
+
+_CAPACITY = 512
+
+
+class Meter:
+    """Sums stay in one tensor until they are read, so recording can be compiled and never waits for a GPU."""
+
+    def __init__(self, device: torch.device) -> None:
+        self._sums = torch.zeros(_CAPACITY, dtype=torch.float64, device=device)
+        self._slots: dict[tuple[str, ...], slice] = {}  # a sum for each name, then their count
+        self._used = 0
+
+    def record(self, group: str, **scalars: Tensor) -> None:
+        """Add to the means that are logged as `group`/`name`."""
+        names = tuple(f"{group}/{name}" for name in scalars)
+        if names not in self._slots:
+            self._slots[names] = slice(self._used, self._used + len(names) + 1)
+            self._used = self._slots[names].stop
+        with torch.no_grad():
+            values = [scalar.float().reshape(()) for scalar in scalars.values()]
+            self._sums[self._slots[names]].add_(torch.stack([*values, torch.ones_like(values[0])]))
+
+    def drain(self) -> Metrics:
+        """The means since the last call."""
+        sums = self._sums[: self._used].tolist()
+        self._sums.zero_()
+        totals: dict[str, float] = defaultdict(float)
+        counts: dict[str, float] = defaultdict(float)
+        # Sorted, because the order of first use differs between a resumed run and an unbroken one.
+        for names in sorted(self._slots):
+            *values, count = sums[self._slots[names]]
+            for name, value in zip(names, values, strict=True):
+                totals[name] += value
+                counts[name] += count
+        return {name: total / counts[name] for name, total in totals.items() if counts[name]}

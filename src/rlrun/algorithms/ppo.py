@@ -1,0 +1,90 @@
+"""Proximal Policy Optimization (Schulman et al. 2017, arXiv 1707.06347).
+
+Beyond the paper, as in its reference code: advantages are standardised in each minibatch, the gradient's norm
+is clipped, and the value's change may be clipped too. `target_kl` adds an early stop.
+"""
+
+import torch
+from torch import Tensor
+
+from rlrun.algorithms.base import Algorithm, Context
+from rlrun.algorithms.on_policy import Batch, as_batch, estimate_advantages, shuffled
+from rlrun.models.actor_critic import ActorCritic
+from rlrun.ops.distributions import Distribution
+from rlrun.ops.statistics import approximate_kl, explained_variance, standardize
+from rlrun.rollout import Rollout
+from rlrun.settings.on_policy import PPOSettings
+
+
+def clipped_surrogate_loss(ratio: Tensor, advantage: Tensor, clip: Tensor) -> Tensor:
+    """-L^CLIP. ratio is pi / pi_old at the actions taken; ratio and advantage have one shape."""
+    return -torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage).mean()
+
+
+def value_loss(value: Tensor, target: Tensor, old_value: Tensor, clip: Tensor | None) -> Tensor:
+    """The mean squared error. With `clip`, moving further than that from the old value gains nothing."""
+    error = (value - target).square()
+    if clip is not None:
+        clipped = old_value + (value - old_value).clamp(-clip, clip)
+        error = torch.maximum(error, (clipped - target).square())
+    return error.mean()
+
+
+class PPO(Algorithm[PPOSettings]):
+    policy: ActorCritic
+
+    def __init__(self, settings: PPOSettings, context: Context) -> None:
+        super().__init__(settings, context)
+        self.policy = ActorCritic(context.model, context.actions, settings.shared, settings.log_std_init)
+        self.policy.to(self.device)
+        self.optimizer = context.optimizer(self.policy.parameter_groups())
+        self.clip = context.dials.add("clip", settings.clip)
+        self.value_clip = settings.value_clip and context.dials.add("value_clip", settings.value_clip)
+        self.entropy_coef = context.dials.add("entropy_coef", settings.entropy_coef)
+        self._update = context.compile(self.update, "PPO's update")
+        self._kl = context.compile(self.kl, "PPO's KL check")
+
+    def loss(self, batch: Batch, pi: Distribution, value: Tensor) -> dict[str, Tensor]:
+        """The weighted terms of the loss, by name. pi and value [T, B] are the networks' outputs on the batch."""
+        log_ratio = pi.log_prob(batch.action) - batch.log_prob
+        ratio, entropy = log_ratio.exp(), pi.entropy().mean()
+        advantage = standardize(batch.advantage) if self.settings.normalize_advantages else batch.advantage
+        clip_fraction = ((ratio - 1).abs() > self.clip).float().mean()
+        self.meter.record("diagnostics", kl=approximate_kl(log_ratio), clip_fraction=clip_fraction, entropy=entropy)
+        return {
+            "policy": clipped_surrogate_loss(ratio, advantage, self.clip),
+            "value": self.settings.value_coef * value_loss(value, batch.target, batch.value, self.value_clip),
+            "entropy": -self.entropy_coef * entropy,
+        }
+
+    def update(self, batch: Batch, index: Tensor, roles: tuple[str, ...]) -> None:
+        minibatch = batch.take(index)
+        pi, value = self.policy.unroll(minibatch.obs, minibatch.first, minibatch.carry)
+        self.minimize(self.optimizer, self.loss(minibatch, pi, value), roles)
+
+    @torch.no_grad()
+    def kl(self, batch: Batch, index: Tensor) -> Tensor:
+        """How far the policy has moved from the one that acted, on a minibatch."""
+        minibatch = batch.take(index)
+        pi, _ = self.policy.unroll(minibatch.obs, minibatch.first, minibatch.carry)
+        return approximate_kl(pi.log_prob(minibatch.action) - minibatch.log_prob)
+
+    def learn(self, rollout: Rollout, step: int) -> None:
+        settings = self.settings
+        reward = self.reward_normalizer(rollout.reward)
+        advantage = estimate_advantages(rollout, reward, self.policy, settings.gamma, settings.gae_lambda)
+        batch = as_batch(rollout, advantage, longest=settings.batch_size)
+        self.meter.record("diagnostics", explained_variance=explained_variance(batch.value, batch.target))
+
+        actor = "shared" if settings.shared else "actor"
+        passes = {actor: settings.epochs}
+        if not settings.shared:
+            passes["critic"] = settings.critic_epochs or settings.epochs
+        for epoch in range(max(passes.values())):
+            for index in shuffled(batch, settings.batch_size, self.rng):
+                if settings.target_kl and epoch < passes[actor] and self._kl(batch, index) > settings.target_kl:
+                    passes[actor] = 0  # A separate critic goes on with its own passes.
+                if not (roles := tuple(role for role, count in passes.items() if epoch < count)):
+                    return
+                self._update(batch, index, roles)
+                self.updates += 1

@@ -1,0 +1,50 @@
+"""Score a run's policy on whole games.
+
+Usage: rlrun eval RUN [episodes=10] [seed=N] [checkpoint=last|best] [greedy=true|false] [env.key=value] [--json]
+
+  RUN          a run's folder, or its MLflow run id
+  episodes     default: the run's eval.episodes, or 10 if that is 0
+  seed         default: the run's, which gives the very episodes of its reported score
+  checkpoint   default: last
+  greedy       default: the run's eval.greedy
+  max_steps    cuts an episode; default: the run's eval.max_steps
+  env.*        changes to the run's env settings, such as env.kwargs.gravity=-5 or env.num_envs=8
+  --json       print one JSON document: mean, std, returns, lengths, cut, step
+"""
+
+import json
+import sys
+from contextlib import redirect_stdout
+
+from rlrun.cli.arguments import parse_arguments
+from rlrun.errors import Refusal
+
+_CONFIG_KEYS = {
+    "episodes": "eval.episodes",
+    "greedy": "eval.greedy",
+    "max_steps": "eval.max_steps",
+    "env.num_envs": "eval.num_envs",
+}
+_DEFAULT_EPISODES = 10
+
+
+def main(args: list[str]) -> int:
+    from rlrun.run.loading import load_policy
+    from rlrun.run.logs import messages
+
+    arguments = parse_arguments(args, keys=("checkpoint", *_CONFIG_KEYS), flags=("--json",), overrides=True)
+    reference = arguments.only("run", "rlrun eval RUN [episodes=10] [checkpoint=last|best] [--json]")
+    checkpoint = arguments.values.pop("checkpoint", "last")
+    if arguments.values.get("episodes") == "0":
+        raise Refusal("episodes=0 must be at least 1.")
+    overrides = arguments.overrides + [f"{_CONFIG_KEYS[key]}={value}" for key, value in arguments.values.items()]
+    # An env may print, and standard output is the result's alone.
+    with messages(quiet=True), redirect_stdout(sys.stderr):
+        policy = load_policy(reference, checkpoint, overrides)
+        evaluation = policy.evaluate(policy.settings.eval.episodes or _DEFAULT_EPISODES)
+    if "--json" in arguments.flags:
+        scores = {"mean": evaluation.mean, "std": evaluation.std} | vars(evaluation)
+        print(json.dumps(scores | {"checkpoint": checkpoint, "step": policy.step}))
+    else:
+        print(f"The {checkpoint} policy, from step {policy.step:,}, scores {evaluation.describe()}.")
+    return 0

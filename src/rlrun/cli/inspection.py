@@ -1,0 +1,35 @@
+"""Looking at a config instead of running it: `--cfg` and shell completion."""
+
+import yaml
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra.core.plugins import Plugins
+from hydra.plugins.completion_plugin import CompletionPlugin
+
+from rlrun.errors import Refusal
+from rlrun.run.config.compose import Composer, Composition
+from rlrun.run.config.overrides import unknown_key
+from rlrun.run.config.trees import lookup
+from rlrun.run.tracking.address import without_credentials
+
+_ABSENT = object()
+
+
+def print_config(composition: Composition, what: str, package: str | None) -> None:
+    job, hydra = composition.settings.plain(), {"hydra": composition.hydra}
+    if uri := job["tracking"]["uri"]:
+        job["tracking"]["uri"] = without_credentials(uri)
+    config = {"job": job, "hydra": hydra, "all": hydra | job}[what]
+    part = lookup(config, package, _ABSENT) if package else config
+    if part is _ABSENT:
+        raise unknown_key(str(package), config)
+    print(yaml.safe_dump(part, sort_keys=False, allow_unicode=True).removesuffix("...\n"), end="")
+
+
+def complete(composer: Composer, words: list[str]) -> None:
+    """Hydra's own completion: `install=bash` prints a script, which calls back with `query=bash`."""
+    plugins = {kind.provides(): kind for kind in Plugins.instance().discover(CompletionPlugin)}  # type: ignore[attr-defined]
+    action, _, shell = " ".join(words).partition("=")
+    if action not in ("install", "uninstall", "query") or shell not in plugins:
+        raise Refusal(f"-sc takes install=SHELL or uninstall=SHELL, for one of {', '.join(plugins)}.")
+    plugin = plugins[shell](ConfigLoaderImpl(composer.library.search_path))  # type: ignore[call-arg]
+    getattr(plugin, action)(*([composer.config_name] if action == "query" else []))

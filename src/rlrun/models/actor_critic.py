@@ -1,0 +1,108 @@
+"""A stochastic policy with a state-value critic, for the policy-gradient methods."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from rlrun.interfaces import Decision, Mode, Policy
+from rlrun.models.factory import Model
+from rlrun.models.inputs import allowed_actions
+from rlrun.ops.distributions import Categorical, Distribution, Gaussian, MultiCategorical, mask_actions
+from rlrun.rollout import Obs
+from rlrun.spaces import ActionSpec
+
+
+class Actor(Policy):
+    """Softmax over discrete actions, or a Gaussian whose deviation is the same in every state."""
+
+    def __init__(
+        self, model: Model, actions: ActionSpec, log_std_init: float = 0.0, role: str | None = "actor"
+    ) -> None:
+        super().__init__()
+        self.actions = actions
+        self.normalizer = model.normalizer()
+        self.torso = model.torso(role)
+        self.width = actions.size if actions.kind == "continuous" else sum(actions.choices)
+        # A small gain starts the policy close to uniform, whatever the observation.
+        self.action_head = model.head(self.torso, self.width, gain=0.01)
+        if actions.kind == "continuous":
+            self.log_std = nn.Parameter(torch.full((self.width,), log_std_init))
+        self.carry_size = self.torso.carry_size
+        self.recurrent = self.carry_size > 0
+
+    def distribution(self, features: Tensor, obs: Obs) -> Distribution:
+        outputs = self.action_head(features)
+        if self.actions.kind == "continuous":
+            return Gaussian(outputs, self.log_std)
+        logits = mask_actions(outputs, allowed_actions(obs))
+        if self.actions.kind == "discrete":
+            return Categorical.from_logits(logits)
+        return MultiCategorical(tuple(map(Categorical.from_logits, logits.split(list(self.actions.choices), -1))))
+
+    def draw_noise(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        draw = rng.normal if self.actions.kind == "continuous" else rng.gumbel
+        return draw(size=(count, self.width)).astype(np.float32)
+
+    def forward(self, obs: Obs, carry: Tensor | None, noise: Tensor, mode: Mode) -> Decision:
+        features, carry = self.torso.step(self.normalizer(obs), carry)
+        pi = self.distribution(features, obs)
+        return Decision(pi.mode() if mode == "greedy" else pi.sample(noise), carry, {})
+
+
+class ActorCritic(Actor):
+    """An actor that records each action's log-probability and each observation's value as it explores.
+
+    The critic reads the actor's features, or has a torso of its own, whose memory then follows the actor's in
+    the carry.
+    """
+
+    def __init__(self, model: Model, actions: ActionSpec, shared: bool, log_std_init: float = 0.0) -> None:
+        super().__init__(model, actions, log_std_init, role=None if shared else "actor")
+        self.critic_torso = None if shared else model.torso("critic")
+        self.value_head = model.head(self.critic_torso or self.torso, 1)
+        self.carry_size += 0 if self.critic_torso is None else self.critic_torso.carry_size
+
+    def parameter_groups(self) -> dict[str, Iterable[Tensor]]:
+        if self.critic_torso is None:
+            return {"shared": self.parameters()}
+        critic = [*self.critic_torso.parameters(), *self.value_head.parameters()]
+        return {"actor": [p for p in self.parameters() if all(p is not q for q in critic)], "critic": critic}
+
+    def forward(self, obs: Obs, carry: Tensor | None, noise: Tensor, mode: Mode) -> Decision:
+        features, value, carry = self._step(obs, carry, with_value=mode == "explore")
+        pi = self.distribution(features, obs)
+        action = pi.mode() if mode == "greedy" else pi.sample(noise)
+        return Decision(action, carry, {} if value is None else {"log_prob": pi.log_prob(action), "value": value})
+
+    def value(self, obs: Obs, carry: Tensor | None) -> Tensor:
+        """V(s) of raw observations [N, ...]."""
+        value = self._step(obs, carry, with_value=True)[1]
+        assert value is not None
+        return value
+
+    def unroll(self, obs: Obs, first: Tensor, carry: Tensor | None) -> tuple[Distribution, Tensor]:
+        """The policy and the values [T, B] along sequences of raw observations [T, B, ...]."""
+        obs = self.normalizer(obs)
+        actor_carry, critic_carry = self._split(carry)
+        features = self.torso.unroll(obs, first, actor_carry)
+        critic_features = features if self.critic_torso is None else self.critic_torso.unroll(obs, first, critic_carry)
+        return self.distribution(features, obs), self.value_head(critic_features).squeeze(-1)
+
+    def _step(self, obs: Obs, carry: Tensor | None, with_value: bool) -> tuple[Tensor, Tensor | None, Tensor | None]:
+        obs = self.normalizer(obs)
+        actor_carry, critic_carry = self._split(carry)
+        features, actor_carry = self.torso.step(obs, actor_carry)
+        critic_features = features
+        if with_value and self.critic_torso is not None:
+            critic_features, critic_carry = self.critic_torso.step(obs, critic_carry)
+        value = self.value_head(critic_features).squeeze(-1) if with_value else None
+        if actor_carry is None or critic_carry is None:
+            return features, value, actor_carry
+        return features, value, torch.cat([actor_carry, critic_carry], -1)
+
+    def _split(self, carry: Tensor | None) -> tuple[Tensor | None, Tensor | None]:
+        if carry is None or self.critic_torso is None:
+            return carry, None
+        return carry[:, : self.torso.carry_size], carry[:, self.torso.carry_size :]

@@ -1,0 +1,97 @@
+"""Convolutional torsos. At its defaults, on Atari frames, `CNN` is the network of Mnih et al. 2015."""
+
+import torch
+from torch import Tensor, nn
+
+from rlrun.errors import Refusal
+from rlrun.interfaces import Torso
+from rlrun.models.inputs import Inputs
+from rlrun.models.layers import ACTIVATIONS, dense_layers, initialize, scale_gradient
+from rlrun.models.mlp import MLP
+from rlrun.rollout import Obs
+from rlrun.settings.model import CNNSettings, TwoTowerSettings
+from rlrun.spaces import VECTOR
+
+# (channels, kernel, stride)
+NATURE_CONVS = [(32, 8, 4), (64, 4, 2), (64, 3, 1)]
+SMALL_CONVS = [(16, 3, 1), (32, 3, 2)]
+
+
+def convs_that_fit(side: int) -> list[tuple[int, int, int]]:
+    """The Nature CNN's layers, or as many smaller ones as an image with this shorter side has room for."""
+    if side >= 36:
+        return NATURE_CONVS
+    return SMALL_CONVS if side >= 16 else [(16, min(side, 3), 1)]
+
+
+class PixelConv(nn.Conv2d):
+    """A convolution of `scale` x its input. Scaling the weights spares a pass over the much larger batch."""
+
+    scale = 1.0
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return self._conv_forward(pixels, self.weight * self.scale, self.bias)
+
+
+class ImageTower(nn.Module):
+    """An image [N, C, H, W] to flat features, laid out channels-last, which CPUs convolve much sooner."""
+
+    def __init__(self, shape: tuple[int, ...], pixel_scale: float, settings: CNNSettings) -> None:
+        super().__init__()
+        channels, height, width = shape
+        self.layers = nn.Sequential()
+        convs = convs_that_fit(min(height, width)) if settings.convs == "auto" else settings.convs
+        for outputs, kernel, stride in convs:
+            if kernel > min(height, width):
+                raise Refusal(
+                    f"model.convs={settings.plain()['convs']} does not fit images of {shape[1]}x{shape[2]}: a "
+                    f"kernel of {kernel} meets {height}x{width}. Use smaller kernels or strides, or model.convs=auto."
+                )
+            conv = (nn.Conv2d if self.layers else PixelConv)(channels, outputs, kernel, stride)
+            initialize(conv, settings.init)
+            activation = nn.ReLU(inplace=True) if settings.activation == "relu" else ACTIVATIONS[settings.activation]()
+            self.layers.extend([conv, activation])
+            channels, height, width = outputs, (height - kernel) // stride + 1, (width - kernel) // stride + 1
+        self.layers[0].scale = pixel_scale  # type: ignore[assignment]
+        self.layers.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.features = channels * height * width
+
+    def forward(self, image: Tensor) -> Tensor:
+        # Interleaving the bytes by `stack` is many times quicker than `to(memory_format=...)`.
+        pixels = torch.stack(image.unbind(1), -1).float().permute(0, 3, 1, 2)
+        return self.layers(pixels).permute(0, 2, 3, 1).flatten(1)
+
+
+class CNN(Torso):
+    """A tower for each image, joined with the vector through dense layers.
+
+    With `members` the towers are shared, each member has dense layers of its own, and features are
+    [K, N, features].
+    """
+
+    def __init__(self, inputs: Inputs, settings: CNNSettings, members: int | None = None) -> None:
+        super().__init__()
+        self.members = members
+        towers = [ImageTower(shape, inputs.pixel_scales[key], settings) for key, shape in inputs.images.items()]
+        self.image_keys, self.towers = list(inputs.images), nn.ModuleList(towers)
+        vector_widths = [inputs.vector_size]
+        if isinstance(settings, TwoTowerSettings) and inputs.vector_size:
+            vector_widths += settings.vector_hidden
+        self.vector_tower = dense_layers(vector_widths, settings) if inputs.vector_size else None
+        widths = [sum(tower.features for tower in towers) + vector_widths[-1], *map(int, settings.hidden)]
+        self.layers = dense_layers(widths, settings, members)
+        self.features = widths[-1]
+
+    def forward(self, obs: Obs) -> Tensor:
+        parts = [tower(obs[key]) for key, tower in zip(self.image_keys, self.towers, strict=True)]
+        if self.members is not None:
+            # The shared towers get the members' mean gradient, not their sum (Osband et al. 2016).
+            parts = [scale_gradient(part, 1 / self.members) for part in parts]
+        if self.vector_tower is not None:
+            parts.append(self.vector_tower(obs[VECTOR]))
+        return self.layers(parts[0] if len(parts) == 1 else torch.cat(parts, -1))
+
+
+def automatic(inputs: Inputs, settings: TwoTowerSettings, members: int | None = None) -> Torso:
+    """`model=auto`: convolutions if there is an image, else an MLP."""
+    return (CNN if inputs.images else MLP)(inputs, settings, members)

@@ -1,0 +1,86 @@
+"""Running statistics that bring observations and rewards to a scale that networks learn well from."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from rlrun.rollout import Obs, Rollout
+from rlrun.spaces import VECTOR
+
+LIMIT = 10.0  # in standard deviations
+
+
+class RunningMoments(nn.Module):
+    """Mean and variance of all the rows seen so far (Chan et al. 1979)."""
+
+    count: Tensor
+    mean: Tensor
+    variance: Tensor
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        super().__init__()
+        self.register_buffer("count", torch.zeros((), dtype=torch.float64))
+        self.register_buffer("mean", torch.zeros(shape, dtype=torch.float64))
+        self.register_buffer("variance", torch.ones(shape, dtype=torch.float64))
+
+    def update(self, rows: Tensor) -> None:
+        """rows: [N, ...]"""
+        rows = rows.double()
+        # The starting variance of 1 keeps a little weight, so that a single row does not make it 0.
+        share = len(rows) / (self.count.add_(len(rows)) + 1e-4)
+        shift = rows.mean(0) - self.mean
+        self.variance.lerp_(rows.var(0, correction=0) + (1 - share) * shift.square(), share)
+        self.mean.add_(share * shift)
+
+    def deviation(self) -> Tensor:
+        return (self.variance + 1e-8).sqrt()
+
+
+class ObservationNormalizer(nn.Module):
+    """Standardises the vector of an observation. It is part of the policy, and is saved with it."""
+
+    def __init__(self, vector_size: int, enabled: bool) -> None:
+        super().__init__()
+        self.moments = RunningMoments((vector_size,)) if enabled and vector_size else None
+
+    def forward(self, obs: Obs) -> Obs:
+        if self.moments is None:
+            return obs
+        standard = (obs[VECTOR] - self.moments.mean) / self.moments.deviation()
+        return obs | {VECTOR: standard.clamp(-LIMIT, LIMIT).float()}
+
+    def update(self, rollout: Rollout) -> None:
+        if self.moments is not None:
+            self.moments.update(rollout.obs[VECTOR][:-1].flatten(0, 1))
+
+
+class RewardNormalizer(nn.Module):
+    """Divides rewards by the deviation of their running discounted sum (Engstrom et al. 2020)."""
+
+    running_sum: Tensor
+
+    def __init__(self, num_envs: int, gamma: float, enabled: bool) -> None:
+        super().__init__()
+        self.gamma = gamma
+        self.moments = RunningMoments(()) if enabled else None
+        self.register_buffer("running_sum", torch.zeros(num_envs, dtype=torch.float64))
+
+    def forward(self, reward: Tensor) -> Tensor:
+        if self.moments is None:
+            return reward
+        return (reward / self.moments.deviation().float()).clamp(-LIMIT, LIMIT)
+
+    def update(self, rollout: Rollout) -> None:
+        if self.moments is None:
+            return
+        sums = rollout.reward.cpu().numpy().astype(np.float64)
+        decay = self.gamma * ~rollout.first[:-1].cpu().numpy()
+        previous = self.running_sum.cpu().numpy()
+        for t in range(len(sums)):
+            previous = sums[t] = sums[t] + decay[t] * previous
+        self.running_sum.copy_(torch.from_numpy(previous))
+        self.moments.update(torch.from_numpy(sums).flatten().to(self.running_sum.device))
+
+    def adopt_statistics(self, state: dict[str, Tensor]) -> None:
+        """Take the moments from another run's `state_dict`, but not its envs' sums."""
+        self.load_state_dict(state | {"running_sum": self.running_sum}, strict=False)

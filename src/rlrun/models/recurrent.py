@@ -1,0 +1,56 @@
+"""An LSTM core on the torso that `model=auto` would choose."""
+
+import torch
+from torch import Tensor, nn
+
+from rlrun.interfaces import Torso
+from rlrun.models.cnn import automatic
+from rlrun.models.inputs import Inputs
+from rlrun.models.layers import initialize
+from rlrun.rollout import Obs
+from rlrun.settings.model import RecurrentSettings
+
+
+class LSTM(Torso):
+    """Hochreiter and Schmidhuber 1997. The carry is the output and the cell side by side, [N, 2 x memory]."""
+
+    normalization: type[nn.Module] = nn.Identity
+
+    def __init__(self, inputs: Inputs, settings: RecurrentSettings) -> None:
+        super().__init__()
+        self.encoder = automatic(inputs, settings)
+        self.features, self.carry_size = settings.memory, 2 * settings.memory
+        self.from_input = nn.Linear(self.encoder.features, 4 * settings.memory)
+        self.from_memory = nn.Linear(settings.memory, 4 * settings.memory, bias=False)
+        initialize(self.from_input, settings.init, gain=1.0)
+        initialize(self.from_memory, settings.init, gain=1.0)
+        self.input_norm = self.normalization(4 * settings.memory)
+        self.memory_norm = self.normalization(4 * settings.memory)
+        self.cell_norm = self.normalization(settings.memory)
+
+    def step(self, obs: Obs, carry: Tensor | None) -> tuple[Tensor, Tensor]:
+        assert carry is not None
+        output, cell = self._recur(self.input_norm(self.from_input(self.encoder(obs))), *carry.chunk(2, -1))
+        return output, torch.cat([output, cell], -1)
+
+    def unroll(self, obs: Obs, first: Tensor, carry: Tensor | None) -> Tensor:
+        assert carry is not None
+        # Only the recurrence needs a loop: the encoder and the input's share of the gates take all steps at once.
+        drives = self.input_norm(self.from_input(self.encoder.unroll(obs, first, None)))
+        output, cell = carry.chunk(2, -1)
+        outputs = []
+        for drive, keep in zip(drives.unbind(), (~first).float().unsqueeze(-1).unbind(), strict=True):
+            output, cell = self._recur(drive, output * keep, cell * keep)
+            outputs.append(output)
+        return torch.stack(outputs)
+
+    def _recur(self, drive: Tensor, output: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
+        enter, forget, candidate, emit = (drive + self.memory_norm(self.from_memory(output))).chunk(4, -1)
+        cell = forget.sigmoid() * cell + enter.sigmoid() * candidate.tanh()
+        return emit.sigmoid() * self.cell_norm(cell).tanh(), cell
+
+
+class LayerNormLSTM(LSTM):
+    """Ba et al. 2016: both shares of the gates, and the cell, are normalised."""
+
+    normalization = nn.LayerNorm

@@ -1,0 +1,47 @@
+"""Refuses parts that do not fit together, naming what would work."""
+
+from collections.abc import Callable
+
+from rlrun.errors import Refusal
+from rlrun.run import registry
+from rlrun.settings.algorithm import Supports
+from rlrun.settings.env import AtariSettings
+from rlrun.settings.run import RunSettings
+
+
+def algorithms_that(fits: Callable[[Supports], bool]) -> str:
+    names = [name for name, entry in registry.algorithms().items() if fits(entry.settings.supports)]
+    return f"algo={', '.join(names)}" if names else "another algorithm"
+
+
+def check_pairings(settings: RunSettings) -> None:
+    """What can be told from the config alone. `rlrun.run.fit` checks the rest against the env's spaces."""
+    algo, supports = f"algo={settings.algo.name}", settings.algo.supports
+    if (replay := settings.replay.name) not in supports.replays:
+        raise Refusal(
+            f"{algo} cannot use replay={replay}. Use replay={' or '.join(supports.replays)}, "
+            f"or {algorithms_that(lambda other: replay in other.replays)}."
+        )
+    if supports.optimizers is not None and settings.optimizer.name not in supports.optimizers:
+        raise Refusal(f"{algo} cannot use optimizer={settings.optimizer.name}. Use {' or '.join(supports.optimizers)}.")
+    if settings.model.recurrent and not supports.recurrent:
+        raise Refusal(
+            f"{algo} cannot be recurrent, as model={settings.model.name} is. Use env.frame_stack for memory, "
+            f"or {algorithms_that(lambda other: other.recurrent)}."
+        )
+    for group, part in (("model", settings.model), ("optimizer", settings.optimizer)):
+        for role in part.roles:
+            if (overrides := getattr(part, role)) and role not in settings.algo.roles_in_use():
+                key, value = next(iter(overrides.items()))
+                separate = ", or algo.shared=false" if getattr(settings.algo, "shared", False) else ""
+                raise Refusal(
+                    f"{group}.{role}.{key}={value} has no effect: {algo} has no separate {role} here. "
+                    f"Set {group}.{key}{separate}."
+                )
+    env = settings.env
+    if isinstance(env, AtariSettings) and not env.game:
+        raise Refusal(f"env={env.name} needs a game, such as env.game=space_invaders.")
+    if not isinstance(env, AtariSettings) and not env.id:
+        raise Refusal(f"env={env.name} needs an id, such as env.id=Acrobot-v1 or env.id=my_envs:Inventory-v0.")
+    if settings.resume == "auto" and settings.run_dir is None:
+        raise Refusal("resume=auto needs a run_dir in which to look for the run, such as run_dir=runs/my_run.")

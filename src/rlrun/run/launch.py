@@ -1,0 +1,87 @@
+"""Carries out a plan: from the first check of the envs to the last line printed."""
+
+import logging
+import shlex
+import signal
+from contextlib import ExitStack, chdir
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rlrun.envs import make_envs
+from rlrun.run.cores import available_cores
+from rlrun.run.fit import check_fit
+from rlrun.run.logs import messages
+from rlrun.run.plan import Plan
+from rlrun.run.process import import_from
+from rlrun.run.tracking import open_instructions
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Result:
+    run_dir: Path
+    summary: dict[str, Any]
+    error: Exception | None = None  # why it failed
+    signal: int | None = None  # what interrupted it
+
+    @property
+    def exit_status(self) -> int:
+        if self.summary["status"] == "interrupted":
+            return 128 + (self.signal or signal.SIGINT)
+        return 1 if self.summary["status"] == "failed" else 0
+
+
+def launch(plan: Plan, *, quiet: bool = False, work_in_folder: bool = False) -> Result:
+    """Train. Bad input raises a `Refusal` and leaves nothing behind; every other ending is a `Result`."""
+    with ExitStack() as stack:
+        run_log = stack.enter_context(messages(quiet))
+        if plan.resuming:
+            stack.enter_context(plan.folder.locked())
+            summary = plan.folder.read_summary()
+            if summary["status"] == "finished" and "steps" not in plan.changes:
+                log.info("The run in %s is finished. Give a larger steps=... to extend it.", plan.folder.path)
+                return Result(plan.folder.path, summary)
+        import_from(plan.cwd, plan.folder if plan.resuming else None)
+        threads = available_cores() if plan.settings.threads == "auto" else plan.settings.threads
+        envs = make_envs(plan.settings.env, threads=threads)
+        stack.callback(envs.close)
+        check_fit(plan.settings, envs.observation_spec, envs.action_spec)
+
+        from rlrun.run.run import (
+            Run,
+        )  # Only now, as torch takes seconds to import and refusals should not wait.
+
+        run = Run(plan, envs, stack)
+        run_log.write_to(plan.folder.log_file)
+        if work_in_folder:
+            stack.enter_context(chdir(plan.folder.path))
+        error, caught = run.train()
+        result = Result(plan.folder.path, run.recorder.summary, error, caught)
+        for line in [
+            *_outcome(result),
+            f"Run folder: {result.run_dir}",
+            *open_instructions(plan.folder, plan.address),
+        ]:
+            log.info("%s", line)
+        return result
+
+
+def _outcome(result: Result) -> list[str]:
+    summary = result.summary
+    steps, speed = summary.get("failed_at_step", summary["steps"]), summary["steps_per_second"]
+    lines = [f"{summary['status'].capitalize()} at step {steps:,}" + (f", {speed:,.0f} steps/s." if speed else ".")]
+    if summary.get("train_return") is not None:
+        lines.append(
+            f"Training return: {summary['train_return']:.2f} over the last {min(summary['episodes'], 100)} episodes"
+        )
+    if summary["eval_return"] is not None:
+        cut = summary["eval_episodes_cut"]
+        lines.append(
+            f"Score: {summary['eval_return']:.2f} +/- {summary['eval_return_std']:.2f} over "
+            f"{len(summary['eval_returns'])} episodes" + (f"; {cut} cut at the cap (eval.max_steps)" if cut else "")
+        )
+    if summary["status"] != "finished":
+        lines.append(f"Continue from step {summary['steps']:,} with: rlrun resume {shlex.quote(str(result.run_dir))}")
+    return lines

@@ -1,0 +1,34 @@
+"""From the RUN that a command names, and its overrides, to that run's policy."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
+
+from rlrun.errors import Refusal
+from rlrun.run.config.compose import Composer
+from rlrun.run.config.trees import differences, is_under
+from rlrun.run.tracking import find_run
+
+if TYPE_CHECKING:
+    from rlrun.run.saved_policy import SavedPolicy
+    from rlrun.training.checkpoints import PolicyName
+
+# The other keys shaped the networks or their training, which is over.
+_CHANGEABLE = ("seed", "eval", "env", "device", "threads", "fast", "tracking.uri")
+_PART_OF_THE_POLICY = ("env.normalize_obs", "env.normalize_reward")
+
+
+def load_policy(reference: str, checkpoint: str = "last", overrides: Sequence[str] = ()) -> "SavedPolicy":
+    if checkpoint not in ("last", "best"):
+        raise Refusal(f"checkpoint={checkpoint} must be last or best.")
+    uri = next((text.partition("=")[2] for text in overrides if text.startswith("tracking.uri=")), None)
+    folder = find_run(reference, Path.cwd(), uri)
+    composer, saved = Composer(), folder.read_config()
+    settings = composer.revive(saved, overrides).settings
+    for key, (old, new) in differences(composer.revive(saved).settings.plain(), settings.plain()).items():
+        if not is_under(key, _CHANGEABLE) or key in _PART_OF_THE_POLICY:
+            raise Refusal(f"{key}={new}: the policy was trained with {old}, and that cannot change afterwards.")
+
+    from rlrun.run.saved_policy import SavedPolicy  # Only now, as torch takes seconds to import.
+
+    return SavedPolicy(folder, settings, cast("PolicyName", checkpoint))

@@ -1,0 +1,61 @@
+"""Where rlrun's messages go: to the user, and into the run's log."""
+
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+_FORMAT = logging.Formatter("%(asctime)s %(levelname)s %(message)s")
+
+
+class _Console(logging.Handler):
+    """Looks the streams up at each message, so that it prints above a progress bar that has replaced them."""
+
+    def __init__(self, quiet: bool) -> None:
+        super().__init__(logging.WARNING if quiet else logging.INFO)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        with suppress(OSError):  # A closed pipe must not end a run.
+            print(
+                record.getMessage(),
+                file=sys.stderr if record.levelno >= logging.WARNING else sys.stdout,
+                flush=True,
+            )
+
+
+class RunLog(logging.Handler):
+    """Holds messages back until the run has a folder: a refused run leaves nothing behind."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.DEBUG)
+        self._file: Path | None = None
+        self._pending: list[str] = []
+
+    def write_to(self, file: Path) -> None:
+        self._file = file
+        self.flush()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._pending.append(_FORMAT.format(record) + "\n")
+        self.flush()
+
+    def flush(self) -> None:
+        if self._file is not None and self._pending:
+            with suppress(OSError), self._file.open("a", encoding="utf-8", errors="replace") as file:
+                file.writelines(self._pending)
+                self._pending.clear()
+
+
+@contextmanager
+def messages(quiet: bool = False) -> Iterator[RunLog]:
+    """Show rlrun's messages, or only its warnings if `quiet`. Debug messages go to the run's log alone."""
+    logger, run_log = logging.getLogger("rlrun"), RunLog()
+    before = logger.handlers, logger.level, logger.propagate
+    logger.handlers, logger.propagate = [_Console(quiet), run_log], False
+    logger.setLevel(logging.DEBUG)
+    try:
+        yield run_log
+    finally:
+        logger.handlers, level, logger.propagate = before
+        logger.setLevel(level)

@@ -1,0 +1,113 @@
+"""Decides, before anything is built or written, where a run lives and whether it starts or goes on."""
+
+import os
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from rlrun.errors import Refusal
+from rlrun.run.config.compose import Composer
+from rlrun.run.config.trees import differences, is_under, lookup
+from rlrun.run.folder import RunFolder
+from rlrun.run.tracking import Address, address_of_run, check_tracking, find_run, resolve_address
+from rlrun.settings.run import RunSettings
+
+# What a resumed run may change: its length, how it is watched, and the machine that it runs on.
+CHANGEABLE = (
+    *("steps", "stop", "eval", "checkpoint", "log", "tracking", "callbacks"),
+    *("device", "threads", "fast", "jobs", "env.workers", "env.worker_timeout"),
+)
+# Where a run is kept and how it was asked for, which is no part of what it is.
+_INCIDENTAL = ("run_dir", "resume", "jobs", "tracking.uri")
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: RunSettings
+    folder: RunFolder
+    address: Address | None  # of the MLflow store
+    cwd: Path  # where the command was typed
+    notes: Sequence[str] = ()
+    resuming: bool = False
+    changes: dict[str, tuple[Any, Any]] = field(default_factory=dict)  # old and new, when resuming
+
+
+def new_folder_name(*words: str) -> str:
+    label = "_".join("".join(c if c.isalnum() else "-" for c in word) for word in words)
+    return f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{label}_{secrets.token_hex(2)}"
+
+
+def plan_run(settings: RunSettings, cwd: Path, notes: Sequence[str] = ()) -> Plan:
+    """A new run or, with `resume=auto`, the rest of the one in `run_dir`."""
+    check_tracking(settings.tracking)
+    address = resolve_address(settings.tracking.uri, cwd)
+    name = settings.run_dir or f"runs/{new_folder_name(settings.algo.name, settings.env.name)}"
+    folder = RunFolder((cwd / os.path.expanduser(name)).resolve())  # noqa: PTH111 (Path's raises on an unknown user)
+    if folder.holds_run() and settings.resume == "auto":
+        return _plan_repeat(settings, folder, cwd)
+    require_vacant(folder)
+    if settings.init_from is not None:
+        source = find_run(settings.init_from, cwd, settings.tracking.uri)
+        settings = settings.model_copy(update={"init_from": str(source.path)})
+    return Plan(_placed(settings, folder, address), folder, address, cwd, notes)
+
+
+def plan_resume(folder: RunFolder, overrides: Sequence[str], cwd: Path) -> Plan:
+    """The rest of a run, without its earlier `stop.*` limits."""
+    composer, saved = Composer(), folder.read_config()
+    before = composer.revive(saved).settings
+    after = composer.revive(saved | {"stop": {}}, overrides).settings
+    uri = after.tracking.uri if after.tracking.uri != before.tracking.uri else None
+    return _plan_continuation(before, after, folder, uri, cwd)
+
+
+def _plan_repeat(asked: RunSettings, folder: RunFolder, cwd: Path) -> Plan:
+    """The command of a requeued job: whatever it leaves to `auto` is what the run recorded."""
+    composer, saved = Composer(), folder.read_config()
+    before, config = composer.revive(saved).settings, asked.plain()
+    for key, (recorded, value) in differences(before.plain(), config).items():
+        if value == "auto" or key == "init_from":
+            section, _, name = key.rpartition(".")
+            (lookup(config, section) if section else config)[name] = recorded
+    return _plan_continuation(before, composer.revive(config).settings, folder, asked.tracking.uri, cwd)
+
+
+def _plan_continuation(before: RunSettings, after: RunSettings, folder: RunFolder, uri: str | None, cwd: Path) -> Plan:
+    check_tracking(after.tracking)
+    changes = differences(before.plain(), after.plain())
+    changes = {key: change for key, change in changes.items() if not is_under(key, _INCIDENTAL)}
+    if fixed := [f"{key}={new} (it has {old})" for key, (old, new) in changes.items() if not is_under(key, CHANGEABLE)]:
+        raise Refusal(
+            f"The run in {folder.path} cannot go on with {', '.join(fixed[:5])}.\n"
+            f"A resume may change only {', '.join(CHANGEABLE)}.\n"
+            "For other settings start a new run in another run_dir, with init_from=RUN to keep the weights."
+        )
+    if "steps" in changes and after.steps <= (done := folder.read_summary()["steps"]):
+        raise Refusal(f"steps={after.steps}: the run has already done {done:,} steps. Give a larger number.")
+    address = address_of_run(folder, uri, cwd)
+    return Plan(_placed(after, folder, address), folder, address, cwd, resuming=True, changes=changes)
+
+
+def _placed(settings: RunSettings, folder: RunFolder, address: Address | None) -> RunSettings:
+    """The settings as they are saved: with the folder, and the store's address without its credentials."""
+    tracking = settings.tracking.model_copy(update={"uri": address.public if address else "none"})
+    return settings.model_copy(update={"run_dir": str(folder.path), "tracking": tracking})
+
+
+def require_vacant(folder: RunFolder) -> None:
+    path = folder.path
+    if folder.holds_run():
+        raise Refusal(
+            f"run_dir={path} already holds a run. Continue it with `rlrun resume` or resume=auto, "
+            "or choose another run_dir."
+        )
+    existing = next(parent for parent in (path, *path.parents) if os.path.exists(parent))  # noqa: PTH110 (never raises)
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise Refusal(f"run_dir={path}: {existing} is not a folder that can be written to. Choose another run_dir.")
+    own_files = (folder.config_file, folder.summary_file, folder.metrics_file, folder.checkpoints)
+    # With a lock file beside them, they are the remains of a run that died as it was being created.
+    if not os.path.exists(folder.lock_file) and (clash := next(filter(os.path.exists, own_files), None)):  # noqa: PTH110
+        raise Refusal(f"run_dir={path} holds {clash.name}, which the run would overwrite. Choose another run_dir.")

@@ -1,0 +1,73 @@
+"""Settings of the whole process that a run depends on."""
+
+import ctypes
+import importlib
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from types import FrameType
+
+from rlrun.run.folder import RunFolder
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def import_from(cwd: Path, run: RunFolder | None = None) -> None:
+    """Let configs name modules in the folder where the command was typed, and where a run's own command was."""
+    if str(cwd) not in sys.path:
+        sys.path.insert(0, str(cwd))
+    typed_in = run and run.read_summary().get("typed_in")
+    if run and typed_in and (folder := os.path.normpath(run.path / typed_in)) not in sys.path:
+        sys.path.append(folder)
+    importlib.invalidate_caches()
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc handing each freed activation back to the kernel, only to fault its pages in again next update."""
+    with suppress(OSError, AttributeError, TypeError):  # another C library
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 64 * 2**20)
+        mallopt(_M_TRIM_THRESHOLD, 512 * 2**20)
+
+
+@contextmanager
+def torch_settings(threads: int, device: str) -> Iterator[None]:
+    import torch
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    if device != "cpu":
+        torch.backends.cudnn.deterministic = True
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+@contextmanager
+def caught_signals(first: Callable[[], None], second: Callable[[], None]) -> Iterator[list[int]]:
+    """Answer SIGINT and SIGTERM with `first`, and a second Ctrl-C with `second` and an exit on the spot.
+
+    Yields the list of the signals caught.
+    """
+    caught: list[int] = []
+
+    def handle(number: int, _frame: FrameType | None) -> None:
+        if number == signal.SIGINT and signal.SIGINT in caught:
+            second()
+            os._exit(128 + number)
+        caught.append(number)
+        first()
+
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM) if on_main_thread else ()
+    previous = {number: signal.signal(number, handle) for number in numbers}
+    try:
+        yield caught
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)

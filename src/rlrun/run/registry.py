@@ -1,0 +1,81 @@
+"""What each option of a group builds. Classes are named, not imported, so that the table loads without torch."""
+
+import functools
+from dataclasses import dataclass
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from rlrun.errors import Refusal, suggest
+from rlrun.importing import import_object
+from rlrun.settings import model, on_policy, optimizer, replay
+from rlrun.settings.base import Part
+
+S = TypeVar("S", bound=Part)
+
+ENTRY_POINT_GROUP = "rlrun.algorithms"
+
+
+@dataclass(frozen=True)
+class Entry(Generic[S]):
+    target: str | None  # the import path of what is built
+    settings: type[S]
+    config_dir: Path | None = None  # for an entry point: the folder that holds its algo/<name>.yaml
+
+
+ALGORITHMS: dict[str, Entry[Any]] = {
+    "ppo": Entry("rlrun.algorithms.ppo.PPO", on_policy.PPOSettings),
+}
+
+MODELS: dict[str, Entry[Any]] = {
+    "auto": Entry("rlrun.models.cnn.automatic", model.AutoSettings),
+    "mlp": Entry("rlrun.models.mlp.MLP", model.ModelSettings),
+    "cnn": Entry("rlrun.models.cnn.CNN", model.CNNSettings),
+    "two_tower": Entry("rlrun.models.cnn.CNN", model.TwoTowerSettings),
+    "lstm": Entry("rlrun.models.recurrent.LSTM", model.RecurrentSettings),
+    "lnlstm": Entry("rlrun.models.recurrent.LayerNormLSTM", model.RecurrentSettings),
+}
+
+OPTIMIZERS: dict[str, Entry[Any]] = {
+    "adam": Entry("rlrun.optim.rules.Adam", optimizer.AdamSettings),
+    "adamw": Entry("rlrun.optim.rules.AdamW", optimizer.AdamSettings),
+    "rmsprop": Entry("rlrun.optim.rules.RMSprop", optimizer.RMSpropSettings),
+    "sgd": Entry("rlrun.optim.rules.SGD", optimizer.SGDSettings),
+}
+
+REPLAYS: dict[str, Entry[Any]] = {
+    "none": Entry(None, replay.ReplaySettings),
+    "uniform": Entry("rlrun.replay.uniform.UniformReplay", replay.UniformSettings),
+    "prioritized": Entry("rlrun.replay.prioritized.PrioritizedReplay", replay.PrioritizedSettings),
+}
+
+
+@functools.cache
+def algorithms() -> dict[str, Entry[Any]]:
+    """The built-in algorithms, and those that installed packages add."""
+    added = {}
+    for point in entry_points(group=ENTRY_POINT_GROUP):
+        added[point.name] = import_object(point.value, f"the {ENTRY_POINT_GROUP} entry point {point.name}")
+        if not isinstance(added[point.name], Entry):
+            raise Refusal(f"The {ENTRY_POINT_GROUP} entry point {point.value} is not an rlrun.run.registry.Entry.")
+    return ALGORITHMS | added
+
+
+def plugin_config_dirs() -> list[Path]:
+    return [entry.config_dir for entry in algorithms().values() if entry.config_dir is not None]
+
+
+def entry(group: str, name: str) -> Entry[Any]:
+    table = {"algo": algorithms(), "model": MODELS, "optimizer": OPTIMIZERS, "replay": REPLAYS}[group]
+    if name not in table:
+        raise Refusal(
+            f"{group}.name={name} is not registered. {suggest(name, table)} "
+            "An option of your own keeps the name of the one that it extends."
+        )
+    return table[name]
+
+
+def load(group: str, part: Part) -> Any:
+    """The class that builds this part: the user's `_target_`, else the registered one."""
+    target = getattr(part, "target", None) or entry(group, part.name).target
+    return target and import_object(target, f"{group}._target_")

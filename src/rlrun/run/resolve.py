@@ -1,0 +1,71 @@
+"""Turns every `auto` into a value by a fixed rule, never by timing, so that it can be recorded and reused."""
+
+import logging
+from typing import Any
+
+import torch
+
+from rlrun.errors import Refusal
+from rlrun.kernels import find_compiler
+from rlrun.run.cores import available_cores
+from rlrun.settings.env import AtariSettings
+from rlrun.settings.model import ModelSettings
+from rlrun.settings.run import RunSettings
+from rlrun.spaces import ObservationSpec
+
+_MOST_THREADS = 8
+# Multiplications in an update's widest product, below which a second thread costs more than it saves.
+_WORK_FOR_A_THREAD = 2 * 2**20
+# Up to this width a compiled step on the CPU is ahead of launching kernels on a GPU.
+_WIDEST_ON_CPU = 256
+_LONGEST_LOG_INTERVAL = 2048
+
+log = logging.getLogger(__name__)
+
+
+def resolve(settings: RunSettings, observations: ObservationSpec) -> RunSettings:
+    convolutional = settings.model.convolves and bool(observations.images)
+    model = _resolve_model(settings, convolutional)
+    width = max((int(size) for role in (None, *model.roles) for size in model.for_role(role).hidden), default=1)
+    work = settings.algo.samples_per_update(settings.env.num_envs) * width**2
+    useful_threads = _MOST_THREADS if convolutional else min(max(work // _WORK_FOR_A_THREAD, 1), _MOST_THREADS)
+    eval_rules = {
+        "every": max(settings.steps // 10, 1),
+        "greedy": not isinstance(settings.env, AtariSettings),
+    }
+    log_rules = {"every": min(max(settings.steps // 200, 1), _LONGEST_LOG_INTERVAL)}
+    parts = {"model": model, "eval": _fill(settings.eval, eval_rules), "log": _fill(settings.log, log_rules)}
+    wants_gpu = convolutional or width > _WIDEST_ON_CPU
+    rules = {
+        "threads": min(useful_threads, available_cores()),
+        "device": "cuda" if wants_gpu and torch.cuda.is_available() else "cpu",
+    }
+    resolved: RunSettings = _fill(settings, rules).model_copy(update=parts)
+    _require_device(resolved.device)
+    if resolved.fast and resolved.device == "cpu" and find_compiler() is None:
+        log.info(
+            "Taking the plain PyTorch path, because there is no C compiler. Install gcc or clang for the fast one."
+        )
+        return resolved.model_copy(update={"fast": False})
+    return resolved
+
+
+def _resolve_model(settings: RunSettings, convolutional: bool) -> ModelSettings:
+    rules = settings.algo.default_model.model_dump()
+    if convolutional:
+        rules |= {"hidden": [512], "activation": "relu"}
+    model: ModelSettings = _fill(settings.model, rules)
+    roles = {
+        role: {k: v for k, v in getattr(model, role).items() if v != "auto" or k not in rules} for role in model.roles
+    }
+    return model.model_copy(update=roles)
+
+
+def _fill(settings: Any, rules: dict[str, Any]) -> Any:
+    return settings.model_copy(update={key: value for key, value in rules.items() if getattr(settings, key) == "auto"})
+
+
+def _require_device(name: str) -> None:
+    device = torch.device(name)
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise Refusal(f"device={name}: PyTorch finds {torch.cuda.device_count()} CUDA devices here. Use device=cpu.")

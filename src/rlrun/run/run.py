@@ -1,0 +1,98 @@
+"""One process's part of a run: the trainer, its folder, and its mirror in MLflow."""
+
+import errno
+import logging
+import os
+import traceback
+from contextlib import ExitStack, suppress
+
+from rlrun.envs.base import Envs
+from rlrun.errors import Refusal, RunFailure
+from rlrun.run.build import build_trainer
+from rlrun.run.continuation import restore, start_from_other_run, versions
+from rlrun.run.plan import Plan, require_vacant
+from rlrun.run.process import caught_signals, keep_freed_memory, torch_settings
+from rlrun.run.progress import ProgressDisplay
+from rlrun.run.provenance import record_provenance
+from rlrun.run.recorder import Recorder
+from rlrun.run.resolve import resolve
+from rlrun.run.tracking import Tracker
+from rlrun.training.global_rng import preserved_global_rng
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+log = logging.getLogger(__name__)
+
+
+class Run:
+    def __init__(self, plan: Plan, envs: Envs, stack: ExitStack) -> None:
+        """Builds everything, and only then writes to the folder. What it opens is closed with `stack`."""
+        self.plan, self.folder = plan, plan.folder
+        self.settings = settings = resolve(plan.settings, envs.observation_spec)
+        keep_freed_memory()
+        stack.enter_context(torch_settings(int(settings.threads), settings.device))
+        stack.enter_context(preserved_global_rng(settings.seed))
+        self.tracker = Tracker(self.folder, plan.address)
+        self.recorder = Recorder(self.folder, lambda: self.tracker.run_id)
+        self.trainer = build_trainer(settings, envs, self.folder, [self.recorder, ProgressDisplay()])
+        stack.callback(self.trainer.evaluator.close)
+
+        restored = plan.resuming and restore(plan, self.trainer, self.recorder)
+        if not restored and settings.init_from is not None:
+            start_from_other_run(self.trainer, settings.init_from)
+        try:
+            if not plan.resuming:
+                self.folder.path.mkdir(parents=True, exist_ok=True)
+                stack.enter_context(self.folder.locked())
+                require_vacant(self.folder)  # Another process may have taken it since the plan was made.
+            self.recorder.note_progress(self.trainer)
+            self.recorder.open(versions=versions(), typed_in=os.path.relpath(plan.cwd, self.folder.path))
+            self.folder.write_config(settings.plain())
+            record_provenance(self.folder, plan.cwd)
+        except OSError as error:
+            raise RunFailure(f"The run folder {self.folder.path} cannot be written: {error}") from None
+        stack.callback(self.tracker.abandon)
+        self._announce(envs)
+
+    def train(self) -> tuple[Exception | None, int | None]:
+        """Returns the error that made the run fail, and the signal that interrupted it, if any."""
+        failure = None
+        with caught_signals(first=self.trainer.interrupt, second=self.tracker.abandon) as signals:
+            self.tracker.start()
+            try:
+                self.trainer.train()
+            except Exception as error:
+                failure = error
+                self.recorder.summary |= {"status": "failed", "error": _explain(error)}
+                log.error("rlrun: the run failed. %s", self.recorder.summary["error"])
+            self._write_summary()
+            if warning := self.tracker.finish():
+                log.warning("%s", warning)
+            self._write_summary()  # A short run learns its MLflow id only now.
+        return failure, next(iter(signals), None)
+
+    def _write_summary(self) -> None:
+        if self.recorder.summary["status"] != "failed":
+            return self.recorder.write_summary()
+        with suppress(OSError):  # The disk may be full, and that has been said.
+            return self.recorder.write_summary()
+
+    def _announce(self, envs: Envs) -> None:
+        settings = self.settings
+        tuning = f"preset={settings.preset}" + (f" experiment={settings.experiment}" if settings.experiment else "")
+        log.info(
+            "%s",
+            f"algo={settings.algo.name} env={settings.env.id or settings.env.name} {tuning} seed={settings.seed} "
+            f"steps={settings.steps:,} device={settings.device} threads={settings.threads}",
+        )
+        for note in [*self.plan.notes, *envs.observation_spec.notes]:
+            log.info("%s", note)
+        log.info("Run folder: %s", self.folder.path)
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, RunFailure | Refusal):
+        return str(error)
+    if isinstance(error, OSError) and error.errno in _NO_ROOM:
+        return f"The run's files cannot be written: {error.strerror}. Earlier checkpoints are whole; free some space."
+    return "".join(traceback.format_exception(error)).rstrip()

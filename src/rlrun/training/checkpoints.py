@@ -1,0 +1,150 @@
+"""A run's checkpoints/ folder.
+
+step-N.safetensors   everything that a resumed run needs
+last.safetensors     the newest policy, and best.safetensors the best, each with its normaliser
+chunks/              the rows of journals (a replay), shared between checkpoints
+"""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from rlrun.errors import Refusal
+from rlrun.interfaces import Journal, State
+from rlrun.training.tree_file import DamagedFile, load_tree, save_tree
+
+PolicyName = Literal["last", "best"]
+
+_CHUNK_BYTES = 32 * 2**20
+_CHUNKS_KEY = "$chunks"
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class SavedJournal:
+    """A journal's pieces, read one at a time so that no second copy of the whole is ever in memory."""
+
+    folder: Path
+    chunks: list[State]
+
+    def __iter__(self) -> Iterator[tuple[int, dict[str, np.ndarray]]]:
+        return ((chunk["start"], load_tree(self.folder / chunk["file"])) for chunk in self.chunks)
+
+
+class Checkpoints:
+    def __init__(self, folder: Path, keep: int = 2) -> None:
+        self.folder = folder
+        self.keep = keep
+        self._chunk_folder = folder / "chunks"
+        self._chunks: dict[str, list[State]] = {}  # on disk, by the journal's place in the state
+        self._chunks_of: dict[Path, set[str]] = {}  # by checkpoint
+
+    def save(self, step: int, state: State) -> None:
+        """Chunks first, then the file that names them: a crash in between leaves the earlier checkpoints whole."""
+        self.folder.mkdir(exist_ok=True)
+        path = self.folder / f"step-{step:012d}.safetensors"
+        tree = _replace(state, "", lambda node: isinstance(node, Journal), self._write_new_rows)
+        save_tree(path, tree)
+        self._chunks_of[path] = _chunk_files(tree)
+        self._prune(path)
+
+    def save_policy(self, name: PolicyName, policy: State) -> None:
+        save_tree(self.folder / f"{name}.safetensors", policy)
+
+    def load(self) -> State | None:
+        """The newest checkpoint that is whole, or None if none was ever written."""
+        for path in self._newest_first():
+            try:
+                state = _replace(load_tree(path), "", _is_chunk_list, self._reopen)
+            except DamagedFile as damage:
+                log.warning("%s Trying the checkpoint before it.", damage)
+                self._chunks.clear()
+                continue
+            return dict(state)
+        if self._newest_first():
+            raise Refusal(f"Every checkpoint in {self.folder} is damaged, so the run cannot go on.")
+        return None
+
+    def load_policy(self, name: PolicyName) -> State:
+        """A policy from its own file or, if that is damaged, from the newest whole checkpoint."""
+        try:
+            return dict(load_tree(self.folder / f"{name}.safetensors"))
+        except DamagedFile as damage:
+            if (state := self.peek()) is None:
+                raise Refusal(f"{damage} The run has no other checkpoint.") from None
+            log.warning("%s Using the policy in the checkpoint of step %s.", damage, state["collector"]["steps"])
+            last = {"step": state["collector"]["steps"], "weights": state["algorithm"]["policy"]}
+            return {"spaces": state["spaces"]} | (state["best"] if name == "best" and state["best"] else last)
+
+    def peek(self) -> State | None:
+        """The newest checkpoint that can be read, without its journals' rows."""
+        for path in self._newest_first():
+            with suppress(DamagedFile):
+                return dict(load_tree(path))
+        return None
+
+    def _newest_first(self) -> list[Path]:
+        return sorted(self.folder.glob("step-*.safetensors"), reverse=True)
+
+    def _write_new_rows(self, journal: Journal, place: str) -> State:
+        chunks = [chunk for chunk in self._chunks.get(place, []) if chunk["stop"] > journal.start]
+        rows = max(_CHUNK_BYTES // max(journal.row_bytes, 1), 1)
+        for start in range(chunks[-1]["stop"] if chunks else journal.start, journal.stop, rows):
+            stop = min(start + rows, journal.stop)
+            file = f"{place}-{start}-{stop}.safetensors"
+            self._chunk_folder.mkdir(exist_ok=True)
+            save_tree(self._chunk_folder / file, journal.read(start, stop))
+            chunks.append({"file": file, "start": start, "stop": stop})
+        self._chunks[place] = chunks
+        return {_CHUNKS_KEY: chunks}
+
+    def _reopen(self, node: State, place: str) -> SavedJournal:
+        for chunk in node[_CHUNKS_KEY]:
+            if Path(chunk["file"]).name != chunk["file"]:
+                raise DamagedFile(self._chunk_folder / chunk["file"], "it lies outside the run")
+            load_tree(self._chunk_folder / chunk["file"])  # Damage must show before any state is loaded.
+        self._chunks[place] = list(node[_CHUNKS_KEY])
+        return SavedJournal(self._chunk_folder, node[_CHUNKS_KEY])
+
+    def _prune(self, newest: Path) -> None:
+        """Delete what no resume will read: old checkpoints, damaged later ones, and half-written files."""
+        kept = [path for path in self._newest_first() if path <= newest][: self.keep]
+        needed: set[str] = set()
+        for path in kept:
+            if path not in self._chunks_of:
+                try:
+                    self._chunks_of[path] = _chunk_files(load_tree(path))
+                except DamagedFile:
+                    continue
+            needed |= self._chunks_of[path]
+        for path in set(self._newest_first()) - set(kept):
+            path.unlink()
+            self._chunks_of.pop(path, None)
+        unused = [path for path in self._chunk_folder.glob("*") if path.name not in needed]
+        for path in [*unused, *self.folder.glob(".*.partial")]:
+            path.unlink()
+
+
+def _is_chunk_list(node: Any) -> bool:
+    return isinstance(node, dict) and _CHUNKS_KEY in node
+
+
+def _chunk_files(tree: State) -> set[str]:
+    files: set[str] = set()
+    _replace(tree, "", _is_chunk_list, lambda node, _: files.update(chunk["file"] for chunk in node[_CHUNKS_KEY]))
+    return files
+
+
+def _replace(node: Any, place: str, matches: Callable[[Any], bool], by: Callable[[Any, str], Any]) -> Any:
+    """A tree of dicts with each node that `matches` replaced."""
+    if matches(node):
+        return by(node, place)
+    if isinstance(node, dict):
+        return {key: _replace(child, f"{place}.{key}".lstrip("."), matches, by) for key, child in node.items()}
+    return node

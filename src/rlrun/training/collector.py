@@ -1,0 +1,141 @@
+"""Steps the envs with the exploring policy, and hands back rollouts."""
+
+import numpy as np
+import torch
+
+from rlrun.envs.base import Envs, Episode, NotRestorable, Step
+from rlrun.errors import RunFailure
+from rlrun.interfaces import Compile, Policy, State
+from rlrun.rollout import Endings, Rollout
+from rlrun.seeding import derive_seed, generator
+from rlrun.spaces import Observation
+from rlrun.training.actor import Actor
+
+
+class Collector:
+    def __init__(self, envs: Envs, policy: Policy, seed: int, compile: Compile) -> None:
+        self.envs = envs
+        self.policy = policy
+        self.seed = seed
+        self.actor = Actor(policy, envs.observation_spec, envs.num_envs, "explore", compile)
+        self.rng = generator(seed, "exploration")
+        self.steps = 0  # summed over the envs
+        self.obs: Observation = {}
+        self.first = np.ones(envs.num_envs, bool)
+        self._float_keys = [key for key, entry in self.actor.obs.items() if entry.dtype.kind == "f"]
+
+    def reset(self) -> None:
+        """Start a fresh episode in every env."""
+        seeds = {i: derive_seed(self.seed, "training", self.steps, i) for i in range(self.envs.num_envs)}
+        self.obs = {key: entry.copy() for key, entry in self.envs.reset(seeds).items()}
+        self.first[:] = True
+        self.actor.carry[:] = 0
+        for key in self._float_keys:
+            self._require_finite(f"observation ({key})", self.obs[key])
+
+    def collect(self, length: int) -> tuple[Rollout, list[Episode]]:
+        """The next `length` steps of every env, and the games that ended in them."""
+        envs, actor, count = self.envs, self.actor, self.envs.num_envs
+        obs = {key: np.empty((length + 1, *entry.shape), entry.dtype) for key, entry in self.obs.items()}
+        carry = np.empty((length + 1, *actor.carry.shape), np.float32)
+        action = np.empty((length, count, *envs.action_spec.shape), envs.action_spec.dtype)
+        reward = np.empty((length, count), np.float32)
+        terminated, truncated = np.empty((2, length, count), bool)
+        extras: dict[str, np.ndarray] = {}
+        endings: list[tuple[int, int, Observation, np.ndarray]] = []
+        episodes: list[Episode] = []
+        noise = self.policy.draw_noise(self.rng, length * count).reshape(length, *actor.noise.shape)
+
+        current = self.obs
+        for t in range(length):
+            for key, entry in obs.items():
+                entry[t] = current[key]
+            carry[t] = actor.carry
+            action[t], recorded = actor(current, noise[t])
+            for name, tensor in recorded.items():
+                extra = tensor.numpy()
+                if t == 0:
+                    extras[name] = np.empty((length, *extra.shape), extra.dtype)
+                extras[name][t] = extra
+            step = envs.step(action[t])
+            self.steps += count
+            self._check(step)
+            current, reward[t], terminated[t], truncated[t] = (
+                step.obs,
+                step.reward,
+                step.terminated,
+                step.truncated,
+            )
+            for env, last in step.last_obs.items():
+                endings.append((t, env, {key: entry.copy() for key, entry in last.items()}, actor.carry[env].copy()))
+                actor.carry[env] = 0
+            episodes += step.episodes
+
+        for key, entry in obs.items():
+            entry[length] = self.obs[key][...] = current[key]
+        carry[length] = actor.carry
+        first = np.concatenate([self.first[None], terminated | truncated])
+        self.first = first[-1].copy()
+        rollout = Rollout(
+            obs=_tensors(obs),
+            extras=_tensors(extras),
+            carry=torch.from_numpy(carry) if self.policy.carry_size else None,
+            endings=self._stack(endings),
+            first=torch.from_numpy(first),
+            action=torch.from_numpy(action),
+            reward=torch.from_numpy(reward),
+            terminated=torch.from_numpy(terminated),
+            truncated=torch.from_numpy(truncated),
+        )
+        return rollout, episodes
+
+    def _stack(self, endings: list[tuple[int, int, Observation, np.ndarray]]) -> Endings:
+        def stacked(rows: list[np.ndarray], like: np.ndarray) -> torch.Tensor:
+            return torch.from_numpy(np.array(rows, like.dtype).reshape(len(rows), *like.shape[1:]))
+
+        time, env = torch.from_numpy(np.array([ending[:2] for ending in endings], np.int64).reshape(-1, 2).T)
+        obs = {key: stacked([ending[2][key] for ending in endings], like) for key, like in self.obs.items()}
+        carry = stacked([ending[3] for ending in endings], self.actor.carry) if self.policy.carry_size else None
+        return Endings(time, env, obs, carry)
+
+    def _check(self, step: Step) -> None:
+        self._require_finite("reward", step.reward)
+        for key in self._float_keys:
+            for env, last in step.last_obs.items():
+                self._require_finite(f"observation ({key})", last[key][None], env)
+            self._require_finite(f"observation ({key})", step.obs[key])
+
+    def _require_finite(self, field: str, values: np.ndarray, first_env: int = 0) -> None:
+        finite = np.isfinite(values)
+        if np.count_nonzero(finite) < finite.size:
+            where = tuple(np.argwhere(~finite)[0])
+            raise RunFailure(
+                f"env {first_env + where[0]} returned {values[where]} in its {field} at its step "
+                f"{self.steps // self.envs.num_envs} (step {self.steps} of the run)."
+            )
+
+    def state_dict(self) -> State:
+        return {
+            "steps": self.steps,
+            "rng": self.rng.bit_generator.state,
+            "obs": self.obs,
+            "first": self.first,
+            "carry": self.actor.carry,
+            "envs": self.envs.state_dict(),
+        }
+
+    def load_state_dict(self, state: State) -> str | None:
+        """Returns None, or the reason why the envs had to start fresh episodes instead."""
+        self.steps = state["steps"]
+        self.rng.bit_generator.state = state["rng"]
+        try:
+            self.envs.load_state_dict(state["envs"])
+        except NotRestorable as reason:
+            self.reset()
+            return str(reason)
+        self.obs, self.first, self.actor.carry[:] = state["obs"], state["first"], state["carry"]
+        return None
+
+
+def _tensors(arrays: dict[str, np.ndarray]) -> dict[str, torch.Tensor]:
+    return {name: torch.from_numpy(array) for name, array in arrays.items()}

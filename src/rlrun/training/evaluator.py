@@ -1,0 +1,136 @@
+"""Scores a policy on whole games, apart from training."""
+
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from rlrun.envs.base import Envs, Episode
+from rlrun.errors import RunFailure
+from rlrun.interfaces import Compile, Mode, Policy
+from rlrun.seeding import derive_seed, generator
+from rlrun.training.actor import Actor
+from rlrun.training.global_rng import preserved_global_rng
+
+DEFAULT_CAP = 10_000  # steps, for an env with no time limit of its own
+
+# The best checkpoint is chosen on one set of episodes and reported on another, or its luck would be reported too.
+EpisodeSet = Literal["selection", "report"]
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    returns: list[float]
+    lengths: list[int]
+    cut: int  # how many episodes were stopped at the cap
+    cap: int
+    info: dict[str, float]  # means of the episodes' last info
+
+    @property
+    def mean(self) -> float:
+        return float(np.mean(self.returns))
+
+    @property
+    def std(self) -> float:
+        return float(np.std(self.returns))
+
+    def describe(self) -> str:
+        text = f"{self.mean:.2f} +/- {self.std:.2f} over {len(self.returns)} episodes"
+        return text + (f"; {self.cut} cut at the cap of {self.cap:,} steps (eval.max_steps)" if self.cut else "")
+
+
+def mean_info(episodes: list[Episode]) -> dict[str, float]:
+    keys = sorted({key for episode in episodes for key in episode.info})
+    return {key: float(np.mean([e.info[key] for e in episodes if key in e.info])) for key in keys}
+
+
+@dataclass
+class _Game:
+    number: int
+    rng: np.random.Generator
+    carry: np.ndarray
+    rewards: list[float] = field(default_factory=list)
+
+
+class Evaluator:
+    """Episode `i` has its own env seed and its own noise, and the policy acts on one observation at a time.
+
+    So its result is the same to the bit however many envs play, and whenever it is played.
+    """
+
+    def __init__(
+        self,
+        make_envs: Callable[[], Envs],
+        policy: Policy,
+        seed: int,
+        episodes: int,
+        max_steps: int | None,
+        compile: Compile,
+    ) -> None:
+        self.policy = policy
+        self.seed = seed
+        self.episodes = episodes
+        self.max_steps = max_steps
+        self._make_envs, self._compile = make_envs, compile
+        self._envs: Envs | None = None
+        self._actors: dict[Mode, Actor] = {}
+
+    def evaluate(self, episode_set: EpisodeSet, mode: Mode, poll: Callable[[], None] = lambda: None) -> Evaluation:
+        """Play the episodes. `poll` is called at every step, and may raise to give up."""
+        self.policy.eval()
+        with preserved_global_rng(derive_seed(self.seed, episode_set)):
+            if self._envs is None:
+                self._envs = self._make_envs()
+            if mode not in self._actors:
+                self._actors[mode] = Actor(self.policy, self._envs.observation_spec, 1, mode, self._compile)
+            return self._play(self._envs, self._actors[mode], episode_set, poll)
+
+    def _play(self, envs: Envs, actor: Actor, episode_set: EpisodeSet, poll: Callable[[], None]) -> Evaluation:
+        cap = self.max_steps or envs.time_limit or DEFAULT_CAP
+        numbers = itertools.count()
+        games: dict[int, _Game] = {}
+        played: dict[int, tuple[Episode, bool]] = {}
+        action = np.empty((envs.num_envs, *envs.action_spec.shape), envs.action_spec.dtype)
+        free = list(range(envs.num_envs))
+        while len(played) < self.episodes:
+            poll()
+            if free:
+                for env in free:
+                    number = next(numbers)
+                    rng = generator(self.seed, episode_set, "noise", number)
+                    games[env] = _Game(number, rng, np.zeros_like(actor.carry))
+                obs = envs.reset({env: derive_seed(self.seed, episode_set, games[env].number) for env in free})
+                free = []
+            for env, game in games.items():
+                noise = None if actor.mode == "greedy" else self.policy.draw_noise(game.rng, 1)
+                actor.carry[:] = game.carry
+                action[env] = actor({key: entry[env] for key, entry in obs.items()}, noise)[0][0]
+                game.carry[:] = actor.carry
+            step = envs.step(action)
+            obs, ended = step.obs, {episode.env_index: episode for episode in step.episodes}
+            for env, game in games.items():
+                game.rewards.append(float(step.reward[env]))
+                if env in ended or len(game.rewards) >= cap:
+                    free.append(env)
+                    # Envs with no episode left to play keep busy with further ones, which do not count.
+                    if game.number < self.episodes:
+                        cut_short = Episode(env, sum(game.rewards), len(game.rewards), {})
+                        played[game.number] = ended.get(env, cut_short), env not in ended
+
+        episodes = [played[number][0] for number in range(self.episodes)]
+        for number, episode in enumerate(episodes):
+            if not np.isfinite(episode.score):
+                raise RunFailure(f"An env returned {episode.score} in its reward in evaluation episode {number}.")
+        return Evaluation(
+            returns=[float(episode.score) for episode in episodes],
+            lengths=[int(episode.length) for episode in episodes],
+            cut=sum(cut for _, cut in played.values()),
+            cap=cap,
+            info=mean_info(episodes),
+        )
+
+    def close(self) -> None:
+        if self._envs is not None:
+            self._envs.close()

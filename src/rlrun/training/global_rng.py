@@ -1,0 +1,46 @@
+"""The process-wide random streams. rlrun draws from its own, but users' models and envs may draw from these."""
+
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+
+from rlrun.interfaces import State
+
+
+def seed_global_rng(seed: int) -> None:
+    random.seed(seed)
+    np.random.seed(seed)
+    torch.manual_seed(seed)
+
+
+def global_rng_state() -> State:
+    version, words, spare_normal = random.getstate()
+    return {
+        "python": [version, np.array(words), spare_normal],
+        "numpy": np.random.get_state(legacy=False),
+        "torch": torch.get_rng_state(),
+        "cuda": torch.cuda.get_rng_state_all() if torch.cuda.is_initialized() else [],
+    }
+
+
+def set_global_rng_state(state: State) -> None:
+    version, words, spare_normal = state["python"]
+    random.setstate((version, tuple(words.tolist()), spare_normal))
+    np.random.set_state(state["numpy"])
+    torch.set_rng_state(state["torch"])
+    if torch.cuda.is_initialized():
+        torch.cuda.set_rng_state_all(state["cuda"][: torch.cuda.device_count()])
+
+
+@contextmanager
+def preserved_global_rng(seed: int) -> Iterator[None]:
+    """Seed the streams for a while, and leave them as they were found."""
+    state = global_rng_state()
+    seed_global_rng(seed)
+    try:
+        yield
+    finally:
+        set_global_rng_state(state)

@@ -1,0 +1,262 @@
+"""The training loop: collect, learn, then log, evaluate and save when due."""
+
+import math
+import time
+from collections.abc import Sequence
+from typing import Literal
+
+from rlrun.errors import RunFailure
+from rlrun.interfaces import Learner, Metrics, Mode, State
+from rlrun.settings.run import RunSettings
+from rlrun.training.callbacks import Callback
+from rlrun.training.checkpoints import Checkpoints
+from rlrun.training.collector import Collector
+from rlrun.training.evaluator import EpisodeSet, Evaluation, Evaluator
+from rlrun.training.global_rng import global_rng_state, set_global_rng_state
+from rlrun.training.tally import Tally, info_metric
+from rlrun.training.weights import borrowed_weights, copy_weights
+
+Status = Literal["running", "finished", "stopped", "interrupted", "failed"]
+
+# So that `stop.reward` is not met by one lucky episode.
+_FEWEST_EPISODES_TO_JUDGE = 10
+
+
+class _Interrupted(Exception):
+    pass
+
+
+class Trainer:
+    def __init__(
+        self,
+        settings: RunSettings,
+        algorithm: Learner,
+        collector: Collector,
+        evaluator: Evaluator,
+        checkpoints: Checkpoints,
+        callbacks: Sequence[Callback] = (),
+    ) -> None:
+        self.settings = settings
+        self.algorithm = algorithm
+        self.collector = collector
+        self.evaluator = evaluator
+        self.checkpoints = checkpoints
+        self.callbacks = list(callbacks)
+        self.status: Status = "running"
+        self.tally = Tally()
+        self.best: State | None = None  # its step, weights, and score on the selection episodes
+        self.reports: dict[str, Evaluation] = {}  # of the last and the best policy, once the run has ended
+        self._evaluated_at = 0
+        self._saved_at: int | None = None
+        self._saved_time = self._start_time = time.monotonic()
+        self._stop_requested = self._interrupted = False
+
+    @property
+    def step(self) -> int:
+        return self.collector.steps
+
+    def log(self, metrics: Metrics) -> None:
+        """Add to the means in the next row of metrics."""
+        self.tally.add(metrics)
+
+    def request_stop(self) -> None:
+        """End as a `stop.*` limit would."""
+        self._stop_requested = True
+
+    def interrupt(self) -> None:
+        """Save and end as soon as possible, with no final evaluation. Safe in a signal handler."""
+        self._interrupted = True
+
+    def train(self) -> None:
+        try:
+            self.status = self._train()
+        except _Interrupted:
+            self.status = "interrupted"
+        except BaseException:
+            self.status = "failed"
+            raise
+        finally:
+            self._tell("on_end")
+
+    def _train(self) -> Status:
+        if not self.collector.obs:
+            self.collector.reset()
+        self._schedules = self.algorithm.advance(self.step)
+        self._start_time = time.monotonic()
+        self._tell("on_start")
+        try:
+            while (ending := self._reason_to_end()) is None:
+                self._do_what_is_due()
+                if not self._stop_requested:
+                    self._iterate()
+        except _Interrupted:
+            self._save()
+            raise
+        # Saved before the closing row and evaluation, which an unbroken run would not have had at this step.
+        self._save()
+        self._close()
+        return ending
+
+    def _iterate(self) -> None:
+        started = time.perf_counter()
+        self._set_training(False)
+        rollout, episodes = self.collector.collect(self.algorithm.rollout_steps)
+        self._set_training(True)
+        metrics = self.algorithm.train_on(rollout.to(self.algorithm.device), self.step)
+        for name, value in metrics.items():
+            if not math.isfinite(value) and name.startswith(("loss/", "diagnostics/gradient_norm")):
+                self._diverged(", ".join(f"{k} is {v}" for k, v in metrics.items() if not math.isfinite(v)))
+        self._schedules = self.algorithm.advance(self.step)
+        self.tally.add(metrics)
+        self.tally.add_episodes(episodes)
+        self.tally.seconds += time.perf_counter() - started
+        self._tell("on_iteration", metrics)
+
+    def _set_training(self, training: bool) -> None:
+        if self.algorithm.policy.training != training:
+            self.algorithm.policy.train(training)
+
+    def _reason_to_end(self) -> Status | None:
+        self._poll()
+        if self.step >= self.settings.steps:
+            return "finished"
+        stop, tally = self.settings.stop, self.tally
+        minutes = (time.monotonic() - self._start_time) / 60
+        limits = [(self.step, stop.steps), (tally.episodes, stop.episodes), (minutes, stop.minutes)]
+        if stop.reward is not None and tally.episodes >= _FEWEST_EPISODES_TO_JUDGE:
+            limits.append((tally.recent_return or 0.0, stop.reward))
+        reached = any(limit is not None and value >= limit for value, limit in limits)
+        return "stopped" if reached or self._stop_requested else None
+
+    def _do_what_is_due(self) -> None:
+        settings = self.settings
+        if self._crossed(settings.log.every, self.tally.row_step):
+            self._write_row()
+        if settings.eval.episodes and self._crossed(settings.eval.every, self._evaluated_at):
+            self._publish(self._compete(), "selection")
+            self._evaluated_at = self.step
+        minutes = (time.monotonic() - self._saved_time) / 60
+        overdue = minutes >= (settings.checkpoint.minutes or math.inf)
+        if self._saved_at is None or overdue or self._crossed(settings.checkpoint.every, self._saved_at):
+            self._save()
+
+    def _crossed(self, every: int | str, since: int) -> bool:
+        """Whether a multiple of `every` was passed, so that intervals do not drift with the rollout's size."""
+        return bool(every) and self.step // int(every) > since // int(every)
+
+    def _write_row(self) -> None:
+        schedules = {f"schedule/{name}": value for name, value in self._schedules.items()}
+        self._tell("on_log", self.tally.close_row(self.step) | schedules)
+
+    def _evaluate(self, episode_set: EpisodeSet, greedy: bool | None = None) -> Evaluation:
+        mode: Mode = "greedy" if (self.settings.eval.greedy if greedy is None else greedy) else "sample"
+        return self.evaluator.evaluate(episode_set, mode, self._poll)
+
+    def _compete(self) -> Evaluation:
+        """Score the current policy on the selection episodes, and keep it if it is the best so far."""
+        if self.best is not None and self.best["score"] is None:
+            with borrowed_weights(self.algorithm.policy, self.best["weights"]):
+                self.best["score"] = self._evaluate("selection").mean
+        evaluation = self._evaluate("selection")
+        if self.best is None or evaluation.mean >= self.best["score"]:
+            self.best = self._snapshot() | {"score": evaluation.mean}
+        return evaluation
+
+    def _publish(self, evaluation: Evaluation, episode_set: EpisodeSet) -> None:
+        row = {
+            "eval/return": evaluation.mean,
+            "eval/return_std": evaluation.std,
+            "eval/length": sum(evaluation.lengths) / len(evaluation.lengths),
+        }
+        row |= {f"eval/{info_metric(key)}": value for key, value in evaluation.info.items()}
+        if self.settings.eval.both:
+            other = self._evaluate(episode_set, greedy=not self.settings.eval.greedy)
+            greedy, exploring = (evaluation, other) if self.settings.eval.greedy else (other, evaluation)
+            row |= {"eval/return_greedy": greedy.mean, "eval/return_exploring": exploring.mean}
+        self._tell("on_log", row)
+        self._tell("on_evaluation", evaluation)
+
+    def _close(self) -> None:
+        if self.step > self.tally.row_step:
+            self._write_row()
+        if not self.settings.eval.episodes:
+            return
+        if self.best is not None:
+            self._compete()
+            self._save_policies()
+        self.reports["last"] = self.reports["best"] = self._evaluate("report")
+        if self.best is not None and self.best["step"] != self.step:
+            with borrowed_weights(self.algorithm.policy, self.best["weights"]):
+                self.reports["best"] = self._evaluate("report")
+        if self._evaluated_at != self.step:
+            self._publish(self.reports["last"], "report")
+
+    def _snapshot(self) -> State:
+        return {"step": self.step, "weights": copy_weights(self.algorithm.policy)}
+
+    def _save(self) -> None:
+        for name, weights in self.algorithm.policy.state_dict().items():
+            if not weights.isfinite().all():
+                self._diverged(f"the weights {name} are not finite")
+        self.checkpoints.save(self.step, self.state_dict())
+        self._save_policies()
+        self._saved_at, self._saved_time = self.step, time.monotonic()
+        self._tell("on_checkpoint")
+
+    def _save_policies(self) -> None:
+        last, spaces = self._snapshot(), {"spaces": self.spaces()}
+        self.checkpoints.save_policy("last", last | spaces)
+        self.checkpoints.save_policy("best", (self.best or last) | spaces)
+
+    def spaces(self) -> State:
+        envs = self.collector.envs
+        return {"observation": envs.observation_spec.to_json(), "action": envs.action_spec.to_json()}
+
+    def _diverged(self, symptom: str) -> None:
+        raise RunFailure(
+            f"Learning diverged by step {self.step}: {symptom}. Try a lower optimizer.lr, an "
+            "optimizer.max_grad_norm, or env.normalize_obs=true and env.normalize_reward=true."
+        )
+
+    def _poll(self) -> None:
+        if self._interrupted:
+            raise _Interrupted
+
+    def _tell(self, hook: str, *args: object) -> None:
+        for callback in self.callbacks:
+            getattr(callback, hook)(self, *args)
+
+    def _callbacks_by_name(self) -> dict[str, Callback]:
+        """Named by class and occurrence, so that adding or dropping one leaves the others their state."""
+        names = [type(callback).__qualname__ for callback in self.callbacks]
+        return {f"{name}:{names[:i].count(name)}": self.callbacks[i] for i, name in enumerate(names)}
+
+    def state_dict(self) -> State:
+        return {
+            "algorithm": self.algorithm.state_dict(),
+            "collector": self.collector.state_dict(),
+            "tally": self.tally.state_dict(),
+            "callbacks": {name: callback.state_dict() for name, callback in self._callbacks_by_name().items()},
+            "global_rng": global_rng_state(),
+            "spaces": self.spaces(),
+            "best": self.best,
+            "selection": self._selection_rules(),
+            "evaluated_at": self._evaluated_at,
+        }
+
+    def load_state_dict(self, state: State) -> str | None:
+        """Returns None, or the reason why the envs go on from fresh episodes."""
+        self.algorithm.load_state_dict(state["algorithm"])
+        self.tally.load_state_dict(state["tally"])
+        for name, callback in self._callbacks_by_name().items():
+            if name in state["callbacks"]:
+                callback.load_state_dict(state["callbacks"][name])
+        not_restored = self.collector.load_state_dict(state["collector"])
+        set_global_rng_state(state["global_rng"])
+        self.best, self._evaluated_at, self._saved_at = state["best"], state["evaluated_at"], self.step
+        if self.best is not None and state["selection"] != self._selection_rules():
+            self.best["score"] = None  # It is scored again under the new rules before anything competes with it.
+        return not_restored
+
+    def _selection_rules(self) -> State:
+        return self.settings.eval.model_dump(include={"episodes", "max_steps", "greedy"})

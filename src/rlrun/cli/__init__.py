@@ -10,6 +10,11 @@ from rlrun.errors import Refusal, RunFailure
 COMMANDS = {
     "resume": "continue a run, or what is left of a sweep",
     "eval": "score a run's policy",
+    "play": "watch a run's policy, or record it",
+    "export": "write a run's policy as ONNX",
+    "tune": "search for hyperparameters",
+    "compare": "tell which settings score better, with intervals",
+    "check": "look an env over before training on it",
     "sync": "send to MLflow what it lacks",
     "ui": "open the MLflow UI on this store",
     "list": "show what can be chosen",

@@ -1,0 +1,44 @@
+import itertools
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+import rlrun
+
+TESTS = Path(__file__).parent
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _shared_environment():
+    """Commands find the tiny envs, and keep their caches in the checkout instead of the user's home."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(TESTS), prepend=os.pathsep)
+        patch.setenv("RLRUN_CACHE", os.environ.get("RLRUN_CACHE", str(TESTS.parent / ".test_cache")))
+        patch.setenv("RLRUN_CORES", "1")  # Tests run side by side, one to a core.
+        patch.delenv("MLFLOW_TRACKING_URI", raising=False)
+        yield
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """An empty folder in which commands are typed. Modules imported from it are forgotten afterwards."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    yield tmp_path
+    for name, module in list(sys.modules.items()):
+        if str(getattr(module, "__dict__", {}).get("__file__")).startswith(str(tmp_path)):
+            del sys.modules[name]
+
+
+@pytest.fixture
+def train(project):
+    """Trains in this process, from overrides separated by spaces, without MLflow and periodic evaluation."""
+    numbers = itertools.count()
+
+    def run(overrides):
+        defaults = [f"run_dir=run{next(numbers)}", "tracking.uri=none", "eval.every=0", "eval.episodes=2"]
+        return rlrun.train([*defaults, *overrides.split()], quiet=True)
+
+    return run

@@ -1,5 +1,7 @@
 """Convolutional torsos. At its defaults, on Atari frames, `CNN` is the network of Mnih et al. 2015."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 
@@ -15,6 +17,9 @@ from rlrun.spaces import VECTOR
 # (channels, kernel, stride)
 NATURE_CONVS = [(32, 8, 4), (64, 4, 2), (64, 3, 1)]
 SMALL_CONVS = [(16, 3, 1), (32, 3, 2)]
+
+# A quicker way from layers, images and their scale to features [N, H, W, C], which may decline with None.
+Shortcut = Callable[[nn.Sequential, Tensor, float], Tensor | None]
 
 
 def convs_that_fit(side: int) -> list[tuple[int, int, int]]:
@@ -54,9 +59,13 @@ class ImageTower(nn.Module):
             channels, height, width = outputs, (height - kernel) // stride + 1, (width - kernel) // stride + 1
         self.layers[0].scale = pixel_scale  # type: ignore[assignment]
         self.layers.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.pixel_scale = pixel_scale
+        self.shortcut: Shortcut | None = None
         self.features = channels * height * width
 
     def forward(self, image: Tensor) -> Tensor:
+        if self.shortcut and (features := self.shortcut(self.layers, image, self.pixel_scale)) is not None:
+            return features.flatten(1)
         # Interleaving the bytes by `stack` is many times quicker than `to(memory_format=...)`.
         pixels = torch.stack(image.unbind(1), -1).float().permute(0, 3, 1, 2)
         return self.layers(pixels).permute(0, 2, 3, 1).flatten(1)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from rlrun.interfaces import Torso
+from rlrun.models.cnn import ImageTower, Shortcut
 from rlrun.models.inputs import Inputs
 from rlrun.models.layers import linear
 from rlrun.models.normalizers import ObservationNormalizer
@@ -33,6 +34,7 @@ class Model:
     settings: ModelSettings
     inputs: Inputs
     normalize_obs: bool
+    conv_shortcut: Shortcut | None = None
 
     def normalizer(self) -> ObservationNormalizer:
         return ObservationNormalizer(self.inputs.vector_size, self.normalize_obs)
@@ -41,10 +43,15 @@ class Model:
         """A new torso with the settings of `role`; for Q(s, a) if it is given an `action_size`."""
         inputs, settings = self.inputs.with_action(action_size), self.settings.for_role(role)
         if members is None:
-            return self.build(inputs, settings)
-        if "members" in inspect.signature(self.build).parameters:
-            return self.build(inputs, settings, members=members)
-        return SeparateMembers([self.build(inputs, settings) for _ in range(members)])
+            torso = self.build(inputs, settings)
+        elif "members" in inspect.signature(self.build).parameters:
+            torso = self.build(inputs, settings, members=members)
+        else:
+            torso = SeparateMembers([self.build(inputs, settings) for _ in range(members)])
+        for module in torso.modules():
+            if isinstance(module, ImageTower):
+                module.shortcut = self.conv_shortcut
+        return torso
 
     def head(self, torso: Torso, outputs: int, gain: float = 1.0, members: int | None = None) -> nn.Module:
         """A linear layer on a torso's features."""

@@ -14,6 +14,8 @@ from rlrun.errors import Refusal
 from rlrun.importing import instantiate
 from rlrun.interfaces import Compile, Policy, run_as_written
 from rlrun.kernels import StepCompiler
+from rlrun.kernels.patches import convolve_distinct_patches
+from rlrun.models.cnn import Shortcut
 from rlrun.models.factory import Model
 from rlrun.models.inputs import Inputs
 from rlrun.optim.dials import Dials
@@ -37,6 +39,7 @@ log = logging.getLogger(__name__)
 class Compilers:
     steps: Compile = run_as_written  # for acting and whole updates
     optimizer: Compile = run_as_written
+    convolutions: Shortcut | None = None
 
 
 def choose_compilers(settings: RunSettings, observations: ObservationSpec) -> Compilers:
@@ -49,7 +52,7 @@ def choose_compilers(settings: RunSettings, observations: ObservationSpec) -> Co
             return Compilers()
     compiler = StepCompiler(int(settings.threads), log.info)
     if settings.model.convolves and observations.images:
-        return Compilers(optimizer=compiler)  # PyTorch's convolutions already run near the processor's limit.
+        return Compilers(optimizer=compiler, convolutions=convolve_distinct_patches)
     return Compilers(compiler, compiler)
 
 
@@ -63,16 +66,13 @@ def build_algorithm(
     device = torch.device(settings.device)
     dials = Dials(settings.steps, device)
     rule, replay = registry.load("optimizer", settings.optimizer), registry.load("replay", settings.replay)
+    torso, inputs = registry.load("model", settings.model), Inputs.of(observations)
+    model = Model(torso, settings.model, inputs, settings.env.normalize_obs, compilers.convolutions)
     context = Context(
         actions=actions,
         num_envs=settings.env.num_envs,
         normalize_reward=settings.env.normalize_reward,
-        model=Model(
-            registry.load("model", settings.model),
-            settings.model,
-            Inputs.of(observations),
-            settings.env.normalize_obs,
-        ),
+        model=model,
         optimizer=lambda groups: Optimizer(rule, settings.optimizer, groups, dials, compilers.optimizer),
         replay=replay
         and functools.partial(

@@ -1,0 +1,124 @@
+"""Convolutions that compute each distinct patch of a batch once.
+
+Game screens repeat themselves: most of a frame is background, and most of the rest is as in other frames.
+Equal patches give equal activations, and a patch of the next layer is equal wherever the patches under it are.
+So each layer's distinct patches are numbered, and only they are multiplied by the weights. Going back, the
+gradients of a patch's copies add up. This is the dense arithmetic with its sums in another order.
+"""
+
+import ctypes
+import functools
+import math
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from rlrun.kernels.build import load_kernels, read_source
+from rlrun.kernels.graph import NotCompilableError
+
+# With more than this share of the dense products left to do, gathering patches costs more than it saves.
+_WORTHWHILE_SHARE = 0.6
+
+
+@functools.cache
+def _library() -> ctypes.CDLL | None:
+    try:
+        library = load_kernels(read_source("patches.c"))
+    except NotCompilableError:
+        return None
+    pointer, number = ctypes.c_void_p, ctypes.c_int64
+    for function in (library.distinct_cells, library.distinct_windows):
+        function.argtypes, function.restype = [pointer, *[number] * 5, pointer, pointer], number
+    library.add_rows.argtypes, library.add_rows.restype = [pointer, pointer, number, number, pointer], None
+    return library
+
+
+def convolve_distinct_patches(layers: nn.Sequential, images: Tensor, pixel_scale: float) -> Tensor | None:
+    """What alternating unpadded convolutions and activations make of `pixel_scale` x images [N, C, H, W].
+
+    The result is channels-last, [N, H', W', C']. It is None where the dense way is needed or quicker.
+    """
+    convs: list[Any] = list(layers)[::2]
+    watched = torch.compiler.is_compiling() or torch.jit.is_tracing() or any(conv._forward_hooks for conv in convs)
+    if watched or images.dtype != torch.uint8 or images.device.type != "cpu" or not len(images) or not _library():
+        return None
+
+    # The first layer's patches are built from cells that tile the image, so that each pixel is read once.
+    side = math.gcd(convs[0].kernel_size[0], convs[0].stride[0])
+    grid, cells = _distinct_cells(images.contiguous(), side)
+    patches, needed, dense = [], 0, 0
+    for conv, unit in zip(convs, [side, *[1] * len(convs)], strict=False):
+        grid, windows = _distinct_windows(grid, conv.kernel_size[0] // unit, conv.stride[0] // unit)
+        patches.append(windows)
+        needed, dense = needed + len(windows) * conv.weight.numel(), dense + grid.numel() * conv.weight.numel()
+    if needed > _WORTHWHILE_SHARE * dense:
+        return None
+
+    rows = cells.float() * pixel_scale  # one row for each distinct input of the next layer
+    for conv, activation, windows in zip(convs, list(layers)[1::2], patches, strict=True):
+        kernel = windows.shape[-1]
+        # From [out, in, height, width] to the order in which a window's rows are laid side by side.
+        weight = conv.weight.unflatten(3, (kernel, -1)).unflatten(2, (kernel, -1)).permute(0, 2, 4, 1, 3, 5)
+        rows = activation(F.linear(_gather(rows, windows).flatten(1), weight.flatten(1), conv.bias))
+    return _gather(rows, grid)
+
+
+def _distinct_cells(images: Tensor, side: int) -> tuple[Tensor, Tensor]:
+    """Each cell's number, [N, H / side, W / side], and the distinct cells, [count, C x side x side]."""
+    count, channels, height, width = images.shape
+    grid = torch.empty(count, height // side, width // side, dtype=torch.int32)
+    cells = torch.empty(grid.numel(), channels * side**2, dtype=torch.uint8)
+    return grid, _filled(cells, "distinct_cells", images.data_ptr(), *images.shape, side, grid.data_ptr())
+
+
+def _distinct_windows(grid: Tensor, kernel: int, stride: int) -> tuple[Tensor, Tensor]:
+    """Each window's number, [N, H', W'], and the distinct windows' contents, [count, kernel, kernel]."""
+    count, height, width = grid.shape
+    numbers = torch.empty(count, (height - kernel) // stride + 1, (width - kernel) // stride + 1, dtype=torch.int32)
+    windows = torch.empty(numbers.numel(), kernel, kernel, dtype=torch.int32)
+    arguments = grid.data_ptr(), *grid.shape, kernel, stride, numbers.data_ptr()
+    return numbers, _filled(windows, "distinct_windows", *arguments)
+
+
+def _filled(room: Tensor, function: str, *arguments: int) -> Tensor:
+    count = getattr(_library(), function)(*arguments, room.data_ptr())
+    if count < 0:
+        raise MemoryError
+    return room[:count]
+
+
+def _gather(rows: Tensor, index: Tensor) -> Tensor:
+    """rows [R, C] at an index of any shape, [..., C]."""
+    gathered: Tensor = _Gather.apply(rows, index.flatten())
+    return gathered.view(*index.shape, -1)
+
+
+class _Gather(torch.autograd.Function):
+    """`index_select`, with a backward pass several times quicker than PyTorch's."""
+
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, index: Tensor) -> Tensor:
+        ctx.index, ctx.count = index, len(rows)
+        return rows.index_select(0, index)
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None]:
+        return _AddRows.apply(gradients[0], ctx.index, ctx.count), None
+
+
+class _AddRows(torch.autograd.Function):
+    """The transpose of `_Gather`. Each is the other's derivative, so second derivatives work too."""
+
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, index: Tensor, count: int) -> Tensor:
+        ctx.index, rows, sums = index, rows.contiguous(), rows.new_zeros(count, rows.shape[1])
+        library = _library()
+        assert library is not None and rows.dtype == torch.float32
+        library.add_rows(rows.data_ptr(), index.data_ptr(), *rows.shape, sums.data_ptr())
+        return sums
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
+        return _Gather.apply(gradients[0], ctx.index), None, None

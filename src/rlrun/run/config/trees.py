@@ -9,6 +9,8 @@ def merge(base: Tree, over: Tree) -> Tree:
     """A new tree in which `over` wins. Dicts are merged; everything else, lists too, is replaced."""
     merged = dict(base)
     for key, value in over.items():
+        if value == "???" and key in merged:  # OmegaConf's mark for a value that another file supplies
+            continue
         both = isinstance(value, dict) and isinstance(merged.get(key), dict)
         merged[key] = merge(merged[key], value) if both else value
     return merged

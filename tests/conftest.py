@@ -9,6 +9,8 @@ import rlrun
 
 TESTS = Path(__file__).parent
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # before any test module imports onnxruntime
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _shared_environment():

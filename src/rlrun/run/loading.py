@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, cast
 from rlrun.errors import Refusal
 from rlrun.run.config.compose import Composer
 from rlrun.run.config.trees import differences, is_under
+from rlrun.run.process import import_from
 from rlrun.run.tracking import find_run
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ def load_policy(reference: str, checkpoint: str = "last", overrides: Sequence[st
         raise Refusal(f"checkpoint={checkpoint} must be last or best.")
     uri = next((text.partition("=")[2] for text in overrides if text.startswith("tracking.uri=")), None)
     folder = find_run(reference, Path.cwd(), uri)
+    import_from(Path.cwd(), folder)
     composer, saved = Composer(), folder.read_config()
     settings = composer.revive(saved, overrides).settings
     for key, (old, new) in differences(composer.revive(saved).settings.plain(), settings.plain()).items():

@@ -12,6 +12,7 @@ from rlrun.errors import Refusal
 from rlrun.run.config.compose import Composer
 from rlrun.run.config.trees import differences, is_under, lookup
 from rlrun.run.folder import RunFolder
+from rlrun.run.process import import_from
 from rlrun.run.tracking import Address, address_of_run, check_tracking, find_run, resolve_address
 from rlrun.settings.run import RunSettings
 
@@ -57,6 +58,7 @@ def plan_run(settings: RunSettings, cwd: Path, notes: Sequence[str] = ()) -> Pla
 
 def plan_resume(folder: RunFolder, overrides: Sequence[str], cwd: Path) -> Plan:
     """The rest of a run, without its earlier `stop.*` limits."""
+    import_from(cwd, folder)  # for a class of the user's own that declares its settings
     composer, saved = Composer(), folder.read_config()
     before = composer.revive(saved).settings
     after = composer.revive(saved | {"stop": {}}, overrides).settings

@@ -65,12 +65,21 @@ def plugin_config_dirs() -> list[Path]:
     return [entry.config_dir for entry in algorithms().values() if entry.config_dir is not None]
 
 
+def _table(group: str) -> dict[str, Entry[Any]]:
+    return {"algo": algorithms(), "model": MODELS, "optimizer": OPTIMIZERS, "replay": REPLAYS}[group]
+
+
+def keys_of(group: str, name: str) -> set[str]:
+    """The keys of a registered option; none for any other name."""
+    return set(_table(group)[name].settings.model_fields) if name in _table(group) else set()
+
+
 def entry(group: str, name: str) -> Entry[Any]:
-    table = {"algo": algorithms(), "model": MODELS, "optimizer": OPTIMIZERS, "replay": REPLAYS}[group]
+    table = _table(group)
     if name not in table:
         raise Refusal(
             f"{group}.name={name} is not registered. {suggest(name, table)} "
-            "An option of your own keeps the name of the one that it extends."
+            "An option of your own keeps the name of the one that it extends, or has a _target_ with its own Settings."
         )
     return table[name]
 

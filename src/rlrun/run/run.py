@@ -10,6 +10,7 @@ from rlrun.envs.base import Envs
 from rlrun.errors import Refusal, RunFailure
 from rlrun.run.build import build_trainer
 from rlrun.run.continuation import restore, start_from_other_run, versions
+from rlrun.run.keepsakes import Keepsakes
 from rlrun.run.plan import Plan, require_vacant
 from rlrun.run.process import caught_signals, keep_freed_memory, torch_settings
 from rlrun.run.progress import ProgressDisplay
@@ -34,7 +35,8 @@ class Run:
         stack.enter_context(preserved_global_rng(settings.seed))
         self.tracker = Tracker(self.folder, plan.address)
         self.recorder = Recorder(self.folder, lambda: self.tracker.run_id)
-        self.trainer = build_trainer(settings, envs, self.folder, [self.recorder, ProgressDisplay()])
+        watchers = [self.recorder, ProgressDisplay(), Keepsakes(self.folder, settings)]
+        self.trainer = build_trainer(settings, envs, self.folder, watchers)
         stack.callback(self.trainer.evaluator.close)
 
         restored = plan.resuming and restore(plan, self.trainer, self.recorder)

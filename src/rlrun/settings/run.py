@@ -36,6 +36,8 @@ class CheckpointSettings(Settings):
 
 class LogSettings(Settings):
     every: PositiveCount | Literal["auto"]
+    video: bool
+    model: bool
 
 
 class TrackingSettings(Settings):

@@ -11,6 +11,7 @@ from rlrun.run.config.env_ids import env_values, looks_like_id
 from rlrun.run.config.interpolation import interpolate
 from rlrun.run.config.library import GROUPS, Library, Selection
 from rlrun.run.config.overrides import apply_override, parse_override
+from rlrun.run.config.own_settings import own_defaults
 from rlrun.run.config.trees import Tree, lookup, merge
 from rlrun.run.config.tuning import experiment_values, preset_name, preset_values
 from rlrun.run.config.validation import validate
@@ -58,7 +59,8 @@ class Composer:
         preset = preset_name(self.library, str(final("preset")), str(final("algo.name")), names)
         tuned, notes = preset_values(self.library, self.config_name, preset, selection)
 
-        config = merge(merge(groups, tuned), experiment)
+        declared = {group: own_defaults(group, final(f"{group}._target_")) for group in ("algo", "model")}
+        config = merge(merge(merge(declared, groups), tuned), experiment)
         for override in values:
             config = apply_override(config, override)
         hydra = config.pop("hydra")
@@ -96,7 +98,7 @@ class Composer:
             if key in ("preset", "hydra") or "." in key or not self.library.is_group(key):
                 values.append(override)
                 continue
-            option = "null" if override.is_delete() else override.get_value_element_as_str().strip("'\"")
+            option = "null" if override.is_delete() or override.value() is None else str(override.value())
             if key == "env" and looks_like_id(option) and option not in self.library.options("env"):
                 values.insert(0, parse_override(f"env.id={option}"))
                 option = "gym"

@@ -8,6 +8,7 @@ from rlrun.errors import Refusal
 from rlrun.run import registry
 from rlrun.run.config.library import GROUPS
 from rlrun.run.config.overrides import unknown_key
+from rlrun.run.config.own_settings import own_settings
 from rlrun.run.config.pairings import check_pairings
 from rlrun.run.config.trees import Tree, lookup, nest
 from rlrun.settings.base import Part, ReplaceablePart, Settings
@@ -31,14 +32,20 @@ def _validate_part(group: str, config: Tree) -> Part:
     if not isinstance(values, dict):
         raise Refusal(f"{group} must hold keys, but is {values!r}.")
     kind: type[Part]
+    declared = own_settings(group, values.get("_target_"))
     if group == "env":
         kind = AtariSettings if "game" in values else EnvSettings
+    elif declared:
+        kind = declared
     else:
         kind = registry.entry(group, str(values.get("name"))).settings
     part = checked(kind, values, group, config)
-    if isinstance(part, ReplaceablePart) and part.model_extra and part.target is None:
-        known = {key: value for key, value in values.items() if key not in part.model_extra}
-        raise unknown_key(f"{group}.{next(iter(part.model_extra))}", config | {group: known})
+    # A class of the user's that declares no settings may read any key.
+    if isinstance(part, ReplaceablePart) and part.model_extra and (declared or part.target is None):
+        inherited = registry.keys_of(group, part.name)
+        if strays := [key for key in part.model_extra if key not in inherited]:
+            known = {key: value for key, value in values.items() if key not in (*strays, "_target_")}
+            raise unknown_key(f"{group}.{strays[0]}", config | {group: known})
     for role in part.roles:
         overridable = {key: value for key, value in values.items() if key not in (*part.roles, "name", "_target_")}
         for key in values[role].keys() - overridable.keys():

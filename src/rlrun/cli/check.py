@@ -1,0 +1,129 @@
+"""Look an env over before training on it.
+
+Usage: rlrun check env=NAME [key=value ...] [episodes=10] [seconds=10] [--config-dir DIR] [--json]
+
+  key=value    as for training, such as env.id=my_envs:Inventory-v0, env.kwargs.shelves=8 or experiment=NAME
+  episodes     how many a random policy plays
+  seconds      the longest that it plays
+  --json       print one JSON document
+
+It reports the spaces, their real scales, a random policy's score, the env's speed, whether seeding works, whether a
+resume will be exact, and what Gymnasium's checker says. The exit status is 1 if training would fail, else 0.
+"""
+
+import json
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rlrun.cli.arguments import FlagParser, parse_arguments
+from rlrun.errors import Refusal
+from rlrun.settings.base import Positive, PositiveCount, Settings
+
+if TYPE_CHECKING:
+    from rlrun.envs.base import Envs
+    from rlrun.envs.checkup import Checkup
+    from rlrun.settings.run import RunSettings
+
+_CAP_WITHOUT_A_TIME_LIMIT = 10_000
+
+
+class _Limits(Settings):
+    episodes: PositiveCount = 10
+    seconds: Positive = 10
+
+
+def main(args: list[str]) -> int:
+    from rlrun.envs import make_envs
+    from rlrun.envs.checkup import Budget, check_up
+    from rlrun.run.config.compose import Composer
+    from rlrun.run.config.validation import checked
+    from rlrun.run.process import import_from
+
+    parser = FlagParser()
+    parser.add_argument("pairs", nargs="*")
+    parser.add_argument("-cd", "--config-dir", action="append", type=Path, default=[])
+    parser.add_argument("--json", action="store_true")
+    options = parser.parse_intermixed_args(args)
+    arguments = parse_arguments(options.pairs, keys=_Limits.model_fields, overrides=True)
+    if arguments.positional or not arguments.overrides:
+        name = next(iter(arguments.positional), "cartpole")
+        raise Refusal(f"Name the env as for training: rlrun check env={name}")
+    limits = checked(_Limits, arguments.values)
+    settings = Composer(options.config_dir).compose(arguments.overrides).settings
+
+    import_from(Path.cwd())
+    # An env may print, and standard output is the report's alone.
+    with redirect_stdout(sys.stderr), closing(make_envs(settings.env, num_envs=1)) as envs:
+        cap = settings.eval.max_steps or envs.time_limit or _CAP_WITHOUT_A_TIME_LIMIT
+        checkup = check_up(settings.env, envs, settings.seed, Budget(limits.episodes, cap, limits.seconds))
+    report = _report(settings, envs, checkup)
+    print(json.dumps(report) if options.json else "\n".join(_lines(report)))
+    return 1 if checkup.faults else 0
+
+
+def _report(settings: "RunSettings", envs: "Envs", checkup: "Checkup") -> dict[str, Any]:
+    play, observations = checkup.play, envs.observation_spec
+    return {
+        "env": settings.env.id or getattr(settings.env, "game", None),
+        "observation_space": str(observations.space),
+        "action_space": str(envs.action_spec.space),
+        "network_input": observations.shapes,
+        "time_limit": envs.time_limit,
+        "algorithms": _algorithms_for(envs),
+        "ranges": {name: [float(low.min()), float(high.max())] for name, (low, high) in play.ranges.items()},
+        "returns": play.returns,
+        "lengths": play.lengths,
+        "endings": Counter(play.endings),
+        "steps_per_second": play.speed,
+        "seeding_works": checkup.seeding_works,
+        "resume_is_exact": checkup.resume_is_exact,
+        "notes": observations.notes,
+        "warnings": checkup.warnings,
+        "faults": checkup.faults,
+    }
+
+
+def _lines(report: dict[str, Any]) -> Iterator[str]:
+    import numpy as np
+
+    facts = {
+        "env": report["env"],
+        "observations": report["observation_space"],
+        "network input": ", ".join(f"{key} {list(shape)}" for key, shape in report["network_input"].items()),
+        "actions": report["action_space"],
+        "time limit": f"{report['time_limit']:,} steps" if report["time_limit"] else "none",
+        "algorithms": " ".join(report["algorithms"]),
+    }
+    facts |= {name: f"{low:.4g} to {high:.4g}" for name, (low, high) in report["ranges"].items()}
+    if returns := report["returns"]:
+        endings = ", ".join(f"{count} {ending}" for ending, count in report["endings"].items())
+        facts["random policy"] = f"{np.mean(returns):.2f} +/- {np.std(returns):.2f} over {len(returns)} episodes"
+        facts["episodes"] = f"{np.mean(report['lengths']):,.0f} steps on average; {endings}"
+        facts["speed"] = f"{report['steps_per_second']:,.0f} steps/s, for one env alone"
+    facts["seeding"] = {True: "works", False: "does not work", None: "not tried"}[report["seeding_works"]]
+    facts["resume"] = {True: "exact", False: "not exact", None: "not tried"}[report["resume_is_exact"]]
+    width = max(map(len, facts))
+    yield from (f"{name:<{width}}  {' '.join(fact.split())}" for name, fact in facts.items())
+    yield ""
+    for kind in ("note", "warning", "fault"):
+        yield from (f"{kind.capitalize()}: {text}" for text in report[f"{kind}s"])
+    if not report["warnings"] and not report["faults"]:
+        yield "Nothing looks wrong."
+
+
+def _algorithms_for(envs: "Envs") -> list[str]:
+    from rlrun.run import registry
+    from rlrun.spaces import ACTION_MASK
+
+    actions, masked = envs.action_spec, ACTION_MASK in envs.observation_spec.shapes
+    return [
+        name
+        for name, entry in registry.algorithms().items()
+        if actions.kind in (supports := entry.settings.supports).actions
+        and (actions.bounded or supports.unbounded_actions)
+        and (not masked or supports.action_masks)
+    ]

@@ -1,0 +1,42 @@
+"""Write a run's policy as ONNX, with its encoding, frame stacking, normalisation and action scaling inside.
+
+Usage: rlrun export RUN out=FILE.onnx [checkpoint=last|best] [--force]
+
+  RUN          a run's folder, or its MLflow run id
+  checkpoint   default: last
+  --force      replace FILE if it exists
+
+The model takes a batch of raw observations as `obs`, or as `obs.KEY` for each part of a Dict or a Tuple, and gives
+the greedy `action` of each. With frame stacking or a recurrent model it also takes a `state`: zeros at an episode's
+start, and after that the `next_state` that it gave.
+"""
+
+from rlrun.cli.arguments import parse_arguments
+from rlrun.deploy.extras import require_extra
+from rlrun.deploy.output import output_path, whole_file
+from rlrun.errors import Refusal
+
+_USAGE = "rlrun export RUN out=FILE.onnx [checkpoint=last|best]"
+
+
+def main(args: list[str]) -> int:
+    from rlrun.run.loading import load_policy
+    from rlrun.run.logs import messages
+
+    arguments = parse_arguments(args, keys=("out", "checkpoint", "tracking.uri"), flags=("--force",))
+    reference, values = arguments.only("run", _USAGE), arguments.values
+    if "out" not in values:
+        raise Refusal(f"out is missing. Usage: {_USAGE}")
+    path = output_path("out", values.pop("out"), [".onnx"], force="--force" in arguments.flags)
+    checkpoint = values.pop("checkpoint", "last")
+    require_extra("onnx", "rlrun export")
+    with messages(quiet=True):
+        policy = load_policy(reference, checkpoint, ["device=cpu", *map("=".join, values.items())])
+
+    from rlrun.deploy.export import describe, to_onnx
+
+    model = to_onnx(policy)
+    with whole_file(path) as partial:
+        partial.write_bytes(model.SerializeToString())
+    print(f"Wrote the {checkpoint} policy, from step {policy.step:,}, to {path}.", *describe(model), sep="\n  ")
+    return 0

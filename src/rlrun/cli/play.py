@@ -1,0 +1,61 @@
+"""Watch a run's policy in a window, or record it, which needs no display.
+
+Usage: rlrun play RUN [video=FILE] [episodes=1] [seed=N] [checkpoint=last|best] [greedy=true|false] [env.key=value]
+
+  RUN          a run's folder, or its MLflow run id
+  video        an .mp4 or a .gif to write instead of opening a window
+  episodes     default: 1
+  seed         default: the run's, which gives the very episodes of its reported score
+  checkpoint   default: last
+  greedy       default: the run's eval.greedy
+  max_steps    cuts an episode; default: the run's eval.max_steps
+  env.*        changes to the run's env settings, such as env.kwargs.gravity=-5
+  --force      replace the video if it exists
+"""
+
+from contextlib import closing
+
+from rlrun.cli.arguments import parse_arguments
+from rlrun.deploy.extras import require_extra
+from rlrun.deploy.output import output_path
+from rlrun.errors import Refusal
+
+_CONFIG_KEYS = {"episodes": "eval.episodes", "greedy": "eval.greedy", "max_steps": "eval.max_steps"}
+
+
+def main(args: list[str]) -> int:
+    from rlrun.deploy.video import FORMATS
+    from rlrun.run.loading import load_policy
+    from rlrun.run.logs import messages
+    from rlrun.run.process import torch_settings
+
+    arguments = parse_arguments(args, keys=("video", "checkpoint", *_CONFIG_KEYS), flags=("--force",), overrides=True)
+    reference = arguments.only("run", "rlrun play RUN [video=FILE.mp4] [episodes=1] [checkpoint=last|best]")
+    values, video, asked_by = {"episodes": "1"} | arguments.values, None, "rlrun play"
+    if "video" in values:
+        video = output_path("video", values.pop("video"), list(FORMATS), force="--force" in arguments.flags)
+        require_extra("video", asked_by := f"video={video}")
+    checkpoint = values.pop("checkpoint", "last")
+    if values["episodes"] == "0":
+        raise Refusal("episodes=0 must be at least 1.")
+    overrides = [f"{_CONFIG_KEYS[key]}={value}" for key, value in values.items()] + arguments.overrides
+
+    with messages(quiet=True):
+        policy = load_policy(reference, checkpoint, overrides)
+
+        from rlrun.deploy.playback import Playback
+        from rlrun.deploy.screen import Screen
+
+        agent, settings = policy.fitted_to_env(), policy.settings
+        screen = Screen(settings.env, asked_by, window=video is None)
+        with closing(screen), torch_settings(int(settings.threads), settings.device):
+            playback = Playback(agent, screen, settings)
+            if video is None:
+                playback.show(settings.eval.episodes)
+            else:
+                playback.record(video, settings.eval.episodes)
+    for number, episode in enumerate(playback.played, start=1):
+        print(f"Episode {number}: return {episode.score:.2f} in {episode.length:,} steps")
+    if video is not None:
+        print(f"Wrote {video}.")
+    return 0

@@ -1,0 +1,46 @@
+"""A policy's network with all that stands between it and one env."""
+
+from typing import Any
+
+import numpy as np
+
+from rlrun.interfaces import Compile, Mode, Policy, run_as_written
+from rlrun.spaces import ActionSpec, ObservationSpec
+from rlrun.training.actor import Actor
+
+
+class Agent:
+    """Raw observations in, actions of the env's own space out. Stacking, normalisation and memory are inside."""
+
+    def __init__(
+        self,
+        network: Policy,
+        observation_spec: ObservationSpec,
+        action_spec: ActionSpec,
+        seed: int = 0,
+        compile: Compile = run_as_written,
+    ) -> None:
+        self.network = network.eval()
+        self.observation_spec = observation_spec
+        self.action_spec = action_spec
+        self.rng = np.random.default_rng(seed)  # for actions that are not greedy
+        self._compile = compile
+        self._observer = observation_spec.observer()
+        self._carry = np.zeros((1, network.carry_size), np.float32)
+        self._actors: dict[Mode, Actor] = {}
+
+    def reset(self) -> None:
+        """Forget the episode so far. Call it at the start of each."""
+        self._observer.reset()
+        self._carry[:] = 0
+
+    def act(self, obs: Any, greedy: bool = True) -> Any:
+        """The action for one observation. Raises `ValueError` if that does not fit the observation space."""
+        mode: Mode = "greedy" if greedy else "sample"
+        if mode not in self._actors:
+            self._actors[mode] = Actor(self.network, self.observation_spec, 1, mode, self._compile)
+        actor = self._actors[mode]
+        actor.carry[:] = self._carry
+        action, _ = actor(self._observer(obs), None if greedy else self.network.draw_noise(self.rng, 1))
+        self._carry[:] = actor.carry
+        return self.action_spec.decode(action[0].copy())

@@ -1,0 +1,69 @@
+"""Whether a seed fixes an env's games, and whether a resume can bring it back, tried as a run would."""
+
+from contextlib import closing
+from zlib import crc32
+
+import numpy as np
+
+from rlrun.envs import make_envs
+from rlrun.envs.base import Envs, NotRestorable
+from rlrun.envs.checkup.random_play import random_action
+from rlrun.envs.player import RESEED_AFTER
+from rlrun.seeding import derive_seed, generator
+from rlrun.settings.env import EnvSettings
+from rlrun.spaces import ACTION_MASK, Observation
+
+# Long enough for a restore to start from a later seed than the first, where it misses what the env remembers.
+_MOST_STEPS = 4 * RESEED_AFTER
+_FEWEST_STEPS = 10
+_SECONDS_A_STRETCH = 1.0
+
+
+def seeding_fault(settings: EnvSettings, seed: int, speed: float) -> str | None:
+    """Two new envs get the same seed and the same actions."""
+    traces = []
+    for _ in range(2):
+        with closing(make_envs(settings, num_envs=1)) as envs:
+            obs = envs.reset({0: derive_seed(seed, "check")})
+            traces.append([_digest(obs), *_play(envs, obs, _stretch(speed) // 4, seed)[0]])
+    if traces[0] == traces[1]:
+        return None
+    step = next(step for step, (one, other) in enumerate(zip(*traces, strict=True)) if one != other)
+    return (
+        f"One seed gave two games, which part at step {step}, so no run can be repeated. "
+        "Call super().reset(seed=seed), and draw every random number from self.np_random."
+    )
+
+
+def resume_fault(settings: EnvSettings, seed: int, speed: float) -> str | None:
+    """A new env is brought to where a used one is, and both go on."""
+    with closing(make_envs(settings, num_envs=1)) as used:
+        _, obs = _play(used, used.reset({0: derive_seed(seed, "check")}), _stretch(speed), seed)
+        state, obs = used.state_dict(), {key: entry.copy() for key, entry in obs.items()}
+        expected, _ = _play(used, obs, _stretch(speed) // 4, seed)
+    with closing(make_envs(settings, num_envs=1)) as new:
+        try:
+            new.load_state_dict(state)
+        except NotRestorable as reason:
+            return f"A resume will go on from fresh episodes: {reason}."
+        if _play(new, obs, len(expected), seed)[0] != expected:
+            return "A resume will differ from an unbroken run: the env has memory that reset(seed=...) does not set."
+    return None
+
+
+def _stretch(speed: float) -> int:
+    return int(np.clip(speed * _SECONDS_A_STRETCH, _FEWEST_STEPS, _MOST_STEPS))
+
+
+def _play(envs: Envs, obs: Observation, steps: int, seed: int) -> tuple[list[object], Observation]:
+    """All that the env answered, in a form that compares, and its last observation."""
+    rng, trace = generator(seed, "check", "actions"), list[object]()
+    for _ in range(steps):
+        mask = obs[ACTION_MASK][0] if ACTION_MASK in obs else None
+        obs, reward, terminated, truncated, *_ = envs.step(random_action(envs.action_spec, mask, rng)[None])
+        trace.append((_digest(obs), reward.tobytes(), terminated.item(), truncated.item()))
+    return trace, obs
+
+
+def _digest(obs: Observation) -> list[int]:
+    return [crc32(entry.tobytes()) for entry in obs.values()]

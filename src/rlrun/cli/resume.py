@@ -1,14 +1,19 @@
 """Continue a run from its newest checkpoint, exactly as if it had never stopped.
 
-Usage: rlrun resume RUN [key=value ...]
+Usage: rlrun resume RUN|SWEEP [key=value ...]
 
   RUN          a run's folder, or its MLflow run id
+  SWEEP        the folder of a multirun or a search: only what is left of it runs
   steps=2M     extend the run; every schedule then runs over the new budget
 
 The earlier stop.* limits are dropped. Besides steps, these may change: stop.*, eval.*, checkpoint.*, log.*,
 tracking.*, callbacks, device, threads, fast and env.workers.
+
+A multirun keeps its stop.* limits, and applies the keys to every job; a search takes trials=N to go further. Both
+also take jobs, hydra/launcher and hydra.launcher.*.
 """
 
+import os
 from pathlib import Path
 
 from rlrun.cli.arguments import parse_arguments
@@ -18,8 +23,13 @@ def main(args: list[str]) -> int:
     from rlrun.run.launch import launch
     from rlrun.run.plan import plan_resume
     from rlrun.run.tracking import find_run
+    from rlrun.run.tracking.sweep import holds_sweep
 
     arguments = parse_arguments(args, overrides=True)
-    reference = arguments.only("run", "rlrun resume RUN [key=value ...]")
+    reference = arguments.only("run or sweep", "rlrun resume RUN|SWEEP [key=value ...]")
+    if holds_sweep(path := Path(os.path.expanduser(reference)).resolve()):  # noqa: PTH111 (never raises)
+        from rlrun.sweeps.resume import resume_sweep
+
+        return resume_sweep(path, arguments.overrides, Path.cwd())
     folder = find_run(reference, Path.cwd(), arguments.override("tracking.uri"))
     return launch(plan_resume(folder, arguments.overrides, Path.cwd())).exit_status

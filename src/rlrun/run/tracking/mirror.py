@@ -1,4 +1,4 @@
-"""The process that keeps MLflow up to date during a run. `Tracker` starts it.
+"""The process that keeps MLflow up to date during a run or a sweep. `Tracker` starts it.
 
 Its standard input carries one line of JSON (the folder and the address, which may hold credentials), and
 later the line "finish". It then answers with blank lines while it works, and a last line if it failed.
@@ -23,6 +23,8 @@ from rlrun.run.tracking.address import Address
 from rlrun.run.tracking.record import claim
 from rlrun.run.tracking.sender import Sender
 from rlrun.run.tracking.store import LOCAL_WORK_SECONDS, Store
+from rlrun.run.tracking.sweep import holds_sweep
+from rlrun.run.tracking.sweep_sender import SweepSender
 
 _SECONDS_BETWEEN_SENDS = 3.0
 # MLflow imports these if it can, which costs a second and 80 MB, but tracks without them.
@@ -31,10 +33,11 @@ _UNNEEDED_PACKAGES = ("pandas", "pyarrow", "scipy", "sklearn", "torch")
 
 class Mirror:
     def __init__(self, folder: RunFolder, address: Address, trainer_pid: int) -> None:
+        is_sweep = holds_sweep(folder.path) and not folder.holds_run()
         self._folder = folder
         self._trainer_pid = trainer_pid
         self._store = Store(address, self._allow)
-        self._sender = Sender(folder, self._store)
+        self._sender = SweepSender(folder.path, self._store) if is_sweep else Sender(folder, self._store)
         self._run_is_over = threading.Event()
         self._noted: set[str] = set()
         self._allow(LOCAL_WORK_SECONDS)

@@ -138,8 +138,12 @@ def sync(folder: RunFolder, address: Address) -> str:
     """Send to MLflow what it lacks of a run. Returns the MLflow run's id, or raises a RunFailure."""
     folder.correct_stale_status()
     run_id = Sender(folder, Store(address)).send()
+    note_run_id(folder, run_id)
+    return run_id
+
+
+def note_run_id(folder: RunFolder, run_id: str) -> None:
     summary = folder.read_summary()
     if summary.get("mlflow_run_id") != run_id and summary["status"] != "running":
         with suppress(Refusal), folder.locked():  # A run that is in use writes its own summary.
             folder.write_summary(folder.read_summary() | {"mlflow_run_id": run_id})
-    return run_id

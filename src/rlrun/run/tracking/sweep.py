@@ -35,6 +35,9 @@ def runs_of_sweep(path: Path) -> list[RunFolder]:
 def status_of_sweep(path: Path) -> str:
     """The gravest status among its runs, once stale ones are corrected."""
     statuses = set()
+    with suppress(Refusal):
+        if RunFolder(path).read_summary()["status"] == "finished":  # A search is, even with failed trials.
+            return "finished"
     for folder in runs_of_sweep(path):
         with suppress(Refusal):  # One damaged folder must not hide the others.
             folder.correct_stale_status()
@@ -51,14 +54,17 @@ def parent_run(store: Store, sweep_path: Path, experiment: str) -> "Run":
 
 def sync_sweep(sweep_path: Path, address: Address, status: str) -> str:
     """Send artifacts/ and a status (a word of summary.json) to the parent run. Returns its id."""
+    return send_sweep(sweep_path, Store(address), status)
+
+
+def send_sweep(sweep_path: Path, store: Store, status: str) -> str:
     mlflow_status = MLFLOW_STATUS[status]
-    store = Store(address)
     with store.explaining_failures():
         runs = runs_of_sweep(sweep_path)
         config = runs[0].read_config() if runs else {"tracking": read_sweep(sweep_path)}
         run = parent_run(store, sweep_path, experiment_name(config))
         require_not_deleted(run, sweep_path)
-        for key, value in folder_tags(sweep_path, address).items():
+        for key, value in folder_tags(sweep_path, store.address).items():
             store.client().set_tag(run.info.run_id, key, value)
         Uploads(store).send(run, files_under(sweep_path / "artifacts"))
         if run.info.status != mlflow_status:

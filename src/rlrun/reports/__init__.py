@@ -1,0 +1,1 @@
+"""From run folders to a conclusion: statistics, tables and figures."""

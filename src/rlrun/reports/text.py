@@ -1,0 +1,36 @@
+"""Settings and tables as plain text, in which nothing that a user wrote is markup or a terminal's command."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+
+def written(value: Any) -> str:
+    """A setting's value, much as it is typed on the command line."""
+    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+
+
+def label_of(settings: Mapping[str, Any]) -> str:
+    return " ".join(f"{key.removesuffix('.name')}={written(value)}" for key, value in settings.items())
+
+
+def printable(text: str) -> str:
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def number(value: float | None) -> str:
+    """Four significant digits, and never an exponent for a large score."""
+    if value is None:
+        return "-"
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    """Aligned columns. Lines are never wrapped or cut, so that they can be searched and pasted."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)

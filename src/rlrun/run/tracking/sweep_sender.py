@@ -1,0 +1,50 @@
+"""Sends a whole sweep to MLflow from one process, so that no job pays for importing MLflow or shares its SQLite."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from rlrun.errors import Refusal, RunFailure
+from rlrun.run.folder import RunFolder
+from rlrun.run.tracking.record import claim
+from rlrun.run.tracking.sender import Sender, note_run_id
+from rlrun.run.tracking.store import Store
+from rlrun.run.tracking.sweep import runs_of_sweep, send_sweep
+from rlrun.run.tracking.uploads import Stamp, stamp
+
+
+class SweepSender:
+    def __init__(self, path: Path, store: Store) -> None:
+        self._folder = RunFolder(path)
+        self._store = store
+        self._senders: dict[RunFolder, Sender] = {}
+        self._stamp_sent: Stamp | None = None
+
+    def has_news(self) -> bool:
+        return True  # Finding out is most of what `send` does when there is none.
+
+    def send(self) -> None:
+        """Raises a RunFailure. One run that cannot be sent does not hold up the others."""
+        summary_stamp, summary = stamp(self._folder.summary_file), self._folder.read_summary()
+        if self._stamp_sent is None:  # The parent comes first, so that a store out of reach fails once.
+            send_sweep(self._folder.path, self._store, "running")
+            self._stamp_sent = (0, 0, 0)
+        problem = None
+        for folder in runs_of_sweep(self._folder.path):
+            try:
+                if not (summary.get("jobs_track") and folder.read_summary()["status"] == "running"):
+                    self._send_run(folder)
+            except (Refusal, RunFailure) as error:
+                problem = problem or error
+        if summary_stamp != self._stamp_sent:
+            send_sweep(self._folder.path, self._store, summary["status"])
+            self._stamp_sent = summary_stamp
+        if problem:
+            raise problem
+
+    def _send_run(self, folder: RunFolder) -> None:
+        if folder not in self._senders:
+            with suppress(OSError):  # If the folder cannot be written, sending says so.
+                claim(folder.path, self._store.address)
+            self._senders[folder] = Sender(folder, self._store)
+        if (sender := self._senders[folder]).has_news():
+            note_run_id(folder, sender.send())

@@ -1,0 +1,88 @@
+"""One run of a sweep. Its state is read from its files alone, so it is the same for any process on any machine."""
+
+import json
+import os
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rlrun.errors import Refusal
+from rlrun.files import write_atomically
+from rlrun.run.config.trees import Tree, merge
+from rlrun.run.config.validation import validate
+from rlrun.run.folder import RunFolder
+from rlrun.run.plan import Plan, plan_run
+from rlrun.sweeps.sweep import Sweep
+
+_LONGEST_FOLDER_NAME = 80
+_TAIL_BYTES = 8192
+
+
+def folder_name(*words: str) -> str:
+    name = "_".join(filter(None, words)).replace(" ", "_")
+    return re.sub(r"[^\w.]+", "-", name, flags=re.ASCII)[:_LONGEST_FOLDER_NAME].strip("-.")
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    sweep: Sweep
+    name: str  # of its folder
+    label: str
+    config: Tree
+
+    @property
+    def folder(self) -> RunFolder:
+        return RunFolder(self.sweep.path / self.name)
+
+    def file(self, suffix: str) -> Path:
+        """Kept outside the run's folder, which a job that cannot start never gets."""
+        return self.sweep.path / "logs" / f"{self.name}.{suffix}"
+
+    def plan(self) -> Plan:
+        """The run, or the rest of it."""
+        placement = {"run_dir": str(self.folder.path), "resume": "auto", "tracking": {"uri": self.sweep.uri}}
+        return plan_run(validate(merge(self.config, placement)), self.sweep.cwd)
+
+    @property
+    def budget(self) -> int:
+        return int(min(self.config["steps"], self.config["stop"]["steps"] or self.config["steps"]))
+
+    def summary(self) -> dict[str, Any]:
+        """The run's summary.json, or what stands for it."""
+        summary: dict[str, Any] = {"status": "not started", "steps": 0, "eval_return": None}
+        try:
+            summary |= self.folder.read_summary() if self.folder.holds_run() else {}
+        except Refusal as damage:
+            summary |= {"status": "failed", "error": str(damage)}
+        with suppress(FileNotFoundError):
+            summary |= {"status": "failed", "error": self.file("error").read_text(errors="replace")}
+        return summary
+
+    def is_done(self) -> bool:
+        """Whether the run has come as far as this job asks."""
+        summary = self.summary()
+        if summary["status"] == "stopped":
+            saved = self.folder.read_config()
+            return all(saved[key] == self.config[key] for key in ("steps", "stop"))
+        return bool(summary["status"] == "finished" and summary["steps"] >= self.config["steps"])
+
+    def last_step(self) -> int:
+        """From the end of metrics.jsonl, which is written far more often than the summary."""
+        with suppress(OSError, ValueError, IndexError), self.folder.metrics_file.open("rb") as file:
+            file.seek(max(file.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
+            return int(json.loads(file.read().split(b"\n")[-2])["step"])
+        return 0
+
+    def prepare(self) -> None:
+        self.file("log").parent.mkdir(exist_ok=True)
+        self.file("error").unlink(missing_ok=True)
+
+    def record_failure(self, cause: str) -> None:
+        """For a failure that the run could not record itself: it never began, or its process died."""
+        with suppress(Refusal):
+            if self.folder.holds_run() and self.folder.correct_stale_status():
+                self.folder.write_summary(self.folder.read_summary() | {"status": "failed", "error": cause})
+                return
+        write_atomically(self.file("error"), cause.encode(errors="replace"))

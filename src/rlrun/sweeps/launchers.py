@@ -1,0 +1,70 @@
+"""Where a sweep's jobs run: in processes on this machine, or wherever submitit sends them."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from rlrun.errors import Refusal
+from rlrun.run.cores import available_cores
+from rlrun.sweeps.job import Job
+from rlrun.sweeps.sweep import Sweep
+from rlrun.sweeps.worker import JobProcess, preload
+
+
+class Started(Protocol):
+    job: Job
+
+    def has_ended(self) -> bool:
+        """Once it has, the job's files say how."""
+
+    def stop(self) -> None: ...
+
+    def kill(self) -> None: ...
+
+
+class Launcher(Protocol):
+    capacity: int  # how many jobs it takes at once
+
+    def describe(self) -> str: ...
+
+    def start(self, jobs: Sequence[Job]) -> Sequence[Started]: ...
+
+
+class ThisMachine:
+    def __init__(self, capacity: int) -> None:
+        self.capacity = capacity
+        self._cores = max(available_cores() // capacity, 1)
+
+    def describe(self) -> str:
+        return f"{self.capacity} at a time, on {self._cores} of this machine's cores each"
+
+    def start(self, jobs: Sequence[Job]) -> list[JobProcess]:
+        preload()
+        return [JobProcess(job, self._cores) for job in jobs]
+
+
+def choose_launcher(sweep: Sweep, job_count: int, threads: int | str) -> Launcher:
+    """`threads` is the jobs' own setting."""
+    choice = sweep.launcher
+    if choice.name == "slurm" and sweep.parallel == "auto":
+        capacity = job_count
+    elif sweep.parallel != "auto":
+        capacity = sweep.parallel
+    elif choice.name == "joblib":
+        capacity = _joblib_capacity(choice.settings["n_jobs"])
+    else:
+        capacity = available_cores() // (threads if isinstance(threads, int) else 1)
+    capacity = max(min(capacity, job_count), 1)
+    # Hydra's joblib launcher means processes on this machine too, but in its pool one killed job ends them all.
+    if choice.name in ("basic", "joblib"):
+        return ThisMachine(capacity)
+    try:
+        from rlrun.sweeps.cluster import Cluster
+    except ModuleNotFoundError:
+        raise Refusal("This sweep's launcher needs submitit. Install it with: pip install 'rlrun[cluster]'") from None
+    return Cluster(sweep, capacity)
+
+
+def _joblib_capacity(n_jobs: object) -> int:
+    if not isinstance(n_jobs, int) or n_jobs == 0:
+        raise Refusal(f"hydra.launcher.n_jobs={n_jobs} must be a number of jobs, or -1 for one to each core.")
+    return n_jobs if n_jobs > 0 else available_cores() + 1 + n_jobs

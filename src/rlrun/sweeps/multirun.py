@@ -1,0 +1,109 @@
+"""A multirun from its command line to its table of results, and the rest of one that was cut short."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from rlrun.errors import Refusal
+from rlrun.reports.text import counted
+from rlrun.run.config.compose import Composer
+from rlrun.run.config.trees import Tree, differences, is_under, merge
+from rlrun.run.plan import CHANGEABLE
+from rlrun.run.tracking.sweep import holds_sweep, read_sweep
+from rlrun.sweeps import overview
+from rlrun.sweeps.conclusion import conclude
+from rlrun.sweeps.display import describe_ending, say
+from rlrun.sweeps.grid import Point
+from rlrun.sweeps.job import Job, folder_name
+from rlrun.sweeps.launchers import choose_launcher
+from rlrun.sweeps.preflight import check_jobs, check_plans
+from rlrun.sweeps.runner import running
+from rlrun.sweeps.sweep import Sweep
+
+_LONGEST_RUN_NAME = 250
+
+
+def job_config(config: Tree, run_name: str | None) -> Tree:
+    """A job's settings as they are saved: free of credentials, and of where and how the sweep runs."""
+    tracking = {"uri": None, "run_name": run_name and run_name[:_LONGEST_RUN_NAME]}
+    return merge(config, {"run_dir": None, "resume": "never", "jobs": "auto", "tracking": tracking})
+
+
+def start_multirun(points: Sequence[Point], cwd: Path) -> int:
+    first, swept = points[0].composition, list(points[0].swept)
+    # One name for all jobs names the sweep; names that differ, through a ${reference}, are the jobs' own.
+    names = [point.composition.settings.tracking.run_name for point in points]
+    are_own_names = len(set(names)) > 1
+    name = (None if are_own_names else names[0]) or f"sweep of {', '.join(swept) or 'one job'}"
+    sweep = Sweep.new("multirun", first, name, cwd)
+    jobs = [
+        Job(
+            sweep,
+            folder_name(str(index).zfill(len(str(len(points) - 1))), point.label),
+            point.label or "the only job",
+            job_config(point.composition.settings.plain(), (are_own_names and names[index]) or point.label or None),
+        )
+        for index, point in enumerate(points)
+    ]
+    if first.settings.resume == "auto" and holds_sweep(sweep.path):
+        _require_same_jobs(jobs, _saved_jobs(sweep, Sweep.load(sweep.path, cwd)[1]))
+    else:
+        sweep.require_vacant()
+    check_jobs(jobs)
+    return _run(sweep, jobs, swept, overview.what_differs(points))
+
+
+def resume_multirun(sweep: Sweep, work: Tree, overrides: Sequence[str]) -> int:
+    """The overrides apply to every job. Unlike a single run's, the `stop.*` limits stay: they say when a job is done."""
+    jobs = _saved_jobs(sweep, work)
+    if overrides:
+        composer = Composer()
+        changed = [replace(job, config=composer.revive(job.config, overrides).settings.plain()) for job in jobs]
+        _require_same_jobs(changed, jobs)
+        check_plans([job for job in changed if not job.is_done()])
+        jobs = changed
+    return _run(sweep, jobs, read_sweep(sweep.path)["swept"])
+
+
+def _saved_jobs(sweep: Sweep, work: Tree) -> list[Job]:
+    return [Job(sweep, **saved) for saved in work["jobs"]]
+
+
+def _require_same_jobs(jobs: Sequence[Job], saved: Sequence[Job]) -> None:
+    where = f"The sweep in {saved[0].sweep.path}"
+    if [job.name for job in jobs] != [job.name for job in saved]:
+        raise Refusal(f"{where} has other jobs than this command. Choose another run_dir.")
+    for job, before in zip(jobs, saved, strict=True):
+        for key, (old, new) in differences(before.config, job.config).items():
+            if not is_under(key, CHANGEABLE):
+                raise Refusal(
+                    f"{where} cannot go on with {key}={new} (it has {old}).\n"
+                    f"A resume may change only {', '.join(CHANGEABLE)} and the launcher."
+                )
+
+
+def _run(sweep: Sweep, jobs: Sequence[Job], swept: list[str], introduction: str = "") -> int:
+    left = [job for job in jobs if not job.is_done()]
+    threads = max((job.config["threads"] for job in jobs if job.config["threads"] != "auto"), default="auto")
+    launcher = choose_launcher(sweep, len(left), threads)
+    amount = counted(len(jobs), "job") + ("" if len(left) == len(jobs) else f", {len(left)} left")
+    say(f"{amount}, {launcher.describe()}.\n{introduction}".strip())
+
+    work = {"jobs": [{"name": job.name, "label": job.label, "config": job.config} for job in jobs]}
+    with running(sweep, launcher, work, swept) as runner:
+        runner.submit(left)
+        done = len(jobs) - len(left)
+        with runner.display as display:
+            while runner.is_busy:
+                display.count(done, len(jobs), "job")
+                for job in runner.wait():
+                    done += 1
+                    say(f"[{done}/{len(jobs)}] {describe_ending(job)}")
+        say(f"\n{overview.results(jobs)}")
+        if runner.signals:
+            status, exit_status = "interrupted", 128 + runner.signals[0]
+        else:
+            status, exit_status = ("finished", 0) if all(job.is_done() for job in jobs) else ("failed", 1)
+            conclude(sweep, jobs, swept)
+        sweep.write_summary(status)
+    return exit_status

@@ -1,0 +1,63 @@
+"""Finds, before any job starts, the bad input that a single run would be refused for."""
+
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import closing, suppress
+
+from rlrun.envs import make_envs
+from rlrun.errors import Refusal
+from rlrun.importing import import_object
+from rlrun.run.config.validation import validate
+from rlrun.run.fit import check_fit
+from rlrun.run.process import import_from
+from rlrun.settings.run import RunSettings
+from rlrun.spaces import ActionSpec, ObservationSpec
+from rlrun.sweeps.grid import in_job
+from rlrun.sweeps.job import Job
+from rlrun.sweeps.worker import PROCESSES
+
+
+def check_plans(jobs: Sequence[Job]) -> None:
+    for job in jobs:
+        try:
+            job.plan()
+        except Refusal as refusal:
+            raise in_job(job.label, refusal) from None
+
+
+def check_jobs(jobs: Sequence[Job]) -> None:
+    check_plans(jobs)
+    # In a process of its own: whatever an env starts (a GL context, threads) must not be forked into the jobs.
+    # An env that takes that process down is left to fail its own job.
+    with suppress(BrokenProcessPool), ProcessPoolExecutor(1, PROCESSES) as pool:
+        pool.submit(_check_parts, jobs).result()
+
+
+def _check_parts(jobs: Sequence[Job]) -> None:
+    spaces: dict[str, tuple[ObservationSpec, ActionSpec]] = {}
+    for job in jobs:
+        import_from(job.sweep.cwd)
+        settings = validate(job.config)
+        # The user's own code may need what only a cluster's nodes have.
+        runs_here = job.sweep.launcher.name != "slurm"
+        try:
+            if runs_here:
+                _import_own_classes(settings)
+            if runs_here or not (":" in str(settings.env.id) or settings.env.wrappers):
+                if (env := settings.env.model_dump_json()) not in spaces:
+                    with closing(make_envs(settings.env.model_copy(update={"workers": 0}), num_envs=1)) as envs:
+                        spaces[env] = envs.observation_spec, envs.action_spec
+                check_fit(settings, *spaces[env])
+        except Refusal as refusal:
+            raise in_job(job.label, refusal) from None
+        except Exception:
+            continue  # No fault of the input: the job meets it again, and reports it as its own failure.
+
+
+def _import_own_classes(settings: RunSettings) -> None:
+    paths = [("algo._target_", settings.algo.target), ("model._target_", settings.model.target)]
+    paths += [("callbacks", entry if isinstance(entry, str) else entry.get("_target_")) for entry in settings.callbacks]
+    for key, path in paths:
+        if isinstance(path, str):
+            import_object(path, key)

@@ -1,0 +1,51 @@
+"""Going on with a sweep, perhaps on another launcher or into another store."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from rlrun.errors import Refusal
+from rlrun.run.config.compose import Composer
+from rlrun.run.config.trees import is_under
+from rlrun.run.tracking import resolve_address
+from rlrun.sweeps.grid import SHARED_KEYS, key_of
+from rlrun.sweeps.hydra_node import LauncherChoice, launcher_of, launcher_option, require_plugins
+from rlrun.sweeps.multirun import resume_multirun
+from rlrun.sweeps.sweep import Sweep
+
+_CHANGEABLE = ("jobs", "tracking.uri", "hydra/launcher", "hydra.launcher")
+
+
+def resume_sweep(path: Path, overrides: Sequence[str], cwd: Path) -> int:
+    sweep, work = Sweep.load(path, cwd)
+    own = [text for text in overrides if is_under(key_of(text), SHARED_KEYS)]
+    rest = [text for text in overrides if text not in own]
+    sweep = _changed(sweep, own, cwd) if own else sweep
+    if sweep.kind == "search":
+        from rlrun.sweeps.search import resume_search
+
+        return resume_search(sweep, work, rest)
+    return resume_multirun(sweep, work, rest)
+
+
+def _changed(sweep: Sweep, overrides: list[str], cwd: Path) -> Sweep:
+    keys = [key_of(text) for text in overrides]
+    for key in keys:
+        if not is_under(key, _CHANGEABLE):
+            raise Refusal(f"{key} is fixed once a sweep has begun. Start a new sweep for another.")
+    if keeps_launcher := "hydra/launcher" not in keys:
+        overrides = [f"hydra/launcher={launcher_option(sweep.launcher)}", *overrides]
+    composer = Composer()
+    require_plugins(composer.library, overrides)
+    typed = composer.compose(overrides)
+    launcher = launcher_of(typed.hydra)
+    if keeps_launcher:
+        changed = {key.split(".")[2] for key in keys if key.startswith("hydra.launcher.")}
+        changes = {key: value for key, value in launcher.settings.items() if key in changed}
+        launcher = LauncherChoice(launcher.name, sweep.launcher.settings | changes)
+    return replace(
+        sweep,
+        launcher=launcher,
+        parallel=typed.settings.jobs if "jobs" in keys else sweep.parallel,
+        address=resolve_address(typed.settings.tracking.uri, cwd) if "tracking.uri" in keys else sweep.address,
+    )

@@ -1,0 +1,122 @@
+"""A sweep's folder: sweep.json says what is to be run, and a run folder for each job says how far that has come."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from rlrun.errors import Refusal
+from rlrun.files import write_atomically
+from rlrun.run.config.compose import Composition
+from rlrun.run.config.trees import Tree, lookup
+from rlrun.run.folder import RunFolder
+from rlrun.run.plan import new_folder_name, require_vacant
+from rlrun.run.tracking import Address, resolve_address
+from rlrun.run.tracking.address import OFF
+from rlrun.run.tracking.lookup import own_store
+from rlrun.run.tracking.record import read_record
+from rlrun.run.tracking.sweep import SWEEP_FILE, holds_sweep, read_sweep
+from rlrun.sweeps.hydra_node import LauncherChoice, launcher_of, sweep_dir_of
+
+Kind = Literal["multirun", "search"]
+
+
+@dataclass(frozen=True)
+class Sweep:
+    path: Path
+    kind: Kind
+    name: str  # of the parent run in MLflow
+    experiment: str
+    address: Address | None
+    cwd: Path  # where the command was first typed: jobs start there, and import from there
+    chdir: bool  # whether each job then works in its own folder
+    launcher: LauncherChoice
+    parallel: int | Literal["auto"]
+
+    @classmethod
+    def new(cls, kind: Kind, composition: Composition, name: str, cwd: Path) -> "Sweep":
+        """Where and how a command's jobs will run. Nothing is written yet."""
+        settings, hydra = composition.settings, composition.hydra
+        place = settings.run_dir or sweep_dir_of(hydra) or f"runs/{new_folder_name(kind)}"
+        return cls(
+            path=(cwd / os.path.expanduser(place)).resolve(),  # noqa: PTH111 (Path's raises on an unknown user)
+            kind=kind,
+            name=name,
+            experiment=settings.tracking.experiment,
+            address=resolve_address(settings.tracking.uri, cwd),
+            cwd=cwd,
+            chdir=bool(lookup(hydra, "job.chdir")),
+            launcher=launcher_of(hydra),
+            parallel=settings.jobs,
+        )
+
+    @classmethod
+    def load(cls, path: Path, cwd: Path) -> tuple["Sweep", Tree]:
+        """The sweep in a folder, and the work that was saved with it."""
+        try:
+            saved = read_sweep(path)
+            typed_in = Path(os.path.normpath(path / saved["typed_in"]))
+            sweep = cls(
+                path=path,
+                kind=saved["kind"],
+                name=saved["name"],
+                experiment=saved["experiment"],
+                address=_store_of(path, saved["uri"], cwd),
+                cwd=typed_in if typed_in.is_dir() else cwd,
+                chdir=saved["chdir"],
+                launcher=LauncherChoice(**saved["launcher"]),
+                parallel=saved["jobs"],
+            )
+            return sweep, saved["work"]
+        except (KeyError, TypeError, json.JSONDecodeError) as error:
+            raise Refusal(f"{path / SWEEP_FILE} is damaged ({error}). Resume its runs one by one.") from None
+
+    def save(self, work: Tree, swept: list[str]) -> None:
+        saved = {
+            "kind": self.kind,
+            "name": self.name,
+            "experiment": self.experiment,
+            "uri": self.uri,
+            "typed_in": os.path.relpath(self.cwd, self.path),
+            "chdir": self.chdir,
+            "launcher": vars(self.launcher),
+            "jobs": self.parallel,
+            "swept": swept,
+            "work": work,
+        }
+        write_atomically(self.path / SWEEP_FILE, json.dumps(saved, indent=1) + "\n")
+
+    def require_vacant(self) -> None:
+        if holds_sweep(self.path):
+            raise Refusal(
+                f"run_dir={self.path} already holds a sweep. Continue it with `rlrun resume` or resume=auto, "
+                "or choose another run_dir."
+            )
+        require_vacant(self.folder)
+
+    def write_summary(self, status: str, **results: Any) -> None:
+        self.folder.write_summary({"status": status, "jobs_track": self.jobs_track} | results)
+
+    @property
+    def folder(self) -> RunFolder:
+        """Like a run, a sweep has a lock, a summary.json and artifacts."""
+        return RunFolder(self.path)
+
+    @property
+    def uri(self) -> str:
+        return self.address.public if self.address else OFF
+
+    @property
+    def jobs_track(self) -> bool:
+        """Whether each job logs to MLflow itself, which lets it outlive the command that submitted it.
+
+        Otherwise one process sends for all: that saves seconds a job, and SQLite cannot be shared between machines.
+        """
+        return self.launcher.name == "slurm" and self.address is not None and self.address.file is None
+
+
+def _store_of(path: Path, saved_uri: str, cwd: Path) -> Address | None:
+    if saved_uri == OFF or read_record(path) is None:
+        return resolve_address(saved_uri, cwd)
+    return own_store(RunFolder(path), cwd) or resolve_address(None, cwd)

@@ -110,6 +110,10 @@ class Learner(Stateful, Protocol):
     def rollout_steps(self) -> int:
         """Steps of each env between two calls of `train_on`."""
 
+    @property
+    def random_steps(self) -> int:
+        """For how many of the run's first steps actions are uniformly random."""
+
     def train_on(self, rollout: Rollout, step: int) -> Metrics:
         """Learn from a rollout that brought the run to `step` agent steps."""
 
@@ -118,3 +122,6 @@ class Learner(Stateful, Protocol):
 
     def start_from(self, state: State) -> None:
         """Take the networks and normalisers from another run's `state_dict`."""
+
+    def prefill(self, state: State, source: str) -> None:
+        """Take the replay's steps from another run's `state_dict`. `source` names that run in a refusal."""

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 import numpy as np
 import torch
@@ -15,6 +15,7 @@ from rlrun.models.factory import Model
 from rlrun.models.normalizers import RewardNormalizer
 from rlrun.optim.dials import Dials
 from rlrun.optim.optimizer import Optimizer
+from rlrun.replay.uniform import UniformReplay
 from rlrun.rollout import Rollout
 from rlrun.settings.algorithm import AlgorithmSettings
 from rlrun.spaces import ActionSpec
@@ -31,7 +32,7 @@ class Context:
     normalize_reward: bool
     model: Model
     optimizer: Callable[[Mapping[str, Iterable[Tensor]]], Optimizer]  # from parameters by role
-    replay: Callable[..., Any]
+    replay: Callable[..., UniformReplay]  # from its `window` and `extras`
     dials: Dials
     compile: Compile
     device: torch.device
@@ -46,6 +47,7 @@ class Algorithm(ABC, Generic[S]):
     """
 
     policy: Policy
+    replay: UniformReplay  # if it has one
 
     def __init__(self, settings: S, context: Context) -> None:
         self.settings = settings
@@ -60,6 +62,10 @@ class Algorithm(ABC, Generic[S]):
     @property
     def rollout_steps(self) -> int:
         return int(self.settings.rollout_steps)  # type: ignore[attr-defined]
+
+    @property
+    def random_steps(self) -> int:
+        return 0
 
     @abstractmethod
     def learn(self, rollout: Rollout, step: int) -> Metrics | None:
@@ -80,7 +86,9 @@ class Algorithm(ABC, Generic[S]):
         """Take one step on the sum of a loss's terms, and log each as loss/`name`."""
         gradient_norm = optimizer.minimize(torch.stack(list(terms.values())).sum(), roles)
         self.meter.record("loss", **terms)
-        self.meter.record("diagnostics", gradient_norm=gradient_norm)
+        own_name = roles is not None and "actor" not in roles and len(roles) < len(optimizer.rules)
+        name = f"gradient_norm_{roles[0]}" if roles and own_name else "gradient_norm"
+        self.meter.record("diagnostics", **{name: gradient_norm})
 
     def normal(self, *shape: int) -> Tensor:
         """Standard normal noise from the algorithm's own stream, to pass into a step."""
@@ -93,6 +101,9 @@ class Algorithm(ABC, Generic[S]):
                 part.adopt_statistics(state.get(name, {}))
             elif isinstance(part, nn.Module) and name in state:
                 part.load_state_dict(state[name])
+
+    def prefill(self, state: State, source: str) -> None:
+        self.replay.prefill(state["replay"], source)
 
     def state_dict(self) -> State:
         state: State = {}

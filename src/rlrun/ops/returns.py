@@ -37,3 +37,15 @@ def generalized_advantages(
     """GAE (Schulman et al. 2016); lambda = 1 gives the n-step return minus the value. All are [T, B]."""
     td_error = reward + discount.bootstrap * next_value - value
     return discounted_sum(td_error, gae_lambda * discount.trace)
+
+
+def n_step_return(reward: Tensor, discount: Discounts) -> tuple[Tensor, Tensor]:
+    """The discounted rewards of n steps [n, N], or of those until the episode ends.
+
+    Returns their sum [N], and the weight [N] of the value of the observation that they led to.
+    """
+    total, bootstrap = reward[-1], discount.bootstrap[-1]
+    for t in reversed(range(len(reward) - 1)):
+        total = reward[t] + discount.trace[t] * total
+        bootstrap = torch.where(discount.trace[t] > 0, discount.trace[t] * bootstrap, discount.bootstrap[t])
+    return total, bootstrap

@@ -20,6 +20,7 @@ from rlrun.models.factory import Model
 from rlrun.models.inputs import Inputs
 from rlrun.optim.dials import Dials
 from rlrun.optim.optimizer import Optimizer
+from rlrun.replay.uniform import UniformReplay
 from rlrun.run import registry
 from rlrun.run.folder import RunFolder
 from rlrun.seeding import derive_seed, generator
@@ -57,9 +58,13 @@ def choose_compilers(settings: RunSettings, observations: ObservationSpec) -> Co
 
 
 def build_algorithm(
-    settings: RunSettings, observations: ObservationSpec, actions: ActionSpec, compilers: Compilers
+    settings: RunSettings,
+    observations: ObservationSpec,
+    actions: ActionSpec,
+    compilers: Compilers,
+    learning: bool = True,
 ) -> Algorithm[Any]:
-    """A new algorithm, whose starting weights depend on the seed alone."""
+    """A new algorithm, whose starting weights depend on the seed alone. Only for `learning` is its replay large."""
     kind = registry.load("algo", settings.algo)
     if not (isinstance(kind, type) and issubclass(kind, Algorithm)):
         raise Refusal(f"algo._target_={settings.algo.target} is not a subclass of rlrun.algorithms.base.Algorithm.")
@@ -68,21 +73,21 @@ def build_algorithm(
     rule, replay = registry.load("optimizer", settings.optimizer), registry.load("replay", settings.replay)
     torso, inputs = registry.load("model", settings.model), Inputs.of(observations)
     model = Model(torso, settings.model, inputs, settings.env.normalize_obs, compilers.convolutions)
+
+    def make_replay(window: int = 1, **layout: Any) -> UniformReplay:
+        if replay is None:
+            raise Refusal(f"algo={settings.algo.name} needs a replay. Use replay=uniform.")
+        num_envs, rng = settings.env.num_envs, generator(settings.seed, "replay")
+        own = settings.replay if learning else settings.replay.model_copy(update={"capacity": window * num_envs})
+        return replay(own, observations, actions, num_envs, dials, rng, window=window, **layout)
+
     context = Context(
         actions=actions,
         num_envs=settings.env.num_envs,
         normalize_reward=settings.env.normalize_reward,
         model=model,
         optimizer=lambda groups: Optimizer(rule, settings.optimizer, groups, dials, compilers.optimizer),
-        replay=replay
-        and functools.partial(
-            replay,
-            settings.replay,
-            observations,
-            settings.env.num_envs,
-            dials,
-            generator(settings.seed, "replay"),
-        ),
+        replay=make_replay,
         dials=dials,
         compile=compilers.steps,
         device=device,

@@ -82,6 +82,16 @@ def _schedules(settings: Any, prefix: str = "") -> Iterator[tuple[str, Schedule]
             yield from ((f"{prefix}{name}.{key}", own[key]) for key in value if key in own)
 
 
+def prefill_from_other_run(trainer: Trainer, source: str) -> None:
+    """`replay.prefill`: the steps that the other run's replay held at its last checkpoint."""
+    state = Checkpoints(RunFolder(Path(source)).checkpoints).load() or {"algorithm": {}}
+    if "replay" not in state["algorithm"]:
+        raise Refusal(f"replay.prefill={source} has no saved replay. Name a run that had one.")
+    if state["spaces"]["action"] != trainer.spaces()["action"]:
+        raise Refusal(f"replay.prefill={source} has other actions than this run. Name a run of the same env.")
+    trainer.algorithm.prefill(state["algorithm"], f"replay.prefill={source}")
+
+
 def start_from_other_run(trainer: Trainer, source: str) -> None:
     """`init_from`: the other run's last networks and normalisers, with all else fresh."""
     checkpoints = Checkpoints(RunFolder(Path(source)).checkpoints)

@@ -53,6 +53,11 @@ def plan_run(settings: RunSettings, cwd: Path, notes: Sequence[str] = ()) -> Pla
     if settings.init_from is not None:
         source = find_run(settings.init_from, cwd, settings.tracking.uri)
         settings = settings.model_copy(update={"init_from": str(source.path)})
+    if reference := getattr(settings.replay, "prefill", None):
+        replay = settings.replay.model_copy(
+            update={"prefill": str(find_run(reference, cwd, settings.tracking.uri).path)}
+        )
+        settings = settings.model_copy(update={"replay": replay})
     return Plan(_placed(settings, folder, address), folder, address, cwd, notes)
 
 
@@ -71,7 +76,7 @@ def _plan_repeat(asked: RunSettings, folder: RunFolder, cwd: Path) -> Plan:
     composer, saved = Composer(), folder.read_config()
     before, config = composer.revive(saved).settings, asked.plain()
     for key, (recorded, value) in differences(before.plain(), config).items():
-        if value == "auto" or key == "init_from":
+        if value == "auto" or key in ("init_from", "replay.prefill"):
             section, _, name = key.rpartition(".")
             (lookup(config, section) if section else config)[name] = recorded
     return _plan_continuation(before, composer.revive(config).settings, folder, asked.tracking.uri, cwd)

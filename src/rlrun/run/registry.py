@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 
 from rlrun.errors import Refusal, suggest
 from rlrun.importing import import_object
-from rlrun.settings import model, on_policy, optimizer, replay
+from rlrun.settings import model, off_policy, on_policy, optimizer, replay
 from rlrun.settings.base import Part
 
 S = TypeVar("S", bound=Part)
@@ -25,6 +25,13 @@ class Entry(Generic[S]):
 
 ALGORITHMS: dict[str, Entry[Any]] = {
     "ppo": Entry("rlrun.algorithms.ppo.PPO", on_policy.PPOSettings),
+    "qac": Entry("rlrun.algorithms.qac.QAC", off_policy.QACSettings),
+    "sarsa": Entry("rlrun.algorithms.sarsa.SARSA", off_policy.ValueSettings),
+    "dqn": Entry("rlrun.algorithms.dqn.DQN", off_policy.DQNSettings),
+    "dqn_ensemble": Entry("rlrun.algorithms.dqn.DQN", off_policy.EnsembleSettings),
+    "ddpg": Entry("rlrun.algorithms.td3.TD3", off_policy.TD3Settings),
+    "td3": Entry("rlrun.algorithms.td3.TD3", off_policy.TD3Settings),
+    "sac": Entry("rlrun.algorithms.sac.SAC", off_policy.SACSettings),
 }
 
 MODELS: dict[str, Entry[Any]] = {

@@ -29,10 +29,9 @@ def resolve(settings: RunSettings, observations: ObservationSpec) -> RunSettings
     width = max((int(size) for role in (None, *model.roles) for size in model.for_role(role).hidden), default=1)
     work = settings.algo.samples_per_update(settings.env.num_envs) * width**2
     useful_threads = _MOST_THREADS if convolutional else min(max(work // _WORK_FOR_A_THREAD, 1), _MOST_THREADS)
-    eval_rules = {
-        "every": max(settings.steps // 10, 1),
-        "greedy": not isinstance(settings.env, AtariSettings),
-    }
+    if (greedy := settings.algo.evaluates_greedily()) is None:
+        greedy = not isinstance(settings.env, AtariSettings)
+    eval_rules = {"every": max(settings.steps // 10, 1), "greedy": greedy}
     log_rules = {"every": min(max(settings.steps // 200, 1), _LONGEST_LOG_INTERVAL)}
     parts = {"model": model, "eval": _fill(settings.eval, eval_rules), "log": _fill(settings.log, log_rules)}
     wants_gpu = convolutional or width > _WIDEST_ON_CPU

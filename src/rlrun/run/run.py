@@ -9,7 +9,7 @@ from contextlib import ExitStack, suppress
 from rlrun.envs.base import Envs
 from rlrun.errors import Refusal, RunFailure
 from rlrun.run.build import build_trainer
-from rlrun.run.continuation import restore, start_from_other_run, versions
+from rlrun.run.continuation import prefill_from_other_run, restore, start_from_other_run, versions
 from rlrun.run.keepsakes import Keepsakes
 from rlrun.run.plan import Plan, require_vacant
 from rlrun.run.process import caught_signals, keep_freed_memory, torch_settings
@@ -42,6 +42,8 @@ class Run:
         restored = plan.resuming and restore(plan, self.trainer, self.recorder)
         if not restored and settings.init_from is not None:
             start_from_other_run(self.trainer, settings.init_from)
+        if not restored and (source := getattr(settings.replay, "prefill", None)):
+            prefill_from_other_run(self.trainer, source)
         try:
             if not plan.resuming:
                 self.folder.path.mkdir(parents=True, exist_ok=True)

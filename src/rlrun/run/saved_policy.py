@@ -29,7 +29,7 @@ class SavedPolicy(Agent):
         self.settings = resolve(settings, observations)
         self._compilers = choose_compilers(self.settings, observations)
         with preserved_global_rng(settings.seed):
-            algorithm = build_algorithm(self.settings, observations, actions, self._compilers)
+            algorithm = build_algorithm(self.settings, observations, actions, self._compilers, learning=False)
         algorithm.advance(self.step)
         try:
             algorithm.policy.load_state_dict(saved["weights"])

@@ -32,6 +32,10 @@ class AlgorithmSettings(ReplaceablePart):
         """The networks that can have a model and an optimizer of their own."""
         return self.supports.roles
 
+    def evaluates_greedily(self) -> bool | None:
+        """What `eval.greedy=auto` means, if the algorithm's own settings decide that."""
+        return None
+
     def samples_per_update(self, num_envs: int) -> int:
         """The rows that one update pushes through the networks, from which the thread count is chosen."""
         return int(getattr(self, "batch_size", num_envs))

@@ -8,7 +8,7 @@ from rlrun.errors import RunFailure
 from rlrun.interfaces import Compile, Policy, State
 from rlrun.rollout import Endings, Rollout
 from rlrun.seeding import derive_seed, generator
-from rlrun.spaces import Observation
+from rlrun.spaces import ACTION_MASK, Observation
 from rlrun.training.actor import Actor
 
 
@@ -33,8 +33,11 @@ class Collector:
         for key in self._float_keys:
             self._require_finite(f"observation ({key})", self.obs[key])
 
-    def collect(self, length: int) -> tuple[Rollout, list[Episode]]:
-        """The next `length` steps of every env, and the games that ended in them."""
+    def collect(self, length: int, random_steps: int = 0) -> tuple[Rollout, list[Episode]]:
+        """The next `length` steps of every env, and the games that ended in them.
+
+        Until the run has done `random_steps`, actions are uniformly random and the policy is not asked.
+        """
         envs, actor, count = self.envs, self.actor, self.envs.num_envs
         obs = {key: np.empty((length + 1, *entry.shape), entry.dtype) for key, entry in self.obs.items()}
         carry = np.empty((length + 1, *actor.carry.shape), np.float32)
@@ -51,11 +54,11 @@ class Collector:
             for key, entry in obs.items():
                 entry[t] = current[key]
             carry[t] = actor.carry
-            action[t], recorded = actor(current, noise[t])
+            action[t], recorded = actor(current, noise[t]) if self.steps >= random_steps else (self._any(current), {})
             for name, tensor in recorded.items():
                 extra = tensor.numpy()
-                if t == 0:
-                    extras[name] = np.empty((length, *extra.shape), extra.dtype)
+                if name not in extras:
+                    extras[name] = np.zeros((length, *extra.shape), extra.dtype)
                 extras[name][t] = extra
             step = envs.step(action[t])
             self.steps += count
@@ -88,6 +91,15 @@ class Collector:
             truncated=torch.from_numpy(truncated),
         )
         return rollout, episodes
+
+    def _any(self, obs: Observation) -> np.ndarray:
+        """A uniformly random action for each env, among those allowed."""
+        actions, count = self.envs.action_spec, self.envs.num_envs
+        if actions.kind == "continuous":
+            return self.rng.uniform(-1, 1, (count, actions.size))
+        scores = self.rng.random((count, sum(actions.choices))) + obs.get(ACTION_MASK, 0)
+        choices = [part.argmax(1) for part in np.split(scores, np.cumsum(actions.choices[:-1], dtype=int), axis=1)]
+        return np.stack(choices, 1).reshape(count, *actions.shape)
 
     def _stack(self, endings: list[tuple[int, int, Observation, np.ndarray]]) -> Endings:
         def stacked(rows: list[np.ndarray], like: np.ndarray) -> torch.Tensor:

@@ -28,6 +28,8 @@ class Tally:
 
     def add(self, metrics: Metrics) -> None:
         for name, value in metrics.items():
+            if name.startswith("count/"):  # a running total, of which the latest is wanted
+                self._sums.pop(name, None)
             entry = self._sums.setdefault(name, [0.0, 0])
             entry[0] += float(value)
             entry[1] += 1

@@ -100,7 +100,7 @@ class Trainer:
     def _iterate(self) -> None:
         started = time.perf_counter()
         self._set_training(False)
-        rollout, episodes = self.collector.collect(self.algorithm.rollout_steps)
+        rollout, episodes = self.collector.collect(self.algorithm.rollout_steps, self.algorithm.random_steps)
         self._set_training(True)
         metrics = self.algorithm.train_on(rollout.to(self.algorithm.device), self.step)
         for name, value in metrics.items():

@@ -1,0 +1,101 @@
+"""What the algorithms that learn from replayed transitions share: when to update, and when targets move."""
+
+from abc import abstractmethod
+from typing import Any, NamedTuple, TypeVar
+
+from torch import Tensor
+
+from rlrun.algorithms.base import Algorithm, Context
+from rlrun.interfaces import Metrics, State
+from rlrun.models.q_networks import Target
+from rlrun.ops.returns import discounts, n_step_return
+from rlrun.replay.uniform import Draw, Transitions
+from rlrun.rollout import Obs, Rollout
+from rlrun.settings.off_policy import OffPolicySettings
+
+S = TypeVar("S", bound=OffPolicySettings)
+
+
+class Batch(NamedTuple):
+    """Transitions as a loss reads them. The TD target is `reward + discount * V(next_obs)`."""
+
+    obs: Obs  # [N, ...] normalised
+    action: Tensor  # [N, ...]
+    reward: Tensor  # [N] the discounted sum over up to n steps
+    discount: Tensor  # [N]
+    next_obs: Obs  # [N, ...] normalised
+    weight: Tensor  # [N]
+
+
+def multiples_passed(every: int, before: int, now: int) -> int:
+    """Counting these keeps an interval exact, whatever the number of envs and the length of a rollout."""
+    return max(now // every - before // every, 0)
+
+
+class OffPolicyAlgorithm(Algorithm[S]):
+    """A subclass sets `policy` and `targets`, and defines `update`."""
+
+    targets: list[Target[Any]]
+
+    def __init__(self, settings: S, context: Context, lookahead: int = 0) -> None:
+        super().__init__(settings, context)
+        self.replay = context.replay(window=settings.n_step + lookahead)
+        self.target_updates = 0
+        self._update = context.compile(self._prepare_and_update, f"{settings.name}'s update")
+        self._move_targets = context.compile(self.move_targets, "the target networks' update")
+
+    @abstractmethod
+    def update(self, batch: Batch, *inputs: Any) -> Tensor:
+        """Take one gradient step, and return the size of each TD error, [N]."""
+
+    def update_inputs(self, draw: Draw) -> tuple[Any, ...]:
+        """What `update` needs besides the batch, such as noise: a step cannot draw its own."""
+        return ()
+
+    def targets_are_due(self) -> bool:
+        """Whether targets move after the update just made, when they follow updates rather than steps."""
+        return True
+
+    @property
+    def rollout_steps(self) -> int:
+        return max(self.settings.train_every // self.context.num_envs, 1)
+
+    @property
+    def random_steps(self) -> int:
+        return self.settings.random_steps
+
+    def learn(self, rollout: Rollout, step: int) -> Metrics:
+        settings, before = self.settings, step - rollout.size
+        self.replay.add(rollout)
+        rounds = multiples_passed(settings.train_every, max(before, settings.learning_starts), step)
+        for _ in range(rounds * settings.gradient_steps if len(self.replay) else 0):
+            draw = self.replay.draw(settings.batch_size)
+            errors = self._update(self.replay.transitions(draw, settings.n_step), *self.update_inputs(draw))
+            self.replay.update(draw, errors)
+            self.updates += 1
+            if settings.target_every is None and self.targets_are_due():
+                self._count_and_move_targets()
+        for _ in range(multiples_passed(settings.target_every, before, step) if settings.target_every else 0):
+            self._count_and_move_targets()
+        return {"count/target_updates": self.target_updates, "count/replay_size": len(self.replay)}
+
+    def move_targets(self) -> None:
+        for target in self.targets:
+            target.follow(self.settings.tau)
+
+    def start_from(self, state: State) -> None:
+        super().start_from(state)
+        for target in self.targets:
+            target.follow(1.0)
+
+    def _count_and_move_targets(self) -> None:
+        self._move_targets()
+        self.target_updates += 1
+
+    def _prepare_and_update(self, raw: Transitions, *inputs: Any) -> Tensor:
+        discount = discounts(raw.terminated, raw.truncated, self.settings.gamma)
+        reward, bootstrap = n_step_return(self.reward_normalizer(raw.reward), discount)
+        normalize = self.policy.normalizer
+        return self.update(
+            Batch(normalize(raw.obs), raw.action, reward, bootstrap, normalize(raw.next_obs), raw.weight), *inputs
+        )

@@ -1,0 +1,68 @@
+"""Policies whose continuous actions pass through tanh, and so stay within the env's bounds."""
+
+import numpy as np
+from torch import Tensor, nn
+
+from rlrun.interfaces import Decision, Mode, Policy
+from rlrun.models.factory import Model
+from rlrun.ops.distributions import Gaussian
+from rlrun.rollout import Obs
+
+LOG_STD_RANGE = (-20.0, 2.0)
+
+
+class Network(nn.Module):
+    """The actor's torso and a linear head."""
+
+    def __init__(self, model: Model, outputs: int) -> None:
+        super().__init__()
+        self.torso = model.torso("actor")
+        self.head = model.head(self.torso, outputs, gain=0.01)
+
+    def forward(self, obs: Obs) -> Tensor:
+        return self.head(self.torso(obs))
+
+
+class BoundedActor(Policy):
+    def __init__(self, model: Model, action_size: int, outputs: int) -> None:
+        super().__init__()
+        self.normalizer = model.normalizer()
+        self.network = Network(model, outputs)
+        self.action_size = action_size
+
+    def draw_noise(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        return rng.standard_normal((count, self.action_size), np.float32)
+
+
+class DeterministicActor(BoundedActor):
+    """Explores with added noise: Gaussian, or with `ou_theta` an Ornstein-Uhlenbeck process kept in the carry."""
+
+    def __init__(self, model: Model, action_size: int, noise_std: Tensor, ou_theta: float | None) -> None:
+        super().__init__(model, action_size, action_size)
+        self.noise_std, self.ou_theta = noise_std, ou_theta
+        self.carry_size = 0 if ou_theta is None else action_size
+
+    def forward(self, obs: Obs, carry: Tensor | None, noise: Tensor, mode: Mode) -> Decision:
+        action = self.network(self.normalizer(obs)).tanh()
+        if mode == "greedy":
+            return Decision(action, carry, {})
+        offset = self.noise_std * noise
+        if carry is not None and self.ou_theta is not None:
+            carry = offset = (1 - self.ou_theta) * carry + offset
+        return Decision((action + offset).clamp(-1, 1), carry, {})
+
+
+class SquashedGaussianActor(BoundedActor):
+    """tanh of a Gaussian whose mean and deviation both depend on the state."""
+
+    def __init__(self, model: Model, action_size: int) -> None:
+        super().__init__(model, action_size, 2 * action_size)
+
+    def gaussian(self, obs: Obs) -> Gaussian:
+        """Before the tanh, at normalised observations."""
+        mean, log_std = self.network(obs).chunk(2, -1)
+        return Gaussian(mean, log_std.clamp(*LOG_STD_RANGE))
+
+    def forward(self, obs: Obs, carry: Tensor | None, noise: Tensor, mode: Mode) -> Decision:
+        gaussian = self.gaussian(self.normalizer(obs))
+        return Decision((gaussian.mode() if mode == "greedy" else gaussian.sample(noise)).tanh(), None, {})

@@ -1,0 +1,68 @@
+"""Acting on action values."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rlrun.interfaces import Decision, Mode, Policy
+from rlrun.models.factory import Model
+from rlrun.models.inputs import allowed_actions
+from rlrun.models.q_networks import QNetwork
+from rlrun.ops.distributions import mask_actions
+from rlrun.rollout import Obs
+from rlrun.settings.off_policy import SelectorName
+
+
+class Selector(NamedTuple):
+    name: SelectorName
+    epsilon: Tensor | float = 0.0
+    temperature: Tensor | float = 1.0
+
+
+def disagreement(q: Tensor) -> Tensor:
+    """The deviation between members' values [K, N, A], averaged over the actions: [N]."""
+    return q.std(0, correction=0).mean(-1)
+
+
+def select(selector: Selector, q: Tensor, allowed: Tensor | None, noise: Tensor, member: Tensor | None) -> Tensor:
+    """An action [N] for each row of the members' values q [K, N, A].
+
+    noise: [N, 1 + A], a uniform number and then a Gumbel for each action. member: [N, 1], for `member`.
+    """
+    uniform, gumbel, scores = noise[:, :1], noise[:, 1:], q.mean(0)
+    match selector.name:
+        case "epsilon_greedy":
+            scores = torch.where(uniform < selector.epsilon, gumbel, scores)
+        case "softmax":  # argmax(Q / T + Gumbel) is a draw from softmax(Q / T); this form holds at T = 0 too.
+            scores = scores + selector.temperature * gumbel
+        case "adaptive_softmax":
+            scores = scores + selector.temperature * disagreement(q)[:, None] * gumbel
+        case "member":
+            numbers = torch.arange(1, len(q) + 1, device=q.device)[:, None, None]
+            scores = (q * (numbers == member)).sum(0)
+    return mask_actions(scores, allowed).argmax(-1)
+
+
+class QPolicy(Policy):
+    """Where a selector follows one member for an episode, the carry holds its number, counted from 1."""
+
+    def __init__(self, model: Model, q: QNetwork, actions: int, acting: Selector, evaluating: Selector) -> None:
+        super().__init__()
+        self.normalizer = model.normalizer()
+        self.q, self.actions = q, actions
+        self.selectors = {"explore": acting, "sample": evaluating}
+        self.carry_size = int("member" in (acting.name, evaluating.name))
+
+    def draw_noise(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        return np.hstack([rng.random((count, 1), np.float32), rng.gumbel(size=(count, self.actions))], dtype=np.float32)
+
+    def forward(self, obs: Obs, carry: Tensor | None, noise: Tensor, mode: Mode) -> Decision:
+        q = self.q(self.normalizer(obs))
+        q = q if q.dim() == 3 else q[None]
+        if mode == "greedy":
+            return Decision(mask_actions(q.mean(0), allowed_actions(obs)).argmax(-1), carry, {})
+        if carry is not None:
+            carry = torch.where(carry > 0, carry, (noise[:, :1] * len(q)).floor().clamp(max=len(q) - 1) + 1)
+        return Decision(select(self.selectors[mode], q, allowed_actions(obs), noise, carry), carry, {})

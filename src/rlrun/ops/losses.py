@@ -1,0 +1,17 @@
+"""Regression losses on temporal-difference errors."""
+
+from typing import Literal
+
+import torch
+from torch import Tensor
+
+
+def td_loss(error: Tensor, weight: Tensor, kind: Literal["huber", "squared"] = "squared") -> Tensor:
+    """The weighted mean loss of errors [N], summed over the members or critics if they are [K, N].
+
+    The sum gives each member the gradient that it would have alone.
+    """
+    each = error.square()
+    if kind == "huber":
+        each = torch.where(error.abs() <= 1, 0.5 * each, error.abs() - 0.5)
+    return (weight * each).mean(-1).sum()

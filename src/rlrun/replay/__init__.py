@@ -1,0 +1,1 @@
+"""Replays: raw experience, each frame stored once, drawn uniformly or by priority."""

@@ -1,0 +1,76 @@
+"""Proportional prioritized replay (Schaul et al. 2016, arXiv 1511.05952).
+
+Importance weights are divided by the largest in the batch, not in the whole replay, so that one forgotten
+transition of tiny priority does not shrink every step.
+"""
+
+from typing import Any
+
+import numpy as np
+from torch import Tensor
+
+from rlrun.interfaces import State
+from rlrun.optim.dials import Dials
+from rlrun.replay.sum_tree import SumTree
+from rlrun.replay.uniform import Draw, UniformReplay
+from rlrun.rollout import Rollout
+from rlrun.settings.replay import PrioritizedSettings
+from rlrun.spaces import ActionSpec, ObservationSpec
+
+
+class PrioritizedReplay(UniformReplay):
+    def __init__(
+        self,
+        settings: PrioritizedSettings,
+        observations: ObservationSpec,
+        actions: ActionSpec,
+        num_envs: int,
+        dials: Dials,
+        rng: np.random.Generator,
+        **layout: Any,
+    ) -> None:
+        super().__init__(settings, observations, actions, num_envs, dials, rng, **layout)
+        self.alpha, self.floor, self.dials = settings.alpha, settings.floor, dials
+        dials.add("beta", settings.beta)
+        self.tree = SumTree(self.slot_count)  # of priority ** alpha
+        self.max_priority = 1.0
+
+    def add(self, rollout: Rollout) -> None:
+        before = self.starts
+        super().add(rollout)
+        self._set_rows(range(before.start, min(before.stop, self.starts.start)), 0.0)
+        # A new window gets the largest priority so far, so that it is soon drawn and given its own.
+        self._set_rows(range(max(before.stop, self.starts.start), self.starts.stop), self.max_priority**self.alpha)
+
+    def draw(self, count: int) -> Draw:
+        """Stratified: one window from each of `count` equal shares of the total priority."""
+        slot = self.tree.find((np.arange(count) + self.rng.random(count)) * (self.tree.total / count))
+        mass = self.tree.leaves[slot]
+        weight = (mass.min() / mass) ** self.dials.values["beta"]  # (N P)^-beta over its largest value
+        place, env = np.divmod(slot, self.store.num_envs)
+        oldest = self.store.oldest
+        return Draw(oldest + (place - oldest) % self.store.length, env, weight.astype(np.float32))
+
+    def update(self, draw: Draw, errors: Tensor) -> None:
+        # Errors that are not finite end the run once its loss is read; until then they must not break the tree.
+        priority = np.nan_to_num(np.abs(errors.detach().cpu().numpy(), dtype=np.float64), posinf=0.0) + self.floor
+        self.max_priority = max(self.max_priority, float(priority.max()))
+        self.tree.set(self.slots(draw.row, draw.env), priority**self.alpha)
+
+    def _set_rows(self, rows: range, mass: float) -> None:
+        if rows:
+            slots = self.slots(np.arange(rows.start, rows.stop)[:, None], np.arange(self.store.num_envs))
+            self.tree.set(slots.ravel(), mass)
+
+    def prefill(self, state: State, source: str) -> None:
+        super().prefill(state, source)
+        self._set_rows(self.starts, self.max_priority**self.alpha)
+
+    def state_dict(self) -> State:
+        used = min(self.store.written * self.store.num_envs, self.slot_count)
+        return super().state_dict() | {"masses": self.tree.leaves[:used], "max_priority": self.max_priority}
+
+    def load_state_dict(self, state: State) -> None:
+        super().load_state_dict(state)
+        self.max_priority = state["max_priority"]
+        self.tree.set(np.arange(len(state["masses"])), state["masses"])

@@ -1,0 +1,145 @@
+"""A replay that draws every stored window equally often."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rlrun.errors import Refusal
+from rlrun.interfaces import State
+from rlrun.optim.dials import Dials
+from rlrun.replay.ring import Layout
+from rlrun.replay.store import StepStore
+from rlrun.rollout import Endings, Obs, Rollout
+from rlrun.settings.replay import UniformSettings
+from rlrun.spaces import ActionSpec, ObservationSpec
+
+
+class Draw(NamedTuple):
+    """`N` windows, by their first step."""
+
+    row: np.ndarray  # [N]
+    env: np.ndarray  # [N]
+    weight: np.ndarray  # [N] float32, which undoes the bias of drawing by priority
+
+
+class Transitions(NamedTuple):
+    """The ends of `N` windows of `n` steps: all that an n-step target needs, without the frames in between."""
+
+    obs: Obs  # [N, ...] raw
+    action: Tensor  # [N, ...]
+    reward: Tensor  # [n, N] raw
+    terminated: Tensor  # [n, N]
+    truncated: Tensor  # [n, N]
+    next_obs: Obs  # [N, ...] after n steps, or where the episode ended if that was sooner
+    weight: Tensor  # [N]
+
+
+class UniformReplay:
+    """`window` is how many steps in a row each draw must have; `extras` lays out those of a rollout to keep."""
+
+    def __init__(
+        self,
+        settings: UniformSettings,
+        observations: ObservationSpec,
+        actions: ActionSpec,
+        num_envs: int,
+        dials: Dials,
+        rng: np.random.Generator,
+        window: int = 1,
+        extras: Layout | None = None,
+    ) -> None:
+        if settings.capacity < window * num_envs:
+            raise Refusal(
+                f"replay.capacity={settings.capacity} is too small for {num_envs} envs and windows of {window} steps. "
+                f"Use at least {window * num_envs}."
+            )
+        self.store = StepStore(observations, actions, extras or {}, num_envs, settings.capacity)
+        self.window, self.rng, self.device = window, rng, dials.device
+
+    @property
+    def starts(self) -> range:
+        """The rows at which a whole window begins."""
+        return range(self.store.oldest, max(self.store.written - self.window + 1, self.store.oldest))
+
+    def __len__(self) -> int:
+        return len(self.starts) * self.store.num_envs
+
+    def slots(self, row: np.ndarray, env: np.ndarray) -> np.ndarray:
+        """A number below `slot_count` that each step keeps for as long as it is stored."""
+        return row % self.store.length * self.store.num_envs + env
+
+    @property
+    def slot_count(self) -> int:
+        return self.store.length * self.store.num_envs
+
+    def add(self, rollout: Rollout) -> None:
+        self.store.add(rollout)
+
+    def draw(self, count: int) -> Draw:
+        row, env = np.divmod(self.rng.integers(len(self), size=count), self.store.num_envs)
+        return Draw(row + self.store.oldest, env, np.ones(count, np.float32))
+
+    def update(self, draw: Draw, errors: Tensor) -> None:
+        """Take note of how wrong the learner was about each window, [N]."""
+
+    def transitions(self, draw: Draw, steps: int) -> Transitions:
+        store, env = self.store, draw.env
+        rows = draw.row + np.arange(steps)[:, None]
+        reward, terminated, truncated = (
+            store.column(name, rows, env) for name in ("reward", "terminated", "truncated")
+        )
+        last = draw.row
+        if steps > 1:
+            last = last + np.logical_and.accumulate(~(terminated | truncated)[:-1]).sum(0)
+        next_obs = store.observation(last + 1, env)
+        if truncated.any():
+            cut = store.column("truncated", last, env)
+            for key, entry in store.last_observation(last[cut], env[cut]).items():
+                next_obs[key][cut] = entry
+        return Transitions(
+            obs=self.tensors(store.observation(draw.row, env)),
+            action=self.tensor(store.column("action", draw.row, env)),
+            reward=self.tensor(reward),
+            terminated=self.tensor(terminated),
+            truncated=self.tensor(truncated),
+            next_obs=self.tensors(next_obs),
+            weight=self.tensor(draw.weight),
+        )
+
+    def windows(self, draw: Draw) -> Rollout:
+        """The windows whole, as a rollout of `N` envs. Its endings are those of the truncated episodes."""
+        store, env = self.store, draw.env
+        rows = draw.row + np.arange(self.window + 1)[:, None]
+        steps = {name: store.column(name, rows[:-1], env) for name in ("action", "reward", "terminated", "truncated")}
+        time, column = np.nonzero(steps["truncated"])
+        last_obs = self.tensors(store.last_observation(rows[time, column], env[column]))
+        return Rollout(
+            obs=self.tensors(store.observation(rows, env)),
+            first=self.tensor(store.column("first", rows, env)),
+            extras=self.tensors({name: store.column(name, rows[:-1], env) for name in store.extras}),
+            carry=None,
+            endings=Endings(self.tensor(time), self.tensor(column), last_obs, None),
+            **self.tensors(steps),
+        )
+
+    def tensor(self, array: np.ndarray) -> Tensor:
+        tensor = torch.from_numpy(array)
+        return tensor if self.device.type == "cpu" else tensor.to(self.device, non_blocking=True)
+
+    def tensors(self, arrays: Mapping[str, np.ndarray]) -> dict[str, Tensor]:
+        return {name: self.tensor(array) for name, array in arrays.items()}
+
+    def prefill(self, state: State, source: str) -> None:
+        """Start with the steps in another replay's `state_dict`: its newest, if they do not all fit."""
+        self.store.require_like(state["store"], source)
+        self.store.load_state_dict(state["store"])
+
+    def state_dict(self) -> State:
+        return {"store": self.store.state_dict(), "rng": self.rng.bit_generator.state}
+
+    def load_state_dict(self, state: State) -> None:
+        self.store.load_state_dict(state["store"])
+        self.rng.bit_generator.state = state["rng"]

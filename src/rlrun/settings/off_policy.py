@@ -1,0 +1,103 @@
+"""Settings of the algorithms that learn from transitions in a replay."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from rlrun.settings.algorithm import AlgorithmSettings, Supports
+from rlrun.settings.base import Count, Fraction, NonNegative, Number, PositiveCount, Scheduled, ScheduledFraction
+
+REPLAYS = ("uniform", "prioritized")
+
+SingleSelectorName = Literal["greedy", "epsilon_greedy", "softmax"]
+SelectorName = Literal["greedy", "epsilon_greedy", "softmax", "member", "adaptive_softmax"]
+Share = Annotated[Number, Field(gt=0, le=1)]
+Members = Annotated[PositiveCount, Field(le=256)]
+
+
+class OffPolicySettings(AlgorithmSettings):
+    batch_size: Annotated[PositiveCount, Field(le=2**20)]
+    n_step: Annotated[PositiveCount, Field(le=100)]
+    random_steps: Count
+    learning_starts: Count
+    train_every: PositiveCount
+    gradient_steps: PositiveCount
+    target_every: PositiveCount | None
+    tau: Share
+
+
+class ValueSettings(OffPolicySettings):
+    """SARSA, and the base of DQN."""
+
+    supports = Supports(actions=("discrete",), replays=REPLAYS, roles=())
+
+    dueling: bool
+    loss: Literal["huber", "squared"]
+    td_rate: Share
+    selector: SingleSelectorName
+    epsilon: ScheduledFraction
+    temperature: Scheduled
+    eval_selector: SingleSelectorName | None
+    eval_epsilon: Fraction
+    eval_temperature: NonNegative
+
+    def evaluates_greedily(self) -> bool | None:
+        return None if self.eval_selector is None else self.eval_selector == "greedy"
+
+
+class DQNSettings(ValueSettings):
+    double: bool
+
+
+class EnsembleSettings(DQNSettings):
+    selector: SelectorName  # type: ignore[assignment]
+    eval_selector: SelectorName | None  # type: ignore[assignment]
+    members: Members
+    mask_probability: Share
+
+    def samples_per_update(self, num_envs: int) -> int:
+        return self.batch_size * self.members
+
+
+class QACSettings(OffPolicySettings):
+    supports = Supports(actions=("discrete", "continuous"), replays=REPLAYS, unbounded_actions=False)
+
+    entropy_coef: Scheduled
+    action_samples: Annotated[PositiveCount, Field(ge=2, le=256)]
+    log_std_init: Number
+
+
+class TD3Settings(OffPolicySettings):
+    supports = Supports(actions=("continuous",), replays=REPLAYS, unbounded_actions=False)
+
+    critics: Members
+    policy_delay: PositiveCount
+    target_noise: NonNegative
+    target_noise_clip: NonNegative
+    noise: Literal["gaussian", "ornstein_uhlenbeck"]
+    noise_std: Scheduled
+    ou_theta: Share
+
+
+class SACSettings(OffPolicySettings):
+    supports = Supports(
+        actions=("discrete", "continuous"),
+        replays=REPLAYS,
+        roles=("actor", "critic", "temperature"),
+        unbounded_actions=False,
+    )
+
+    critics: Annotated[Members, Field(ge=2)]
+    temperature: NonNegative
+    tune_temperature: bool
+    target_entropy: Number | None
+    target_entropy_share: Fraction
+
+    @model_validator(mode="after")
+    def _tuning_needs_a_logarithm(self) -> Self:
+        if self.tune_temperature and not self.temperature:
+            raise ValueError("algo.temperature=0 cannot be tuned: start above 0, or set algo.tune_temperature=false")
+        return self
+
+    def roles_in_use(self) -> tuple[str, ...]:
+        return self.supports.roles if self.tune_temperature else ("actor", "critic")

@@ -22,7 +22,7 @@ COMMANDS = {
 
 
 def main(argv: list[str] | None = None) -> int:
-    args = list(sys.argv[1:] if argv is None else argv)
+    args = [*(sys.argv[1:] if argv is None else argv)]  # Not `list`, which here may name the submodule.
     signal.signal(signal.SIGTERM, _exit_cleanly)
     try:
         return _dispatch(args)

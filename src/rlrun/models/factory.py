@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from rlrun.errors import Refusal
 from rlrun.interfaces import Torso
 from rlrun.models.cnn import ImageTower, Shortcut
 from rlrun.models.inputs import Inputs
@@ -43,14 +44,28 @@ class Model:
         """A new torso with the settings of `role`; for Q(s, a) if it is given an `action_size`."""
         inputs, settings = self.inputs.with_action(action_size), self.settings.for_role(role)
         if members is None:
-            torso = self.build(inputs, settings)
+            torso = self._checked_torso(inputs, settings)
         elif "members" in inspect.signature(self.build).parameters:
-            torso = self.build(inputs, settings, members=members)
+            torso = self._checked_torso(inputs, settings, members=members)
         else:
-            torso = SeparateMembers([self.build(inputs, settings) for _ in range(members)])
+            torso = SeparateMembers([self._checked_torso(inputs, settings) for _ in range(members)])
         for module in torso.modules():
             if isinstance(module, ImageTower):
                 module.shortcut = self.conv_shortcut
+        return torso
+
+    def _checked_torso(self, inputs: Inputs, settings: ModelSettings, **ensemble: int) -> Torso:
+        if self.settings.target is None:
+            return self.build(inputs, settings, **ensemble)
+        source = f"model._target_={self.settings.target}"
+        try:
+            torso = self.build(inputs, settings, **ensemble)
+        except Exception as error:
+            raise Refusal(f"{source}, given (inputs, settings), raised {type(error).__name__}: {error}") from error
+        if not isinstance(torso, Torso) or not hasattr(torso, "features"):
+            raise Refusal(f"{source} is not an rlrun.Torso that sets self.features to the width of its output.")
+        if torso.carry_size and not settings.recurrent:
+            raise Refusal(f"{source} has a carry. Give it Settings that say recurrent = True, or add model=lstm.")
         return torso
 
     def head(self, torso: Torso, outputs: int, gain: float = 1.0, members: int | None = None) -> nn.Module:

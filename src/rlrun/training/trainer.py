@@ -46,6 +46,7 @@ class Trainer:
         self.tally = Tally()
         self.best: State | None = None  # its step, weights, and score on the selection episodes
         self.reports: dict[str, Evaluation] = {}  # of the last and the best policy, once the run has ended
+        self._hook: str | None = None  # the one that callbacks are being told of
         self._evaluated_at = 0
         self._saved_at: int | None = None
         self._saved_time = self._start_time = time.monotonic()
@@ -56,8 +57,11 @@ class Trainer:
         return self.collector.steps
 
     def log(self, metrics: Metrics) -> None:
-        """Add to the means in the next row of metrics."""
-        self.tally.add(metrics)
+        """Within an iteration's hooks, add to the means in the next row of metrics. Otherwise write a row now."""
+        if self._hook in ("on_iteration", "on_log"):
+            self.tally.add(metrics)
+        else:
+            self._tell("on_log", {name: float(value) for name, value in metrics.items()})
 
     def request_stop(self) -> None:
         """End as a `stop.*` limit would."""
@@ -223,8 +227,10 @@ class Trainer:
             raise _Interrupted
 
     def _tell(self, hook: str, *args: object) -> None:
+        outer, self._hook = self._hook, hook
         for callback in self.callbacks:
             getattr(callback, hook)(self, *args)
+        self._hook = outer
 
     def _callbacks_by_name(self) -> dict[str, Callback]:
         """Named by class and occurrence, so that adding or dropping one leaves the others their state."""

@@ -1,0 +1,11 @@
+# SARSA on CartPole.
+steps: 50k
+model: {hidden: [64, 64]}
+algo:
+  n_step: 3
+  train_every: 64
+  gradient_steps: 32
+  target_every: 128
+  loss: squared
+  epsilon: linear:1:0.04:0.16
+optimizer: {lr: "linear:1e-3:0"}

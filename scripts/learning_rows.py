@@ -1,0 +1,27 @@
+"""The learning runs whose scores docs/scores.md reports."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    overrides: str
+    pass_mark: float | None  # for the median over the seeds
+    seeds: int = 3  # 0, 1, 2...; presets are tuned on seeds from 100 up
+    score: str = "eval_return"  # the key of summary.json
+
+
+ROWS = [
+    Row("ppo-cartpole", "algo=ppo env=cartpole", 475),
+    Row("ppo-breakout", "algo=ppo env=breakout stop.steps=500k", 9, seeds=1, score="train_return"),
+    Row("dqn-cartpole", "algo=dqn env=cartpole", 475),
+    Row("dqn-prioritized-cartpole", "algo=dqn replay=prioritized env=cartpole", 475),
+    Row("dqn_ensemble-cartpole", "algo=dqn_ensemble env=cartpole", 475),
+    Row("sarsa-cartpole", "algo=sarsa env=cartpole", 400),
+    Row("qac-cartpole", "algo=qac env=cartpole", 400),
+    Row("sac-cartpole", "algo=sac env=cartpole", 400),
+    Row("ddpg-pendulum", "algo=ddpg env=pendulum", -200),
+    Row("td3-pendulum", "algo=td3 env=pendulum", -200),
+    Row("sac-pendulum", "algo=sac env=pendulum", -200),
+]

@@ -43,11 +43,15 @@ def own_store(folder: RunFolder, cwd: Path) -> Address | None:
     return Address.of_file(file) if beside == file and file.parent.is_dir() else None
 
 
+def is_run_id(reference: str) -> bool:
+    return _RUN_ID.fullmatch(reference) is not None
+
+
 def find_run(reference: str, cwd: Path, uri: str | None = None) -> RunFolder:
     """The run that a folder or an MLflow run id names. A stale "running" status is corrected on the way."""
     folder = RunFolder((cwd / os.path.expanduser(reference)).resolve())  # noqa: PTH111 (never raises)
     if not folder.holds_run():
-        if _RUN_ID.fullmatch(reference):
+        if is_run_id(reference):
             folder = _folder_of_run_id(reference, resolve_address(uri, cwd))
         else:
             raise Refusal(_why_no_run(reference, folder.path))

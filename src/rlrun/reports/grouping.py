@@ -1,0 +1,123 @@
+"""Which runs are repeats of one another: those that differ in nothing but the seed and the env."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from rlrun.errors import Refusal, suggest
+from rlrun.reports.runs import Run
+from rlrun.reports.text import label_of, written
+from rlrun.run.config.trees import is_under
+
+T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
+
+# They say where a run was made and how it was watched, not what it learns.
+_INCIDENTAL = (
+    *("run_dir", "resume", "jobs", "device", "threads", "tracking", "checkpoint", "log"),
+    *("eval.every", "eval.both", "eval.num_envs", "env.workers", "env.worker_timeout", "env.info_keys"),
+)
+_ENV_NAMES = ("env.name", "env.family", "env.id", "env.game")
+# Under another value of these, a return means something else.
+_TASK_KEYS = ("env.kwargs", "env.wrappers", "env.max_episode_steps", "eval.max_steps")
+
+
+@dataclass(frozen=True)
+class Group:
+    label: str
+    settings: dict[str, Any]  # each one that differs between groups, and has one value in this group
+    by_env: dict[str, list[Run]]
+
+    @property
+    def runs(self) -> list[Run]:
+        return [run for runs in self.by_env.values() for run in runs]
+
+
+@dataclass(frozen=True)
+class Grouping:
+    groups: list[Group]
+    keys: list[str]  # enough to tell the groups apart
+    confounded: list[str]  # they differ between the groups too
+    pooled: list[str]  # they differ within a group, which only `by` brings about
+
+
+def bucket(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    buckets = defaultdict(list)
+    for item in items:
+        buckets[key(item)].append(item)
+    return dict(buckets)
+
+
+def group_runs(runs: Sequence[Run], by: Sequence[str] = (), swept: Sequence[str] = ()) -> Grouping:
+    all_keys = list(dict.fromkeys(key for run in runs for key in run.settings))
+    by_env = bucket(runs, lambda run: run.env)
+    # What differs only from env to env, as a preset's values do, belongs to the env and splits no group.
+    ignored = (*(key for key in _INCIDENTAL if key not in swept), "seed", *_ENV_NAMES)
+    candidates = [key for key in all_keys if not is_under(key, ignored)]
+    differing = _varying(candidates, by_env.values())
+    keys = [key for word in by for key in _keys_meant(word, all_keys)] or _telling_keys(runs, differing, swept)
+
+    members = bucket(runs, lambda run: _values(run, keys))
+    cells = [cell for group in members.values() for cell in bucket(group, lambda run: run.env).values()]
+    pooled = _varying(differing, cells)
+    task_keys = [key for key in pooled if is_under(key, _TASK_KEYS)]
+
+    def env_of(run: Run) -> str:
+        return f"{run.env} {label_of({key: run.settings.get(key) for key in task_keys})}".strip()
+
+    groups = []
+    for group in members.values():
+        label = label_of({key: _value(group[0], key) for key in keys}) or "all runs"
+        fixed = [key for key in dict.fromkeys([*keys, *differing]) if not _varying([key], [group])]
+        groups.append(Group(label, {key: _value(group[0], key) for key in fixed}, bucket(group, env_of)))
+    confounded = [key for key in differing if key not in (*keys, *pooled)]
+    return Grouping(groups, keys, confounded, [key for key in pooled if key not in task_keys])
+
+
+def _value(run: Run, key: str) -> Any:
+    if key == "env":
+        return run.env
+    value = run.settings.get(key)
+    own_presets = (f"{run.settings.get('algo.name')}_{run.settings.get(name)}" for name in _ENV_NAMES)
+    return "auto" if key == "preset" and value in own_presets else value
+
+
+def _values(run: Run, keys: Sequence[str]) -> tuple[str, ...]:
+    return tuple(written(_value(run, key)) for key in keys)
+
+
+def _varying(keys: Sequence[str], sets: Iterable[Sequence[Run]]) -> list[str]:
+    """The keys that have more than one value within any of the sets."""
+    sets = list(sets)
+    return [key for key in keys if any(_value(run, key) != _value(runs[0], key) for runs in sets for run in runs)]
+
+
+def _keys_meant(word: str, all_keys: list[str]) -> list[str]:
+    if word == "env" or word in all_keys:
+        return [word]
+    if f"{word}.name" in all_keys:
+        return [f"{word}.name"]
+    if section := [key for key in all_keys if is_under(key, (word,))]:
+        return section
+    raise Refusal(f"by={word} is not a setting of these runs. {suggest(word, all_keys)}")
+
+
+def _telling_keys(runs: Sequence[Run], differing: list[str], swept: Sequence[str]) -> list[str]:
+    """The swept keys, and as few more as it takes to split each env's runs just as all of them do.
+
+    Grouping by all would part one algorithm's runs on two envs, since its presets for them differ.
+    """
+
+    def prominence(key: str) -> tuple[bool, bool, int]:
+        is_choice = key.endswith(".name") or key in ("experiment", "preset")
+        return not is_choice, key == "preset", len({_values(run, [key]) for run in runs})
+
+    def cells() -> Iterable[list[Run]]:
+        return bucket(runs, lambda run: (run.env, _values(run, keys))).values()
+
+    keys = [key for word in dict.fromkeys(swept) for key in (word, f"{word}.name") if key in differing]
+    for key in sorted(differing, key=prominence):
+        if _varying([key], cells()):
+            keys.append(key)
+    return keys

@@ -1,0 +1,88 @@
+"""The runs to compare, read from their folders."""
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from rlrun.errors import Refusal
+from rlrun.run.config.trees import flatten
+from rlrun.run.folder import RunFolder
+from rlrun.run.tracking import find_run, resolve_address
+from rlrun.run.tracking.experiments import folders_of_experiment
+from rlrun.run.tracking.lookup import is_run_id
+from rlrun.run.tracking.sweep import holds_sweep, read_sweep, runs_of_sweep
+
+# Ten times as fast as the one in Python, which matters for hundreds of runs.
+_YAML_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    folder: RunFolder
+    settings: dict[str, Any]  # by dotted key
+    status: str
+    steps: int
+    score: float | None  # of the last policy; None unless the run came to its end and was evaluated
+
+    @classmethod
+    def read(cls, folder: RunFolder) -> "Run":
+        summary = folder.read_summary()
+        config = yaml.load(folder.config_file.read_bytes(), _YAML_LOADER)
+        settings = {key: value for key, value in flatten(config).items() if value != {}}
+        score = summary.get("eval_return")
+        counts = summary["status"] in ("finished", "stopped") and score is not None and math.isfinite(score)
+        return cls(folder, settings, summary["status"], summary["steps"], float(score) if counts else None)
+
+    @property
+    def env(self) -> str:
+        return str(self.settings.get("env.game") or self.settings.get("env.id") or self.settings.get("env.name"))
+
+
+@dataclass
+class Collection:
+    runs: list[Run] = field(default_factory=list)
+    swept: list[str] = field(default_factory=list)  # the keys that the user varied, where a sweep says so
+    missing: list[str] = field(default_factory=list)  # runs that should be here, but cannot be read
+
+    def add(self, folders: Sequence[RunFolder]) -> None:
+        known = {run.folder for run in self.runs}
+        for folder in dict.fromkeys(folders):
+            try:
+                self.runs += [] if folder in known else [Run.read(folder)]
+            except (Refusal, OSError, yaml.YAMLError, AttributeError, KeyError, TypeError):
+                self.missing.append(folder.path.name)
+
+    def add_sweep(self, path: Path) -> None:
+        sweep, folder = read_sweep(path), RunFolder(path)
+        self.swept += sweep.get("swept", [])
+        names = [job["name"] for job in sweep.get("work", {}).get("jobs", [])]
+        # A search's trials were cut short and chosen for their luck; only its finalists' fresh seeds compare fairly.
+        names = names or (folder.summary_file.exists() and folder.read_summary().get("final_runs")) or []
+        self.add([RunFolder(path / name) for name in names] or runs_of_sweep(path))
+
+
+def collect(references: Sequence[str], cwd: Path, uri: str | None) -> Collection:
+    """Each reference is a run, a sweep, a folder of those, an MLflow run id, or an MLflow experiment's name."""
+    collection = Collection()
+    for reference in references:
+        path = (cwd / os.path.expanduser(reference)).resolve()  # noqa: PTH111 (never raises)
+        inner = sorted(path.iterdir()) if os.path.isdir(path) else []  # noqa: PTH112 (never raises)
+        is_one = bool(inner) and _holds_runs(path)
+        if places := [path] if is_one else list(filter(_holds_runs, inner)):
+            collection.add([RunFolder(place) for place in places if not holds_sweep(place)])
+            for place in filter(holds_sweep, places):
+                collection.add_sweep(place)
+        elif is_run_id(reference):
+            collection.add([find_run(reference, cwd, uri)])
+        else:
+            collection.add(folders_of_experiment(reference, resolve_address(uri, cwd)))
+    return collection
+
+
+def _holds_runs(path: Path) -> bool:
+    return holds_sweep(path) or RunFolder(path).holds_run()

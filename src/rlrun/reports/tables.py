@@ -1,0 +1,101 @@
+"""A comparison as text, JSON and CSV."""
+
+import csv
+import io
+from typing import Any
+
+from rlrun.reports.comparison import FEWEST_SEEDS, FEWEST_SEEDS_AN_ENV, Comparison, Estimate
+from rlrun.reports.text import number, printable, table, written
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+
+
+def as_text(comparison: Comparison) -> str:
+    sections = [_standings(comparison)]
+    if comparison.pairs:
+        rows = [
+            [p.first.group.label, p.second.group.label, f"{p.probability:.2f}", f"{p.p_value:.2g}", p.verdict]
+            for p in comparison.pairs
+        ]
+        sections.append(table([["A", "B", "P(A beats B)", "p-value", "verdict"], *rows]))
+    notes = list(comparison.flags)
+    if not all(pair.has_enough_seeds for pair in comparison.pairs):
+        notes.append(f"A verdict needs {FEWEST_SEEDS} scores in each group, and {FEWEST_SEEDS_AN_ENV} on each env.")
+    sections.append("\n".join(f"! {printable(note)}" for note in notes))
+    return "\n\n".join(filter(None, sections))
+
+
+def _standings(comparison: Comparison) -> str:
+    pooled_envs = list(comparison.ranges or ())
+    rows = [["group", "n", "IQM", "95% interval", *pooled_envs]]
+    for standing in comparison.standings:
+        overall, by_env = standing.overall, standing.by_env
+        interval = f"[{number(overall.ci[0])}, {number(overall.ci[1])}]" if overall.ci else "-"
+        raw = [number(by_env[env].iqm if env in by_env else None) for env in pooled_envs]
+        rows.append([standing.group.label, str(overall.n), number(overall.iqm), interval, *raw])
+    return f"{printable(describe_scale(comparison))}\n{table(rows)}"
+
+
+def describe_scale(comparison: Comparison) -> str:
+    if comparison.ranges is None:
+        return f"Scores are the last policy's mean return on {', '.join(comparison.envs)}."
+    ranges = ", ".join(f"{env} {number(low)} to {number(high)}" for env, (low, high) in comparison.ranges.items())
+    return f"Scores are normalised: on each env 0 is the worst seed compared here and 1 the best ({ranges})."
+
+
+def _plain(estimate: Estimate) -> dict[str, Any]:
+    return {"n": estimate.n, "iqm": estimate.iqm, "ci": list(estimate.ci or (None, None))}
+
+
+def as_json(comparison: Comparison) -> dict[str, Any]:
+    groups = [
+        {"label": standing.group.label, "settings": standing.group.settings, "runs": len(standing.group.runs)}
+        | _plain(standing.overall)
+        | {
+            "envs": {
+                env: _plain(raw) | {"scores": standing.scores[env].tolist()} for env, raw in standing.by_env.items()
+            }
+        }
+        for standing in comparison.standings
+    ]
+    pairs = [
+        {
+            "a": pair.first.group.label,
+            "b": pair.second.group.label,
+            "probability": pair.probability,
+            "p_value": pair.p_value,
+            "winner": pair.winner and pair.winner.group.label,
+            "verdict": pair.verdict,
+        }
+        for pair in comparison.pairs
+    ]
+    scale = {"scale": describe_scale(comparison), "normalization": comparison.ranges}
+    return {"groups": groups, "pairs": pairs, **scale, "flags": comparison.flags}
+
+
+def as_csv(comparison: Comparison) -> str:
+    """A row for each group on each env, and for each group over all envs where those were pooled."""
+    keys = list(dict.fromkeys(key for standing in comparison.standings for key in standing.group.settings))
+    rows: list[list[Any]] = [["group", "env", "n", "iqm", "ci_low", "ci_high", *keys]]
+    for standing in comparison.standings:
+        estimates = ({"all, normalised": standing.overall} if comparison.ranges else {}) | standing.by_env
+        settings = [standing.group.settings.get(key) for key in keys]
+        for env, estimate in estimates.items():
+            rows.append(
+                [standing.group.label, env, estimate.n, estimate.iqm, *(estimate.ci or (None, None)), *settings]
+            )
+    return csv_text(rows)
+
+
+def csv_text(rows: list[list[Any]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows([map(_cell, row) for row in rows])
+    return text.getvalue()
+
+
+def _cell(value: Any) -> Any:
+    """An apostrophe keeps a spreadsheet from running text as a formula. Numbers stay numbers."""
+    if value is None or type(value) in (int, float):
+        return value
+    text = written(value)
+    return f"'{text}" if text.lstrip(" ").startswith(_FORMULA_STARTS) else text

@@ -1,0 +1,69 @@
+"""From an MLflow experiment's name to the folders of its runs."""
+
+import sqlite3
+from collections import defaultdict
+from contextlib import closing
+from pathlib import Path
+
+from rlrun.errors import Refusal, suggest
+from rlrun.run.folder import RunFolder
+from rlrun.run.tracking.address import Address, without_credentials
+from rlrun.run.tracking.description import FOLDER_TAG, NAME_TAG, RELATIVE_FOLDER_TAG, TOKEN_TAG
+from rlrun.run.tracking.local_store import is_store
+from rlrun.run.tracking.record import read_record
+from rlrun.run.tracking.store import Store
+
+Tags = dict[str, str]
+
+_TAGS_OF_EXPERIMENT = """
+    SELECT run_uuid, key, value FROM tags JOIN runs USING (run_uuid) JOIN experiments USING (experiment_id)
+    WHERE experiments.name = ? AND runs.lifecycle_stage = 'active' AND key LIKE 'rlrun.%' ORDER BY start_time
+"""
+
+
+def folders_of_experiment(name: str, address: Address | None) -> list[RunFolder]:
+    """Runs deleted in the UI are left out. The folder of a run that is out of reach holds no run."""
+    problem = f"{without_credentials(name)} is not a folder with runs in it"
+    if address is None or (address.file and not is_store(address.file)):
+        raise Refusal(f"{problem}, and there is no MLflow store here to hold such an experiment. Set tracking.uri.")
+    names, runs = _read_file(name, address.file) if address.file else _ask_server(name, address)
+    if name not in names:
+        raise Refusal(f"{problem}, nor an experiment in {address.public}. {suggest(name, names)}")
+    # A sweep's parent run has no name tag.
+    return [_folder_of(tags, address) for tags in runs if FOLDER_TAG in tags and NAME_TAG in tags]
+
+
+def _folder_of(tags: Tags, address: Address) -> RunFolder:
+    candidates = [Path(tags[FOLDER_TAG])]
+    if address.file and RELATIVE_FOLDER_TAG in tags:
+        candidates.insert(0, address.file.parent / tags[RELATIVE_FOLDER_TAG])
+    for path in candidates:
+        # Another run may since have taken the folder's name.
+        if (record := read_record(path)) and record.token == tags.get(TOKEN_TAG):
+            return RunFolder(path.resolve())
+    return RunFolder(path.with_name(f"{path.name} (moved or deleted)"))
+
+
+def _read_file(name: str, file: Path) -> tuple[list[str], list[Tags]]:
+    """Straight from SQLite: MLflow would take seconds to import, and would load every param."""
+    runs: dict[str, Tags] = defaultdict(dict)
+    with closing(sqlite3.connect(file, timeout=20)) as database:
+        names = [row[0] for row in database.execute("SELECT name FROM experiments WHERE lifecycle_stage = 'active'")]
+        for run_id, key, value in database.execute(_TAGS_OF_EXPERIMENT, (name,)):
+            runs[run_id][key] = value
+    return names, list(runs.values())
+
+
+def _ask_server(name: str, address: Address) -> tuple[list[str], list[Tags]]:
+    store = Store(address)
+    with store.explaining_failures():
+        experiment = store.client().get_experiment_by_name(name)
+        if experiment is None or experiment.lifecycle_stage != "active":
+            return [other.name for other in store.client().search_experiments()], []
+        runs: list[Tags] = []
+        token = None
+        while True:
+            page = store.client().search_runs([experiment.experiment_id], page_token=token)
+            runs += [run.data.tags for run in page]
+            if not (token := page.token):
+                return [name], runs

@@ -1,10 +1,31 @@
-"""The comparison with which a sweep ends."""
+"""The comparison with which a sweep ends. As an artifact, it reaches the sweep's parent run in MLflow."""
 
 from collections.abc import Sequence
 
+from rlrun.files import write_atomically
+from rlrun.reports.runs import Collection
+from rlrun.sweeps.display import say
 from rlrun.sweeps.job import Job
 from rlrun.sweeps.sweep import Sweep
 
 
 def conclude(sweep: Sweep, jobs: Sequence[Job], swept: Sequence[str]) -> None:
-    pass
+    # Only now: SciPy and Matplotlib take a second to import, which a refusal should not wait for.
+    from rlrun.reports import figure, tables
+    from rlrun.reports.comparison import compare
+
+    collection = Collection(swept=list(swept))
+    collection.add([job.folder for job in jobs])
+    if all(run.score is None for run in collection.runs):
+        return
+    comparison = compare(collection)
+    text = tables.as_text(comparison)
+    say(f"\n{text}")
+    save_artifact(sweep, "comparison.txt", text + "\n")
+    save_artifact(sweep, "comparison.csv", tables.as_csv(comparison))
+    save_artifact(sweep, "comparison.png", figure.draw(comparison, "train/return", "png"))
+
+
+def save_artifact(sweep: Sweep, name: str, content: str | bytes) -> None:
+    sweep.folder.artifacts.mkdir(exist_ok=True)
+    write_atomically(sweep.folder.artifacts / name, content)

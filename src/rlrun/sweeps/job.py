@@ -17,12 +17,19 @@ from rlrun.run.plan import Plan, plan_run
 from rlrun.sweeps.sweep import Sweep
 
 _LONGEST_FOLDER_NAME = 80
+_LONGEST_RUN_NAME = 250
 _TAIL_BYTES = 8192
 
 
 def folder_name(*words: str) -> str:
     name = "_".join(filter(None, words)).replace(" ", "_")
     return re.sub(r"[^\w.]+", "-", name, flags=re.ASCII)[:_LONGEST_FOLDER_NAME].strip("-.")
+
+
+def job_config(config: Tree, run_name: str | None) -> Tree:
+    """A job's settings as they are saved: free of credentials, and of where and how the sweep runs."""
+    tracking = {"uri": None, "run_name": run_name and run_name[:_LONGEST_RUN_NAME]}
+    return merge(config, {"run_dir": None, "resume": "never", "jobs": "auto", "tracking": tracking})
 
 
 @dataclass(frozen=True, eq=False)

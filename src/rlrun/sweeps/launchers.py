@@ -5,6 +5,7 @@ from typing import Protocol
 
 from rlrun.errors import Refusal
 from rlrun.run.cores import available_cores
+from rlrun.sweeps.extras import require_submitit
 from rlrun.sweeps.job import Job
 from rlrun.sweeps.sweep import Sweep
 from rlrun.sweeps.worker import JobProcess, preload
@@ -57,10 +58,9 @@ def choose_launcher(sweep: Sweep, job_count: int, threads: int | str) -> Launche
     # Hydra's joblib launcher means processes on this machine too, but in its pool one killed job ends them all.
     if choice.name in ("basic", "joblib"):
         return ThisMachine(capacity)
-    try:
-        from rlrun.sweeps.cluster import Cluster
-    except ModuleNotFoundError:
-        raise Refusal("This sweep's launcher needs submitit. Install it with: pip install 'rlrun[cluster]'") from None
+    require_submitit()
+    from rlrun.sweeps.cluster import Cluster
+
     return Cluster(sweep, capacity)
 
 

@@ -7,26 +7,18 @@ from pathlib import Path
 from rlrun.errors import Refusal
 from rlrun.reports.text import counted
 from rlrun.run.config.compose import Composer
-from rlrun.run.config.trees import Tree, differences, is_under, merge
+from rlrun.run.config.trees import Tree, differences, is_under
 from rlrun.run.plan import CHANGEABLE
 from rlrun.run.tracking.sweep import holds_sweep, read_sweep
 from rlrun.sweeps import overview
 from rlrun.sweeps.conclusion import conclude
-from rlrun.sweeps.display import describe_ending, say
+from rlrun.sweeps.display import say
 from rlrun.sweeps.grid import Point
-from rlrun.sweeps.job import Job, folder_name
+from rlrun.sweeps.job import Job, folder_name, job_config
 from rlrun.sweeps.launchers import choose_launcher
 from rlrun.sweeps.preflight import check_jobs, check_plans
 from rlrun.sweeps.runner import running
 from rlrun.sweeps.sweep import Sweep
-
-_LONGEST_RUN_NAME = 250
-
-
-def job_config(config: Tree, run_name: str | None) -> Tree:
-    """A job's settings as they are saved: free of credentials, and of where and how the sweep runs."""
-    tracking = {"uri": None, "run_name": run_name and run_name[:_LONGEST_RUN_NAME]}
-    return merge(config, {"run_dir": None, "resume": "never", "jobs": "auto", "tracking": tracking})
 
 
 def start_multirun(points: Sequence[Point], cwd: Path) -> int:
@@ -54,7 +46,7 @@ def start_multirun(points: Sequence[Point], cwd: Path) -> int:
 
 
 def resume_multirun(sweep: Sweep, work: Tree, overrides: Sequence[str]) -> int:
-    """The overrides apply to every job. Unlike a single run's, the `stop.*` limits stay: they say when a job is done."""
+    """The overrides apply to every job. The `stop.*` limits stay, since they say when a job is done."""
     jobs = _saved_jobs(sweep, work)
     if overrides:
         composer = Composer()
@@ -91,14 +83,8 @@ def _run(sweep: Sweep, jobs: Sequence[Job], swept: list[str], introduction: str 
 
     work = {"jobs": [{"name": job.name, "label": job.label, "config": job.config} for job in jobs]}
     with running(sweep, launcher, work, swept) as runner:
-        runner.submit(left)
-        done = len(jobs) - len(left)
-        with runner.display as display:
-            while runner.is_busy:
-                display.count(done, len(jobs), "job")
-                for job in runner.wait():
-                    done += 1
-                    say(f"[{done}/{len(jobs)}] {describe_ending(job)}")
+        with runner.display:
+            runner.run(jobs)
         say(f"\n{overview.results(jobs)}")
         if runner.signals:
             status, exit_status = "interrupted", 128 + runner.signals[0]

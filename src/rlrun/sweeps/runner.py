@@ -3,13 +3,13 @@
 import shlex
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from rlrun.run.config.trees import Tree
 from rlrun.run.process import caught_signals
 from rlrun.run.tracking import Tracker, open_sweep_instructions
-from rlrun.sweeps.display import Display, say
+from rlrun.sweeps.display import Display, describe_ending, say
 from rlrun.sweeps.job import Job
 from rlrun.sweeps.launchers import Launcher, Started
 from rlrun.sweeps.sweep import Sweep
@@ -33,6 +33,17 @@ class Runner:
     @property
     def has_room(self) -> bool:
         return not self.signals and len(self._waiting) + len(self._started) < self._launcher.capacity
+
+    def run(self, jobs: Sequence[Job]) -> None:
+        """Those that are not done yet, with a line for each as it ends."""
+        left = [job for job in jobs if not job.is_done()]
+        done = len(jobs) - len(left)
+        self.submit(left)
+        while self.is_busy:
+            self.display.count(done, len(jobs), "job")
+            for job in self.wait():
+                done += 1
+                say(f"[{done}/{len(jobs)}] {describe_ending(job)}")
 
     def submit(self, jobs: Iterable[Job]) -> None:
         self._waiting.extend(jobs)

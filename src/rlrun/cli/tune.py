@@ -1,0 +1,40 @@
+"""Search for hyperparameters with Optuna.
+
+Usage: rlrun tune [algo=ppo] [env=cartpole] [key=value ...] [key=SPACE ...] [--config-dir DIR]
+
+  rlrun tune algo=ppo env=pendulum                                    the algorithm's default space
+  rlrun tune 'optimizer.lr=tag(log,interval(1e-5,1e-2))' algo.epochs=4,10,20
+
+  SPACE            a,b,c  choice(a,b)  range(1,9)  interval(0,1)  int(interval(1,9))  tag(log,interval(1e-5,1))
+  search=NAME      a space in YAML: a file, or one under search/ in a config folder
+  trials=30        how many sets of values to try
+  seeds=3          runs for each trial, whose score is their interquartile mean
+  rungs=4          a weak trial is pruned after any of this many equal parts of its budget; 1 never prunes
+  finalists=3      how many of the best trials run again on fresh seeds, which choose the winner
+  final_seeds=5    how many fresh seeds each of them gets
+
+jobs, run_dir and hydra/launcher work as for `rlrun -m`. `rlrun resume SWEEP [trials=N]` goes on with a search.
+"""
+
+from pathlib import Path
+
+from rlrun.cli.arguments import FlagParser
+from rlrun.sweeps.extras import require_optuna
+
+_OWN_KEYS = ("search", "trials", "seeds", "rungs", "finalists", "final_seeds")
+
+
+def main(args: list[str]) -> int:
+    parser = FlagParser()
+    parser.add_argument("overrides", nargs="*")
+    parser.add_argument("-cd", "--config-dir", "-cp", "--config-path", action="append", type=Path, default=[])
+    parser.add_argument("-cn", "--config-name", default="config")
+    options = parser.parse_intermixed_args(args)
+    require_optuna()
+
+    from rlrun.sweeps.search import start_search
+
+    pairs = [(text, *text.partition("=")[::2]) for text in options.overrides]
+    own_keys = {key: value for _, key, value in pairs if key in _OWN_KEYS}
+    overrides = [text for text, key, _ in pairs if key not in _OWN_KEYS]
+    return start_search(overrides, own_keys, options.config_dir, options.config_name, Path.cwd())

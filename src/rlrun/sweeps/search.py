@@ -1,0 +1,154 @@
+"""A search from its command line to its winner.
+
+The best trial's score is too good: it was picked for being high, luck included. So the best few run again on seeds
+that the search never saw, and those scores alone choose the winner and are reported.
+"""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from optuna.trial import FrozenTrial
+
+from rlrun.errors import Refusal
+from rlrun.files import write_atomically
+from rlrun.reports.comparison import Estimate
+from rlrun.reports.tables import csv_text
+from rlrun.reports.text import counted, number, table
+from rlrun.run.config.compose import Composer
+from rlrun.run.config.trees import Tree, is_under
+from rlrun.run.config.validation import checked
+from rlrun.run.tracking.sweep import holds_sweep
+from rlrun.sweeps import overview
+from rlrun.sweeps.conclusion import conclude, save_artifact
+from rlrun.sweeps.display import say
+from rlrun.sweeps.experiment_file import experiment_file
+from rlrun.sweeps.grid import SHARED_KEYS, key_of
+from rlrun.sweeps.job import Job
+from rlrun.sweeps.launchers import choose_launcher
+from rlrun.sweeps.preflight import check_jobs
+from rlrun.sweeps.runner import Runner, running
+from rlrun.sweeps.search_plan import SearchPlan, SearchSize
+from rlrun.sweeps.space import as_overrides, check_space, divide
+from rlrun.sweeps.sweep import Sweep
+from rlrun.sweeps.trials import Trials, seed_scores
+
+# Slurm would take them all at once, and then no trial could learn from another.
+_TRIALS_AT_ONCE_ON_SLURM = 8
+_GROWABLE = ("trials", "finalists", "final_seeds")
+
+
+def start_search(
+    overrides: Sequence[str], own_keys: Mapping[str, str], config_dirs: list[Path], config_name: str, cwd: Path
+) -> int:
+    """`own_keys` holds `search` and the keys of `SearchSize`, as typed."""
+    size = checked(SearchSize, {key: value for key, value in own_keys.items() if key != "search"})
+    composer = Composer(config_dirs, config_name)
+    fixed, spanning = divide(composer, overrides, own_keys.get("search"))
+    base = composer.compose(fixed)
+    if not base.settings.eval.episodes:
+        raise Refusal("eval.episodes=0 leaves a search no score to go by. Give at least 1.")
+    name = base.settings.tracking.run_name or f"search for {base.settings.algo.name} on {base.settings.env.name}"
+    sweep = Sweep.new("search", base, name, cwd)
+    # The sweep holds the rest, and without the credentials that tracking.uri may have.
+    kept = [text for text in fixed if not is_under(key_of(text), SHARED_KEYS) or key_of(text) == "tracking.experiment"]
+    folders = [folder.resolve() for folder in config_dirs]
+    plan = SearchPlan(size=size, fixed=kept, spanning=spanning, config_dirs=folders, config_name=config_name)
+    if base.settings.resume == "auto" and holds_sweep(sweep.path):
+        _require_same_search(sweep, plan)
+    else:
+        sweep.require_vacant()
+    check_space(composer, fixed, plan.space)
+    check_jobs([Job(sweep, "trial", "", plan.base.plain())])
+    return _run(sweep, plan)
+
+
+def resume_search(sweep: Sweep, work: Tree, overrides: Sequence[str]) -> int:
+    changes = dict(text.partition("=")[::2] for text in overrides)
+    for key in changes.keys() - set(_GROWABLE):
+        raise Refusal(f"{key}={changes[key]}: a search that has begun takes only {', '.join(_GROWABLE)} and jobs.")
+    return _run(sweep, SearchPlan(**work | {"size": checked(SearchSize, work["size"] | changes)}))
+
+
+def _require_same_search(sweep: Sweep, plan: SearchPlan) -> None:
+    saved, asked = Sweep.load(sweep.path, sweep.cwd)[1], plan.plain()
+    asked["size"] |= {key: saved.get("size", {}).get(key) for key in _GROWABLE}
+    if asked != saved:
+        raise Refusal(f"run_dir={sweep.path} holds another sweep than this command's. Choose another run_dir.")
+
+
+def _run(sweep: Sweep, plan: SearchPlan) -> int:
+    size, swept = plan.size, [key_of(text) for text in plan.spanning]
+    is_unbounded = sweep.launcher.name == "slurm" and sweep.parallel == "auto"
+    at_once = min(size.trials, _TRIALS_AT_ONCE_ON_SLURM) if is_unbounded else size.trials
+    launcher = choose_launcher(sweep, max(at_once * size.seeds, size.finalists * size.final_seeds), plan.base.threads)
+    say(f"{counted(size.trials, 'trial')} of {counted(size.seeds, 'seed')}; jobs run {launcher.describe()}.")
+    say(table([["", *text.split("=", 1)] for text in plan.spanning]))
+
+    with running(sweep, launcher, plan.plain(), swept) as runner:
+        trials = Trials(sweep, plan, runner)
+        with runner.display:
+            trials.run()
+            best = [] if runner.signals else trials.best(size.finalists)
+            finals = {trial.number: plan.final_jobs(sweep, trial.number, trial.params) for trial in best}
+            final_jobs = [job for jobs in finals.values() for job in jobs]
+            _run_finals(runner, final_jobs, plan)
+        save_artifact(sweep, "trials.csv", _trials_csv(trials.study.trials, plan))
+        if runner.signals:
+            status, exit_status, winner = "interrupted", 128 + runner.signals[0], None
+        else:
+            conclude(sweep, final_jobs, swept)
+            winner = _crown(sweep, plan, best, finals)
+            status, exit_status = ("finished", 0) if winner else ("failed", 1)
+        sweep.write_summary(status, best=winner, final_runs=[job.name for job in final_jobs])
+    return exit_status
+
+
+def _run_finals(runner: Runner, jobs: list[Job], plan: SearchPlan) -> None:
+    if jobs:
+        say(f"\nThe best trials run again on seeds {plan.fresh_seeds[0]} to {plan.fresh_seeds[-1]}.")
+        runner.run(jobs)
+
+
+def _crown(sweep: Sweep, plan: SearchPlan, best: list[FrozenTrial], finals: dict[int, list[Job]]) -> Tree | None:
+    """Choose among the finalists that came through every fresh seed, and write the winner as an experiment."""
+    for failure in overview.failures([job for jobs in finals.values() for job in jobs]):
+        say(f"\n{failure}")
+    whole = [trial for trial in best if all(job.is_done() for job in finals[trial.number])]
+    if not whole:
+        say("\nThere is no winner: no trial came through all of its seeds.")
+        return None
+    fresh = {trial.number: Estimate.of([seed_scores(finals[trial.number])]) for trial in whole}
+    whole.sort(key=lambda trial: -fresh[trial.number].iqm)
+    rows = [
+        [str(t.number), number(t.value), number(fresh[t.number].iqm), " ".join(as_overrides(t.params))] for t in whole
+    ]
+    say(f"\n{table([['trial', 'in the search', 'on fresh seeds', 'values'], *rows])}")
+
+    winner, estimate = whole[0], fresh[whole[0].number]
+    interval = f" [{number(estimate.ci[0])}, {number(estimate.ci[1])}]" if estimate.ci else ""
+    result = (
+        f"trial {winner.number}, with an IQM of {number(estimate.iqm)}{interval} on {counted(estimate.n, 'fresh seed')}"
+    )
+    text = experiment_file(plan.settings(winner.params), f"The winner of a search: {result}.")
+    file = sweep.path / "conf/experiment/best.yaml"
+    file.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(file, text)
+    save_artifact(sweep, file.name, text)
+    say(f"\nThe winner is {result}.\nRun it with: rlrun -cd {shlex.quote(str(file.parents[1]))} experiment=best")
+    return {
+        "trial": winner.number,
+        "overrides": as_overrides(winner.params),
+        "score": estimate.iqm,
+        "ci": estimate.ci,
+        "seeds": list(plan.fresh_seeds),
+    }
+
+
+def _trials_csv(trials: Sequence[FrozenTrial], plan: SearchPlan) -> str:
+    rows: list[list[Any]] = [["trial", "state", "score", *map(key_of, plan.space), "error"]]
+    for trial in trials:
+        values = [trial.params.get(key) for key in plan.space]
+        rows.append([trial.number, trial.state.name.lower(), trial.value, *values, trial.user_attrs.get("error")])
+    return csv_text(rows)

@@ -1,0 +1,127 @@
+"""The first stage of a search: Optuna proposes values, and each trial climbs its rungs until it is done or pruned."""
+
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+import optuna
+from optuna.storages.journal import JournalFileBackend, JournalStorage
+from optuna.trial import FrozenTrial, Trial, TrialState
+
+from rlrun.errors import Refusal
+from rlrun.reports.statistics import interquartile_mean
+from rlrun.reports.text import number
+from rlrun.seeding import derive_seed
+from rlrun.sweeps.display import say
+from rlrun.sweeps.job import Job
+from rlrun.sweeps.runner import Runner
+from rlrun.sweeps.search_plan import SearchPlan
+from rlrun.sweeps.space import as_overrides
+from rlrun.sweeps.sweep import Sweep
+
+STUDY_FILE = "optuna.journal"
+_TRIALS_BEFORE_PRUNING = 4
+_RANDOM_TRIALS = 8
+
+
+def seed_scores(jobs: Sequence[Job]) -> np.ndarray:
+    return np.array([job.summary()["eval_return"] for job in jobs], float)
+
+
+class Trials:
+    def __init__(self, sweep: Sweep, plan: SearchPlan, runner: Runner) -> None:
+        self._sweep, self._plan, self._runner = sweep, plan, runner
+        self._owners: dict[Job, Trial] = {}  # of the jobs under way
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        journal = str(sweep.path / STUDY_FILE)
+        # The sweep's own lock admits one writer; Optuna's would outlive a killed one.
+        (sweep.path / f"{STUDY_FILE}.lock").unlink(missing_ok=True)
+        self.study = optuna.create_study(
+            storage=JournalStorage(JournalFileBackend(journal)),
+            study_name="rlrun",
+            direction="maximize",
+            pruner=optuna.pruners.MedianPruner(n_startup_trials=_TRIALS_BEFORE_PRUNING),
+            load_if_exists=True,
+        )
+
+    def run(self) -> None:
+        """Until the study has its number of trials, or the sweep is told to stop."""
+        runner, wanted = self._runner, self._plan.size.trials
+        for frozen in self._in_state(TrialState.RUNNING):  # left by an earlier command
+            self._climb(Trial(self.study, frozen._trial_id))
+        while True:
+            while runner.has_room and len(self._in_state()) < wanted:
+                self._climb(self._propose())
+            if not runner.is_busy:
+                return
+            runner.display.count(len(self._in_state()) - len(self._in_state(TrialState.RUNNING)), wanted, "trial")
+            for job in runner.wait():
+                trial = self._owners.pop(job)
+                if trial not in self._owners.values() and not runner.signals:
+                    self._judge(trial)
+
+    def best(self, count: int) -> list[FrozenTrial]:
+        """Of those that ran to the end, and no two with the same values."""
+        distinct: dict[str, FrozenTrial] = {}
+        for trial in sorted(self._in_state(TrialState.COMPLETE), key=lambda trial: -(trial.value or 0.0)):
+            distinct.setdefault(str(as_overrides(trial.params)), trial)
+        return list(distinct.values())[:count]
+
+    def _in_state(self, *states: TrialState) -> list[FrozenTrial]:
+        return self.study.get_trials(deepcopy=False, states=states or None)
+
+    def _propose(self) -> Trial:
+        # Seeded by the trial's number, so that a resumed study does not propose its first values again.
+        seed = derive_seed(self._plan.base.seed, "search", len(self._in_state()))
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
+            # The "liar" keeps parallel trials from all trying the same promising place.
+            self.study.sampler = optuna.samplers.TPESampler(
+                n_startup_trials=_RANDOM_TRIALS, seed=seed, constant_liar=True
+            )
+            return self.study.ask(self._plan.space)
+
+    def _rung(self, trial: Trial) -> int:
+        return len(self._in_state()[trial.number].intermediate_values) + 1
+
+    def _jobs(self, trial: Trial) -> list[Job]:
+        return self._plan.trial_jobs(self._sweep, trial.number, trial.params, self._rung(trial))
+
+    def _climb(self, trial: Trial) -> None:
+        try:
+            if trial.params.keys() != self._plan.space.keys():
+                raise Refusal("The search was killed while it chose this trial's values.")
+            left = [job for job in self._jobs(trial) if not job.is_done()]
+        except Refusal as clash:
+            return self._fail(trial, str(clash))
+        if not left:
+            return self._judge(trial)
+        self._owners |= dict.fromkeys(left, trial)
+        return self._runner.submit(left)
+
+    def _judge(self, trial: Trial) -> None:
+        jobs, rung, rungs = self._jobs(trial), self._rung(trial), self._plan.size.rungs
+        for job in jobs:
+            if not job.is_done():
+                return self._fail(trial, str(job.summary().get("error") or f"{job.label} was interrupted."))
+        if not np.isfinite(scores := seed_scores(jobs)).all():
+            return self._fail(trial, "A score is not a finite number.")
+        score = float(interquartile_mean(scores))
+        if rung == rungs:
+            self.study.tell(trial, score)
+            return _announce(trial, f"score {number(score)}")
+        trial.report(score, rung)
+        if trial.should_prune():
+            self.study.tell(trial, state=TrialState.PRUNED)
+            return _announce(trial, f"pruned at {rung}/{rungs} with {number(score)}")
+        return self._climb(trial)
+
+    def _fail(self, trial: Trial, cause: str) -> None:
+        trial.set_user_attr("error", cause)
+        self.study.tell(trial, state=TrialState.FAIL)
+        _announce(trial, "failed")
+        say(f"  {cause.splitlines()[-1]}")
+
+
+def _announce(trial: Trial, outcome: str) -> None:
+    say(f"trial {trial.number}: {outcome}  {' '.join(as_overrides(trial.params))}")

@@ -40,7 +40,11 @@ class Agent:
         if mode not in self._actors:
             self._actors[mode] = Actor(self.network, self.observation_spec, 1, mode, self._compile)
         actor = self._actors[mode]
+        encoded = self._observer(obs)
+        for key, entry in encoded.items():
+            if entry.dtype.kind == "f" and not np.isfinite(entry).all():  # The argmax of NaNs would be action 0.
+                raise ValueError(f"The observation ({key}) is not finite.")
         actor.carry[:] = self._carry
-        action, _ = actor(self._observer(obs), None if greedy else self.network.draw_noise(self.rng, 1))
+        action, _ = actor(encoded, None if greedy else self.network.draw_noise(self.rng, 1))
         self._carry[:] = actor.carry
         return self.action_spec.decode(action[0].copy())

@@ -25,18 +25,20 @@ _TRACED_BATCH = 2  # torch takes a size of 1 for a constant.
 
 
 def to_onnx(agent: Agent) -> onnx.ModelProto:
-    agent = _plain_copy(agent)
     try:
+        agent = _plain_copy(agent)
         model = _trace(AgentGraph(agent).eval())
+        verify(model.SerializeToString(), agent)
+    except RunFailure:
+        raise
     except Exception as error:
-        cause = str(error.__cause__ or error).strip().splitlines()[0]
+        cause = str(error.__cause__ or error).strip().partition("\n")[0]
         raise RunFailure(
             f"The policy cannot be written as ONNX: {cause}\n"
             "A network must use PyTorch operations alone, and branch on neither a tensor's values nor the batch's size."
         ) from error
     spaces = {"observation": agent.observation_spec.to_json(), "action": agent.action_spec.to_json()}
     onnx.helper.set_model_props(model, {"rlrun.spaces": json.dumps(spaces)})
-    verify(model.SerializeToString(), agent)
     return model
 
 
@@ -91,6 +93,9 @@ def _trace(graph: AgentGraph) -> onnx.ModelProto:
     model = program.model_proto
     for node in model.graph.node:
         del node.metadata_props[:]  # stack traces, with the paths of this machine
+    del model.graph.value_info[:]  # It knows the batch's size by the exporter's own name for it.
+    for end in (*model.graph.input, *model.graph.output):
+        end.type.tensor_type.shape.dim[0].dim_param = "N"
     return model
 
 

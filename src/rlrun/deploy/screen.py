@@ -56,7 +56,7 @@ class Screen:
     def _make(self, settings: EnvSettings) -> gym.Env:
         """The env, once it has drawn its first picture."""
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".*render_mode")  # What does not work is refused here.
+            warnings.filterwarnings("ignore", ".*render")  # What does not work is refused here.
             env = make_env(settings, "human" if self._window else "rgb_array")
         try:
             if self._window and "human" not in env.metadata.get("render_modes", ()):

@@ -46,12 +46,12 @@ def verify(model: bytes, agent: Agent) -> None:
 def sample_observations(spec: ObservationSpec, steps: int, batch: int) -> list[np.ndarray]:
     """Random raw observations: an array [steps, batch, ...] for each leaf."""
     arrays = []
-    for leaf in spec.leaves:
+    for seed, leaf in enumerate(spec.leaves):
         space: Any = spec.space
         for key in leaf.path:
             space = space[key]
         space = _with_usable_bounds(space)
-        space.seed(len(arrays))
+        space.seed(seed)
         arrays.append(np.array([[space.sample() for _ in range(batch)] for _ in range(steps)], leaf.dtype))
     return arrays
 

@@ -37,7 +37,7 @@ def _on_observations(play: RandomPlay, settings: EnvSettings, envs: Envs) -> Ite
     if all(np.array_equal(*span) for name, span in play.ranges.items() if name != "reward"):
         yield "The observation never changed."
     if play.without_actions:
-        yield f"The {ACTION_MASK} allowed nothing at {play.without_actions:,} steps. Allow an action, or end the episode."
+        yield f"The {ACTION_MASK} allowed nothing at {play.without_actions:,} steps. Allow one, or end the episode."
 
 
 def _on_rewards(play: RandomPlay, settings: EnvSettings) -> Iterator[str]:
@@ -45,7 +45,7 @@ def _on_rewards(play: RandomPlay, settings: EnvSettings) -> Iterator[str]:
         yield f"Rewards reach {peak:.4g}, which makes values slow to learn. Set env.normalize_reward=true."
     low, high = play.ranges["reward"]
     if low == high and (low == 0 or len(set(play.returns)) == 1 < len(play.returns)):
-        yield f"Every reward was {low:g}, and every return the same: there is nothing to learn until exploring finds more."
+        yield f"Every reward was {low:g}, and every return the same: nothing is learned until exploring finds more."
 
 
 def _on_episodes(play: RandomPlay, settings: EnvSettings, envs: Envs) -> Iterator[str]:

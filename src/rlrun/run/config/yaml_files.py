@@ -58,6 +58,11 @@ def parse(text: str, path: Path) -> DictConfig:
         has_tab = "\t" in "".join(text.splitlines()[line : line + 1])
         advice = " YAML is indented with spaces, never tabs." if has_tab else ""
         raise Refusal(f"{path}, line {line + 1}: {error.problem}.{advice}") from None
+    except yaml.reader.ReaderError as error:
+        line = text.count("\n", 0, text.index(chr(error.character)))
+        raise Refusal(
+            f"{path}, line {line + 1}: {error.reason}. Delete the character U+{error.character:04X}."
+        ) from None
     except (yaml.YAMLError, OmegaConfBaseException, ValueError) as error:
         raise Refusal(f"{path}: {' '.join(str(error).split())}") from None
 

@@ -58,7 +58,7 @@ def main(args: list[str]) -> int:
     composer = Composer(options.config_dir, options.config_name)
     if options.shell_completion:
         complete(composer, options.overrides)
-    elif options.multirun:
+    elif options.multirun or "hydra.mode=MULTIRUN" in options.overrides:
         from rlrun.cli.multirun import multirun
 
         return multirun(composer, options)

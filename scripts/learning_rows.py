@@ -15,6 +15,13 @@ class Row:
 ROWS = [
     Row("ppo-cartpole", "algo=ppo env=cartpole", 475),
     Row("ppo-breakout", "algo=ppo env=breakout stop.steps=500k", 9, seeds=1, score="train_return"),
+    Row("ppo-lstm-hidden-velocities", "experiment=cartpole_memory", 450),
+    Row("ppo-mlp-hidden-velocities", "experiment=cartpole_memory model=mlp", None),
+    Row("reinforce-cartpole", "algo=reinforce env=cartpole", 450),
+    Row("vpg-cartpole", "algo=vpg env=cartpole", 450),
+    *(Row(f"{algo}-cartpole", f"algo={algo} env=cartpole", 475) for algo in ("a2c", "trpo", "acktr", "acer", "sil")),
+    *(Row(f"{algo}-acrobot", f"algo={algo} env=acrobot", -100) for algo in ("a2c", "trpo", "acktr", "acer")),
+    Row("trpo-pendulum", "algo=trpo env=pendulum", -250),
     Row("dqn-cartpole", "algo=dqn env=cartpole", 475),
     Row("dqn-prioritized-cartpole", "algo=dqn replay=prioritized env=cartpole", 475),
     Row("dqn_ensemble-cartpole", "algo=dqn_ensemble env=cartpole", 475),

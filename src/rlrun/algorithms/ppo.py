@@ -7,9 +7,8 @@ is clipped, and the value's change may be clipped too. `target_kl` adds an early
 import torch
 from torch import Tensor
 
-from rlrun.algorithms.base import Algorithm, Context
-from rlrun.algorithms.on_policy import Batch, as_batch, estimate_advantages, shuffled
-from rlrun.models.actor_critic import ActorCritic
+from rlrun.algorithms.base import Context
+from rlrun.algorithms.on_policy import ActorCriticAlgorithm, Batch, as_batch, shuffled
 from rlrun.ops.distributions import Distribution
 from rlrun.ops.statistics import approximate_kl, explained_variance, standardize
 from rlrun.rollout import Rollout
@@ -30,17 +29,12 @@ def value_loss(value: Tensor, target: Tensor, old_value: Tensor, clip: Tensor | 
     return error.mean()
 
 
-class PPO(Algorithm[PPOSettings]):
-    policy: ActorCritic
-
+class PPO(ActorCriticAlgorithm[PPOSettings]):
     def __init__(self, settings: PPOSettings, context: Context) -> None:
-        super().__init__(settings, context)
-        self.policy = ActorCritic(context.model, context.actions, settings.shared, settings.log_std_init)
-        self.policy.to(self.device)
+        super().__init__(settings, context, settings.shared)
         self.optimizer = context.optimizer(self.policy.parameter_groups())
         self.clip = context.dials.add("clip", settings.clip)
         self.value_clip = settings.value_clip and context.dials.add("value_clip", settings.value_clip)
-        self.entropy_coef = context.dials.add("entropy_coef", settings.entropy_coef)
         self._update = context.compile(self.update, "PPO's update")
         self._kl = context.compile(self.kl, "PPO's KL check")
 
@@ -66,14 +60,12 @@ class PPO(Algorithm[PPOSettings]):
     def kl(self, batch: Batch, index: Tensor) -> Tensor:
         """How far the policy has moved from the one that acted, on a minibatch."""
         minibatch = batch.take(index)
-        pi, _ = self.policy.unroll(minibatch.obs, minibatch.first, minibatch.carry)
+        pi = self.policy.unroll_actor(minibatch.obs, minibatch.first, minibatch.carry)
         return approximate_kl(pi.log_prob(minibatch.action) - minibatch.log_prob)
 
     def learn(self, rollout: Rollout, step: int) -> None:
         settings = self.settings
-        reward = self.reward_normalizer(rollout.reward)
-        advantage = estimate_advantages(rollout, reward, self.policy, settings.gamma, settings.gae_lambda)
-        batch = as_batch(rollout, advantage, longest=settings.batch_size)
+        batch = as_batch(rollout, self.advantages(rollout), settings.batch_size if self.policy.recurrent else 1)
         self.meter.record("diagnostics", explained_variance=explained_variance(batch.value, batch.target))
 
         actor = "shared" if settings.shared else "actor"

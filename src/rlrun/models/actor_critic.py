@@ -1,6 +1,7 @@
-"""A stochastic policy with a state-value critic, for the policy-gradient methods."""
+"""A stochastic policy, alone or with a critic, for the policy-gradient methods."""
 
 from collections.abc import Iterable
+from typing import cast
 
 import numpy as np
 import torch
@@ -50,6 +51,11 @@ class Actor(Policy):
         pi = self.distribution(features, obs)
         return Decision(pi.mode() if mode == "greedy" else pi.sample(noise), carry, {})
 
+    def unroll_actor(self, obs: Obs, first: Tensor, carry: Tensor | None) -> Distribution:
+        """The policy along sequences of raw observations [T, B, ...]."""
+        own_carry = None if carry is None else carry[:, : self.torso.carry_size]
+        return self.distribution(self.torso.unroll(self.normalizer(obs), first, own_carry), obs)
+
 
 class ActorCritic(Actor):
     """An actor that records each action's log-probability and each observation's value as it explores.
@@ -58,10 +64,12 @@ class ActorCritic(Actor):
     the carry.
     """
 
-    def __init__(self, model: Model, actions: ActionSpec, shared: bool, log_std_init: float = 0.0) -> None:
+    def __init__(
+        self, model: Model, actions: ActionSpec, shared: bool, log_std_init: float = 0.0, values: int = 1
+    ) -> None:
         super().__init__(model, actions, log_std_init, role=None if shared else "actor")
         self.critic_torso = None if shared else model.torso("critic")
-        self.value_head = model.head(self.critic_torso or self.torso, 1)
+        self.value_head = model.head(self.critic_torso or self.torso, values)
         self.carry_size += 0 if self.critic_torso is None else self.critic_torso.carry_size
 
     def parameter_groups(self) -> dict[str, Iterable[Tensor]]:
@@ -90,6 +98,12 @@ class ActorCritic(Actor):
         critic_features = features if self.critic_torso is None else self.critic_torso.unroll(obs, first, critic_carry)
         return self.distribution(features, obs), self.value_head(critic_features).squeeze(-1)
 
+    def unroll_critic(self, obs: Obs, first: Tensor, carry: Tensor | None) -> Tensor:
+        """The values alone, of a critic with its own torso."""
+        assert self.critic_torso is not None
+        features = self.critic_torso.unroll(self.normalizer(obs), first, self._split(carry)[1])
+        return self.value_head(features).squeeze(-1)
+
     def _step(self, obs: Obs, carry: Tensor | None, with_value: bool) -> tuple[Tensor, Tensor | None, Tensor | None]:
         obs = self.normalizer(obs)
         actor_carry, critic_carry = self._split(carry)
@@ -106,3 +120,29 @@ class ActorCritic(Actor):
         if carry is None or self.critic_torso is None:
             return carry, None
         return carry[:, : self.torso.carry_size], carry[:, self.torso.carry_size :]
+
+
+class ActorQCritic(ActorCritic):
+    """A feed-forward softmax actor whose critic values every action. It records its whole distribution."""
+
+    def __init__(self, model: Model, actions: ActionSpec, shared: bool) -> None:
+        super().__init__(model, actions, shared, values=actions.choices[0])
+
+    def forward(self, obs: Obs, carry: Tensor | None, noise: Tensor, mode: Mode) -> Decision:
+        pi = self.softmax(self.torso(self.normalizer(obs)), obs)
+        action = pi.mode() if mode == "greedy" else pi.sample(noise)
+        return Decision(action, None, {"log_probs": pi.log_probs} if mode == "explore" else {})
+
+    def softmax(self, features: Tensor, obs: Obs) -> Categorical:
+        return cast(Categorical, self.distribution(features, obs))
+
+    def evaluate(self, obs: Obs) -> tuple[Categorical, Tensor]:
+        """The policy and Q(s, .), [N, A], at raw observations [N, ...]."""
+        obs = self.normalizer(obs)
+        features = self.torso(obs)
+        q = self.value_head(features if self.critic_torso is None else self.critic_torso(obs))
+        return self.softmax(features, obs), q
+
+    def value(self, obs: Obs, carry: Tensor | None) -> Tensor:
+        pi, q = self.evaluate(obs)
+        return pi.expectation(q)

@@ -1,4 +1,4 @@
-"""Regression losses on temporal-difference errors."""
+"""Losses that several algorithms have in common."""
 
 from typing import Literal
 
@@ -15,3 +15,8 @@ def td_loss(error: Tensor, weight: Tensor, kind: Literal["huber", "squared"] = "
     if kind == "huber":
         each = torch.where(error.abs() <= 1, 0.5 * each, error.abs() - 0.5)
     return (weight * each).mean(-1).sum()
+
+
+def policy_gradient_loss(log_prob: Tensor, advantage: Tensor) -> Tensor:
+    """Its gradient is minus the mean of advantage x grad log pi (Williams 1992). Both have one shape."""
+    return -(advantage.detach() * log_prob).mean()

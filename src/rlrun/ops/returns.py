@@ -22,6 +22,11 @@ def discounts(terminated: Tensor, truncated: Tensor, gamma: float) -> Discounts:
     return Discounts(bootstrap=gamma * ~terminated, trace=gamma * ~(terminated | truncated))
 
 
+def next_values(following: Tensor, at_limit: Tensor, truncated: Tensor) -> Tensor:
+    """The value that each step led to. After a time limit, the one `following` it is another episode's."""
+    return torch.where(truncated, at_limit, following)
+
+
 def discounted_sum(terms: Tensor, weights: Tensor) -> Tensor:
     """Solve x[t] = terms[t] + weights[t] * x[t+1] backwards from x[T] = 0. All are [T, ...]."""
     # A long loop over tiny rows: numpy does it ten times sooner than torch.
@@ -37,6 +42,22 @@ def generalized_advantages(
     """GAE (Schulman et al. 2016); lambda = 1 gives the n-step return minus the value. All are [T, B]."""
     td_error = reward + discount.bootstrap * next_value - value
     return discounted_sum(td_error, gae_lambda * discount.trace)
+
+
+def monte_carlo_returns(reward: Tensor, discount: Discounts, at_limit: Tensor | float = 0.0) -> Tensor:
+    """The discounted rewards from each step [T, ...] to its episode's end, where a time limit adds `at_limit`."""
+    return discounted_sum(reward + (discount.bootstrap - discount.trace) * at_limit, discount.trace)
+
+
+def retrace(reward: Tensor, q: Tensor, next_value: Tensor, discount: Discounts, trace: Tensor) -> Tensor:
+    """Retrace targets (Munos et al. 2016) for the values `q` of the actions taken. All are [T, B].
+
+    `trace` is each action's capped importance ratio, which weighs that step's error in the targets before it.
+    """
+    targets = list(reward + discount.bootstrap * next_value)
+    for t in reversed(range(len(targets) - 1)):
+        targets[t] = targets[t] + discount.trace[t] * trace[t + 1] * (targets[t + 1] - q[t + 1])
+    return torch.stack(targets)
 
 
 def n_step_return(reward: Tensor, discount: Discounts) -> tuple[Tensor, Tensor]:

@@ -35,12 +35,21 @@ class PrioritizedReplay(UniformReplay):
         self.tree = SumTree(self.slot_count)  # of priority ** alpha
         self.max_priority = 1.0
 
-    def add(self, rollout: Rollout) -> None:
+    def add(self, rollout: Rollout, drawable: bool = True) -> None:
+        """Windows that are not `drawable` wait for `admit`."""
         before = self.starts
         super().add(rollout)
         self._set_rows(range(before.start, min(before.stop, self.starts.start)), 0.0)
-        # A new window gets the largest priority so far, so that it is soon drawn and given its own.
-        self._set_rows(range(max(before.stop, self.starts.start), self.starts.stop), self.max_priority**self.alpha)
+        if drawable:
+            self._set_rows(range(max(before.stop, self.starts.start), self.starts.stop), self._new_mass)
+
+    def admit(self, row: np.ndarray, env: np.ndarray) -> None:
+        self.tree.set(self.slots(row, env), self._new_mass)
+
+    @property
+    def _new_mass(self) -> float:
+        """A new window gets the largest priority so far, so that it is soon drawn and given its own."""
+        return float(self.max_priority**self.alpha)
 
     def draw(self, count: int) -> Draw:
         """Stratified: one window from each of `count` equal shares of the total priority."""
@@ -62,9 +71,9 @@ class PrioritizedReplay(UniformReplay):
             slots = self.slots(np.arange(rows.start, rows.stop)[:, None], np.arange(self.store.num_envs))
             self.tree.set(slots.ravel(), mass)
 
-    def prefill(self, state: State, source: str) -> None:
+    def prefill(self, state: State, source: str, drawable: bool = True) -> None:
         super().prefill(state, source)
-        self._set_rows(self.starts, self.max_priority**self.alpha)
+        self._set_rows(self.starts, self._new_mass if drawable else 0.0)
 
     def state_dict(self) -> State:
         used = min(self.store.written * self.store.num_envs, self.slot_count)

@@ -25,6 +25,13 @@ class Entry(Generic[S]):
 
 ALGORITHMS: dict[str, Entry[Any]] = {
     "ppo": Entry("rlrun.algorithms.ppo.PPO", on_policy.PPOSettings),
+    "a2c": Entry("rlrun.algorithms.a2c.A2C", on_policy.A2CSettings),
+    "vpg": Entry("rlrun.algorithms.a2c.A2C", on_policy.A2CSettings),
+    "reinforce": Entry("rlrun.algorithms.reinforce.Reinforce", on_policy.ReinforceSettings),
+    "trpo": Entry("rlrun.algorithms.trpo.TRPO", on_policy.TRPOSettings),
+    "acktr": Entry("rlrun.algorithms.acktr.ACKTR", on_policy.ACKTRSettings),
+    "acer": Entry("rlrun.algorithms.acer.ACER", on_policy.ACERSettings),
+    "sil": Entry("rlrun.algorithms.sil.SIL", on_policy.SILSettings),
     "qac": Entry("rlrun.algorithms.qac.QAC", off_policy.QACSettings),
     "sarsa": Entry("rlrun.algorithms.sarsa.SARSA", off_policy.ValueSettings),
     "dqn": Entry("rlrun.algorithms.dqn.DQN", off_policy.DQNSettings),

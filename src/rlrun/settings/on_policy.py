@@ -1,22 +1,52 @@
-"""Settings of the algorithms that learn from the rollout just collected."""
+"""Settings of the policy-gradient algorithms."""
 
 from typing import Self
 
 from pydantic import model_validator
 
 from rlrun.settings.algorithm import AlgorithmSettings, Supports
-from rlrun.settings.base import Fraction, NonNegative, Number, Positive, PositiveCount, Scheduled
+from rlrun.settings.base import Count, Decay, Fraction, NonNegative, Number, Positive, PositiveCount, Scheduled
 
 
-class ActorCriticSettings(AlgorithmSettings):
+class PolicyGradientSettings(AlgorithmSettings):
     rollout_steps: PositiveCount
-    gae_lambda: Fraction
-    normalize_advantages: bool
     entropy_coef: Scheduled
+
+    def samples_per_update(self, num_envs: int) -> int:
+        return int(getattr(self, "batch_size", self.rollout_steps * num_envs))
+
+
+class ReinforceSettings(PolicyGradientSettings):
+    supports = Supports(roles=())
+
+    episodes_per_update: PositiveCount
+    longest_episode: PositiveCount
+    normalize_returns: bool
     log_std_init: Number
 
 
-class PPOSettings(ActorCriticSettings):
+class ActorCriticSettings(PolicyGradientSettings):
+    gae_lambda: Fraction
+    normalize_advantages: bool
+    log_std_init: Number
+
+
+class SharingSettings(AlgorithmSettings):
+    """For an actor and a critic that may share a torso, and so have their losses added."""
+
+    shared: bool
+    value_coef: NonNegative
+
+    def roles_in_use(self) -> tuple[str, ...]:
+        return () if self.shared else ("actor", "critic")
+
+    def require_separate_critic(self, critic_epochs: int | None, actor_epochs: int) -> Self:
+        if self.shared and critic_epochs not in (None, actor_epochs):
+            raise ValueError(f"algo.critic_epochs={critic_epochs} needs a separate critic: set algo.shared=false")
+        return self
+
+
+class PPOSettings(ActorCriticSettings, SharingSettings):
     supports = Supports(recurrent=True)
 
     batch_size: PositiveCount
@@ -24,15 +54,69 @@ class PPOSettings(ActorCriticSettings):
     critic_epochs: PositiveCount | None
     clip: Scheduled
     value_clip: Scheduled | None
-    value_coef: NonNegative
     target_kl: Positive | None
-    shared: bool
 
     @model_validator(mode="after")
     def _own_passes_need_own_network(self) -> Self:
-        if self.shared and self.critic_epochs not in (None, self.epochs):
-            raise ValueError(f"algo.critic_epochs={self.critic_epochs} needs a separate critic: set algo.shared=false")
+        return self.require_separate_critic(self.critic_epochs, self.epochs)
+
+
+class A2CSettings(ActorCriticSettings, SharingSettings):
+    supports = Supports(recurrent=True)
+
+    critic_epochs: PositiveCount
+    sequence_steps: PositiveCount
+
+    @model_validator(mode="after")
+    def _own_passes_need_own_network(self) -> Self:
+        return self.require_separate_critic(self.critic_epochs, 1)
+
+
+class SILSettings(A2CSettings):
+    supports = Supports(replays=("prioritized",), recurrent=True)
+
+    batch_size: PositiveCount
+    imitation_updates: Count
+    imitation_coef: NonNegative
+    imitation_value_coef: NonNegative
+    imitation_clip: Positive | None
+
+
+class TRPOSettings(ActorCriticSettings):
+    max_kl: Positive
+    cg_steps: PositiveCount
+    damping: NonNegative
+    fisher_stride: PositiveCount
+    line_search_steps: PositiveCount
+    line_search_shrink: Decay
+    acceptance_ratio: Decay
+    batch_size: PositiveCount
+    critic_epochs: PositiveCount
+
+
+class ACKTRSettings(ActorCriticSettings, SharingSettings):
+    supports = Supports(optimizers=("sgd",))
+
+    max_kl: Positive
+    critic_max_kl: Positive | None
+    damping: Positive
+    statistics_decay: Decay
+    invert_every: PositiveCount
+
+    @model_validator(mode="after")
+    def _own_region_needs_own_network(self) -> Self:
+        if self.shared and self.critic_max_kl is not None:
+            raise ValueError(f"algo.critic_max_kl={self.critic_max_kl} needs a separate critic: set algo.shared=false")
         return self
 
-    def roles_in_use(self) -> tuple[str, ...]:
-        return () if self.shared else ("actor", "critic")
+
+class ACERSettings(PolicyGradientSettings, SharingSettings):
+    supports = Supports(actions=("discrete",), replays=("uniform",))
+
+    replay_ratio: NonNegative
+    poisson: bool
+    learning_starts: Count
+    rho_cap: Positive
+    retrace_cap: Positive
+    trust_region: Positive | None
+    average_decay: Decay

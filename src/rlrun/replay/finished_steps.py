@@ -1,0 +1,97 @@
+"""A prioritized replay whose steps are drawn only once their episode has ended, each with its return."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rlrun.interfaces import State
+from rlrun.ops.returns import discounts, monte_carlo_returns
+from rlrun.replay.prioritized import PrioritizedReplay
+from rlrun.replay.ring import Layout
+from rlrun.replay.uniform import Draw, UniformReplay
+from rlrun.rollout import Obs, Rollout
+
+
+class Outcomes(NamedTuple):
+    """`N` steps, each the last of a window of `W`, over which a recurrent policy rebuilds its memory."""
+
+    obs: Obs  # [W, N, ...] raw
+    first: Tensor  # [W, N]
+    carry: Tensor | None  # [N, H] before the window, as the policy acted
+    action: Tensor  # [N, ...]
+    returns: Tensor  # [N] of raw rewards
+    weight: Tensor  # [N]
+
+
+class FinishedSteps:
+    """Steers the priorities of a replay that it makes, and keeps the returns, which come later than its rows."""
+
+    def __init__(self, make_replay: Callable[..., UniformReplay], gamma: float, window: int, carry_size: int) -> None:
+        extras: Layout = {"at_limit": ((), np.float32)}
+        if carry_size:
+            extras["carry"] = (carry_size,), np.float32
+        replay = make_replay(window=window, extras=extras)
+        assert isinstance(replay, PrioritizedReplay)
+        self.replay, self.store, self.gamma = replay, replay.store, gamma
+        self.returns = np.zeros(replay.slot_count, np.float32)  # of each window's last step
+        self.began = np.zeros(self.store.num_envs, np.int64)  # the row at which each env's episode started
+
+    def can_draw(self) -> bool:
+        return self.replay.tree.total > 0
+
+    def add(self, rollout: Rollout, at_limit: Tensor) -> None:
+        """at_limit: [T, B], what is added to the return of an episode that a time limit cuts at that step."""
+        extras = {"at_limit": at_limit} | ({} if rollout.carry is None else {"carry": rollout.carry[:-1]})
+        start = self.store.written
+        self.replay.add(replace(rollout, extras=extras), drawable=False)
+        self._close_episodes(start, rollout.first.cpu().numpy())
+
+    def prefill(self, state: State, source: str) -> None:
+        self.replay.prefill(state, source, drawable=False)
+        rows = np.arange(self.store.oldest, self.store.written + 1)[:, None]
+        self._close_episodes(self.store.oldest, self.store.column("first", rows, np.arange(self.store.num_envs)))
+
+    def draw(self, count: int) -> tuple[Draw, Outcomes]:
+        replay, store = self.replay, self.store
+        draw = replay.draw(count)
+        rows = draw.row + np.arange(replay.window)[:, None]
+        return draw, Outcomes(
+            obs=replay.tensors(store.observation(rows, draw.env)),
+            first=replay.tensor(store.column("first", rows, draw.env)),
+            carry=replay.tensor(store.column("carry", draw.row, draw.env)) if "carry" in store.extras else None,
+            action=replay.tensor(store.column("action", rows[-1], draw.env)),
+            returns=replay.tensor(self.returns[replay.slots(draw.row, draw.env)]),
+            weight=replay.tensor(draw.weight),
+        )
+
+    def _close_episodes(self, start: int, first: np.ndarray) -> None:
+        """first: [T+1, B], for the rows from `start` on."""
+        self.began[first[0]] = start
+        for time, env in zip(*np.nonzero(first[1:]), strict=True):
+            self._release(self.began[env], start + time + 1, env)
+            self.began[env] = start + time + 1
+
+    def _release(self, start: int, stop: int, env: np.ndarray) -> None:
+        """Make drawable what is still stored of the episode in these rows."""
+        lead = self.replay.window - 1
+        rows = np.arange(max(start, self.store.oldest + lead), stop)
+        if len(rows):
+            reward, terminated, truncated, at_limit = (
+                torch.from_numpy(self.store.column(name, rows, env))
+                for name in ("reward", "terminated", "truncated", "at_limit")
+            )
+            returns = monte_carlo_returns(reward, discounts(terminated, truncated, self.gamma), at_limit)
+            self.returns[self.replay.slots(rows - lead, env)] = returns.numpy()
+            self.replay.admit(rows - lead, env)
+
+    def state_dict(self) -> State:
+        used = self.store.written * self.store.num_envs
+        return {"returns": self.returns[:used], "began": self.began}
+
+    def load_state_dict(self, state: State) -> None:
+        self.returns[: len(state["returns"])] = state["returns"]
+        self.began[:] = state["began"]

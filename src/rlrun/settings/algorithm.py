@@ -17,6 +17,7 @@ class Supports:
     replays: tuple[str, ...] = ("none",)
     optimizers: tuple[str, ...] | None = None  # None is any
     roles: tuple[str, ...] = ("actor", "critic")
+    without_optimizer: tuple[str, ...] = ()  # roles whose networks are moved by other means
     recurrent: bool = False
     action_masks: bool = True
     unbounded_actions: bool = True

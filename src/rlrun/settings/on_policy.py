@@ -83,6 +83,8 @@ class SILSettings(A2CSettings):
 
 
 class TRPOSettings(ActorCriticSettings):
+    supports = Supports(without_optimizer=("actor",))
+
     max_kl: Positive
     cg_steps: PositiveCount
     damping: NonNegative

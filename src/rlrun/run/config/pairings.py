@@ -29,6 +29,11 @@ def check_pairings(settings: RunSettings) -> None:
             f"{algo} cannot be recurrent, as model={settings.model.name} is. Use env.frame_stack for memory, "
             f"or {algorithms_that(lambda other: other.recurrent)}."
         )
+    for role in supports.without_optimizer:
+        for key, value in getattr(settings.optimizer, role).items():
+            raise Refusal(
+                f"optimizer.{role}.{key}={value} has no effect: {algo} has no optimizer for its {role}. Drop it."
+            )
     for group, part in (("model", settings.model), ("optimizer", settings.optimizer)):
         for role in part.roles:
             if (overrides := getattr(part, role)) and role not in settings.algo.roles_in_use():

@@ -1,8 +1,9 @@
 """Settings of a run as a whole: its budget, evaluation, checkpoints and tracking."""
 
+import re
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, SerializeAsAny
+from pydantic import AfterValidator, Field, SerializeAsAny
 
 from rlrun.settings.algorithm import AlgorithmSettings
 from rlrun.settings.base import Count, Number, Positive, PositiveCount, Settings
@@ -10,6 +11,12 @@ from rlrun.settings.env import EnvSettings
 from rlrun.settings.model import ModelSettings
 from rlrun.settings.optimizer import OptimizerSettings
 from rlrun.settings.replay import ReplaySettings
+
+
+def _device(name: str) -> str:
+    if not re.fullmatch(r"auto|cpu|cuda(:\d{1,2})?", name):
+        raise ValueError("must be auto, cpu, cuda or cuda:N")
+    return name
 
 
 class StopSettings(Settings):
@@ -56,7 +63,7 @@ class RunSettings(Settings):
     resume: Literal["auto", "never"]
     init_from: str | None
     jobs: PositiveCount | Literal["auto"]
-    device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")]
+    device: Annotated[str, AfterValidator(_device)]
     threads: Annotated[PositiveCount, Field(le=1024)] | Literal["auto"]
     fast: bool
     callbacks: list[str | dict[str, Any]]

@@ -1,0 +1,58 @@
+"""Every shipped option, preset and experiment builds into an algorithm for its env's real spaces."""
+
+from contextlib import closing
+
+import pytest
+
+from rlrun.envs import make_envs
+from rlrun.run.build import Compilers, build_algorithm
+from rlrun.run.config.compose import Composer
+from rlrun.run.fit import check_fit
+from rlrun.run.registry import ALGORITHMS
+from rlrun.run.resolve import resolve
+
+COMPOSER = Composer()
+options = COMPOSER.library.options
+FAMILIES = {"atari": "pong", "mujoco": "hopper", "box2d": "lunar_lander", "classic": "cartpole"}
+NEEDS = {
+    "env=atari": "env.game=seaquest",
+    "env=gym": "env.id=FrozenLake-v1",
+    "model=cnn": "env=pong",
+    "model=two_tower": "env=pong",
+    "replay=uniform": "algo=dqn",
+    "replay=prioritized": "algo=dqn",
+}
+_spaces = {}
+
+
+def build(overrides):
+    settings = COMPOSER.compose(overrides.split()).settings
+    key = settings.env.id, getattr(settings.env, "game", None), settings.env.frame_stack, str(settings.env.hide)
+    if key not in _spaces:
+        with closing(make_envs(settings.env, num_envs=1)) as envs:
+            _spaces[key] = envs.observation_spec, envs.action_spec
+    check_fit(settings, *_spaces[key])
+    algorithm = build_algorithm(resolve(settings, _spaces[key][0]), *_spaces[key], Compilers(), learning=False)
+    assert algorithm.rollout_steps >= 1 and list(algorithm.policy.parameters())
+    return settings
+
+
+@pytest.mark.parametrize(
+    "choice",
+    [f"{group}={name}" for group in ("env", "model", "optimizer", "replay", "experiment") for name in options(group)],
+)
+def test_option(choice):
+    build(f"{choice} {NEEDS.get(choice, '')}")
+
+
+@pytest.mark.parametrize("algo", options("algo"))
+def test_algorithm(algo):
+    env = "cartpole" if "discrete" in ALGORITHMS[algo].settings.supports.actions else "pendulum"
+    assert build(f"algo={algo} env={env} preset=none").algo.name == algo
+
+
+@pytest.mark.parametrize("preset", options("preset"))
+def test_preset_applies_by_itself(preset):
+    algo = max((name for name in ALGORITHMS if preset.startswith(f"{name}_")), key=len)
+    env = preset.removeprefix(f"{algo}_")
+    assert build(f"algo={algo} env={FAMILIES.get(env, env)}").preset == preset

@@ -15,8 +15,10 @@ import submitit
 from submitit.core.utils import FailedJobError
 
 from rlrun.errors import Refusal, RunFailure
+from rlrun.reports.text import counted
 from rlrun.run.cores import available_cores
 from rlrun.run.tracking import Address
+from rlrun.sweeps.display import say
 from rlrun.sweeps.job import Job
 from rlrun.sweeps.sweep import Sweep
 from rlrun.sweeps.worker import JobProcess
@@ -135,6 +137,8 @@ class Cluster:
     def start(self, jobs: Sequence[Job]) -> list[Submission]:
         """Jobs that an earlier command left in the queue are watched again, not sent twice."""
         adopted = {job: submission for job in jobs if (submission := self._still_queued(job))}
+        if adopted:
+            say(f"Watching {counted(len(adopted), 'job')} that Slurm still has.")
         new = [job for job in jobs if job not in adopted]
         return [*adopted.values(), *(self._submit(new) if new else [])]
 

@@ -50,7 +50,7 @@ class Display:
         if now - self._shown_time < (_SECONDS_BETWEEN_REDRAWS if self._bars else _SECONDS_BETWEEN_LINES):
             return
         self._shown_time = now
-        steps = {job: job.last_step() for job in started}
+        steps = {job: min(job.last_step(), job.budget) for job in started}
         running = [job for job in started if steps[job]][:_MOST_BARS]
         if not self._bars:
             say(", ".join([self.headline, *(f"{job.name} at {steps[job] / job.budget:.0%}" for job in running)]))

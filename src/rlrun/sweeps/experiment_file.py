@@ -1,5 +1,6 @@
 """Settings written as an experiment that gives exactly them, whatever the presets come to say."""
 
+import re
 from typing import Any
 
 import yaml
@@ -24,7 +25,7 @@ def experiment_file(settings: RunSettings, comment: str) -> str:
     for key, (usual, value) in differences({key: untuned[key] for key in config if key in untuned}, config).items():
         if not is_under(key, _NOT_OF_A_RECIPE) and not _is_same_number(usual, value):
             values = merge(values, nest(key, value))
-    body = yaml.safe_dump(values, sort_keys=False, allow_unicode=True).replace("${", r"\${")
+    body = re.sub(r"(?<!\\)\$\{", r"\\${", yaml.safe_dump(values, sort_keys=False, allow_unicode=True))
     return f"# @package _global_\n# {' '.join(comment.split())}\n{body}"
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from hydra.core.override_parser.types import Glob, Override, Transformer
 
 from rlrun.errors import Refusal
-from rlrun.reports.text import label_of
+from rlrun.reports.text import label_of, written
 from rlrun.run.config.compose import Composer, Composition
 from rlrun.run.config.library import Library
 from rlrun.run.config.overrides import parse_override
@@ -22,12 +22,12 @@ SHARED_KEYS = ("run_dir", "resume", "jobs", "tracking.uri", "tracking.experiment
 
 @dataclass(frozen=True)
 class Point:
-    swept: dict[str, str]  # the values that make it this point, as they would be typed
+    swept: dict[str, str]  # the values that make it this point
     composition: Composition
 
     @property
     def label(self) -> str:
-        return label_of({key: value.strip("'") for key, value in self.swept.items()})
+        return label_of(self.swept)
 
 
 def key_of(text: str) -> str:
@@ -38,7 +38,9 @@ def options_of(override: Override, library: Library) -> list[str]:
     """The values of a choice, a range or a glob of options, each as it would be typed alone."""
     if isinstance(glob := override.value(), Glob):
         return glob.filter(library.options(override.key_or_group))
-    return [str(value) for value in itertools.islice(override.sweep_iterator(Transformer.str), MAX_JOBS + 1)]
+    values = itertools.islice(override.sweep_iterator(Transformer.str), MAX_JOBS + 1)
+    # Hydra escapes the colons of a schedule, though it reads them well without.
+    return [value if value.startswith("'") else value.replace(r"\:", ":") for value in map(str, values)]
 
 
 def expand(composer: Composer, overrides: Sequence[str]) -> list[Point]:
@@ -53,7 +55,7 @@ def expand(composer: Composer, overrides: Sequence[str]) -> list[Point]:
 
     points = []
     for combination in itertools.product(*axes.values()):
-        values = {key_of(text): text.partition("=")[2] for text in combination if key_of(text) in swept}
+        values = {key_of(text): written(parse_override(text).value()) for text in combination if key_of(text) in swept}
         try:
             points.append(Point(values, composer.compose(combination)))
         except Refusal as refusal:

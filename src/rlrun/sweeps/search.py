@@ -83,7 +83,7 @@ def _run(sweep: Sweep, plan: SearchPlan) -> int:
     is_unbounded = sweep.launcher.name == "slurm" and sweep.parallel == "auto"
     at_once = min(size.trials, _TRIALS_AT_ONCE_ON_SLURM) if is_unbounded else size.trials
     launcher = choose_launcher(sweep, max(at_once * size.seeds, size.finalists * size.final_seeds), plan.base.threads)
-    say(f"{counted(size.trials, 'trial')} of {counted(size.seeds, 'seed')}; jobs run {launcher.describe()}.")
+    say(f"Up to {counted(size.trials, 'trial')} of {counted(size.seeds, 'seed')}; jobs run {launcher.describe()}.")
     say(table([["", *text.split("=", 1)] for text in plan.spanning]))
 
     with running(sweep, launcher, plan.plain(), swept) as runner:

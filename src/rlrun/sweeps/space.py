@@ -1,5 +1,7 @@
 """A search space, written in Hydra's syntax on the command line or in YAML."""
 
+import itertools
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -53,7 +55,10 @@ def _sorted(overrides: Sequence[str]) -> tuple[list[str], list[str]]:
 def _read(library: Library, name: str) -> list[str]:
     file = Path(name) if name.endswith((".yaml", ".yml")) else library.file(f"search/{name}")
     if file is None or not file.is_file():
-        raise Refusal(f"search={name} is neither a YAML file nor a space. {suggest(name, library.options('search'))}")
+        raise Refusal(
+            f"search={name} is neither a YAML file nor a space under search/. "
+            f"{suggest(name, library.options('search'))} Or give keys several values on the command line."
+        )
     entries = flatten(OmegaConf.to_container(parse(read_text(file), file)))  # type: ignore[arg-type]
     return [f"{key}={written(value)}" for key, value in entries.items()]
 
@@ -87,6 +92,21 @@ def _distribution(text: str, library: Library) -> BaseDistribution:
         return CategoricalDistribution(options)
     except ValueError as error:
         raise Refusal(f"{text} cannot be searched: {str(error).rstrip('.')}.") from None
+
+
+def every_point(space: Space, at_most: int) -> list[dict[str, Any]] | None:
+    """All that the space holds, if that is so few."""
+    axes: list[Sequence[Any]] = []
+    for distribution in space.values():
+        if isinstance(distribution, IntDistribution):
+            axes.append(range(distribution.low, distribution.high + 1, distribution.step))
+        elif isinstance(distribution, CategoricalDistribution):
+            axes.append(list(dict.fromkeys(distribution.choices)))
+        else:
+            return None
+    if math.prod(map(len, axes)) > at_most:
+        return None
+    return [dict(zip(space, values, strict=True)) for values in itertools.product(*axes)]
 
 
 def as_overrides(params: Mapping[str, Any]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import optuna
@@ -16,7 +17,7 @@ from rlrun.sweeps.display import say
 from rlrun.sweeps.job import Job
 from rlrun.sweeps.runner import Runner
 from rlrun.sweeps.search_plan import SearchPlan
-from rlrun.sweeps.space import as_overrides
+from rlrun.sweeps.space import as_overrides, every_point
 from rlrun.sweeps.sweep import Sweep
 
 STUDY_FILE = "optuna.journal"
@@ -32,6 +33,8 @@ class Trials:
     def __init__(self, sweep: Sweep, plan: SearchPlan, runner: Runner) -> None:
         self._sweep, self._plan, self._runner = sweep, plan, runner
         self._owners: dict[Job, Trial] = {}  # of the jobs under way
+        # A repeated trial would only repeat its score, so a space that the trials can cover is walked, not sampled.
+        self._grid = every_point(plan.space, at_most=plan.size.trials)
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         journal = str(sweep.path / STUDY_FILE)
         # The sweep's own lock admits one writer; Optuna's would outlive a killed one.
@@ -46,15 +49,16 @@ class Trials:
 
     def run(self) -> None:
         """Until the study has its number of trials, or the sweep is told to stop."""
-        runner, wanted = self._runner, self._plan.size.trials
+        runner = self._runner
         for frozen in self._in_state(TrialState.RUNNING):  # left by an earlier command
             self._climb(Trial(self.study, frozen._trial_id))
         while True:
-            while runner.has_room and len(self._in_state()) < wanted:
+            while runner.has_room and self._is_short_of_trials():
                 self._climb(self._propose())
             if not runner.is_busy:
                 return
-            runner.display.count(len(self._in_state()) - len(self._in_state(TrialState.RUNNING)), wanted, "trial")
+            ended = self._in_state(TrialState.COMPLETE, TrialState.PRUNED, TrialState.FAIL)
+            runner.display.count(len(ended), len(self._grid) if self._grid else self._plan.size.trials, "trial")
             for job in runner.wait():
                 trial = self._owners.pop(job)
                 if trial not in self._owners.values() and not runner.signals:
@@ -70,7 +74,16 @@ class Trials:
     def _in_state(self, *states: TrialState) -> list[FrozenTrial]:
         return self.study.get_trials(deepcopy=False, states=states or None)
 
+    def _untried(self) -> list[dict[str, Any]]:
+        tried = [trial.params for trial in self._in_state()]
+        return [point for point in self._grid or [] if point not in tried]
+
+    def _is_short_of_trials(self) -> bool:
+        return len(self._in_state()) < self._plan.size.trials and bool(self._grid is None or self._untried())
+
     def _propose(self) -> Trial:
+        if self._grid:
+            self.study.enqueue_trial(self._untried()[0], skip_if_exists=True)
         # Seeded by the trial's number, so that a resumed study does not propose its first values again.
         seed = derive_seed(self._plan.base.seed, "search", len(self._in_state()))
         with warnings.catch_warnings():

@@ -1,0 +1,96 @@
+"""Sweeps on a real Slurm, logging to a real MLflow server on PostgreSQL. scripts/cluster_test.sh starts them."""
+
+import json
+import os
+import signal
+import subprocess
+import time
+
+import pytest
+from commands import command, metrics, start, summary, wait_for
+from sweeps.props import SMALL, calling, started_seeds
+
+from rlrun.run.tracking import Address
+from rlrun.run.tracking.store import Store
+
+SERVER = os.environ.get("RLRUN_TEST_SERVER")
+ON_SLURM = f"-m {SMALL} {calling('Pause')} hydra/launcher=submitit_slurm hydra.launcher.timeout_min=10 run_dir=sweep"
+
+pytestmark = [pytest.mark.cluster, pytest.mark.skipif(not SERVER, reason="run scripts/cluster_test.sh")]
+
+
+def slurm(*words):
+    return subprocess.run(words, check=True, capture_output=True, text=True).stdout
+
+
+def queue():
+    """Each job's state by its id."""
+    return dict(map(str.split, slurm("squeue", "--array", "--noheader", "--format=%i %T").splitlines()))
+
+
+def slurm_id(cwd, job):
+    return (cwd / "sweep/logs" / f"{job}.slurm").read_text()
+
+
+def test_a_preempted_and_a_timed_out_job_are_requeued_and_resume_exactly(tmp_path):
+    def runs_on_server():
+        experiment = store.get_experiment_by_name("requeued")
+        return store.search_runs([experiment.experiment_id]) if experiment else []
+
+    store = Store(Address(SERVER)).client()
+    sweep = start(f"{ON_SLURM} seed=1,2 tracking.uri={SERVER} tracking.experiment=requeued", tmp_path)
+    wait_for(lambda: len(list(tmp_path.glob("paused-*"))) == 2 or sweep.poll() is not None)
+    assert sweep.poll() is None, sweep.stdout.read()
+    # While a job runs on Slurm, only the job itself sends it.
+    wait_for(lambda: time.sleep(1) or [run.info.status for run in runs_on_server()] == ["RUNNING"] * 3)
+    preempted, timed_out = slurm_id(tmp_path, "0_seed-1"), slurm_id(tmp_path, "1_seed-2")
+    slurm("scontrol", "requeue", preempted)  # what Slurm does to a job that it pre-empts
+    slurm("scancel", "--signal=USR2", timed_out)  # its warning that the time limit is near
+    for job in (preempted, timed_out):
+        wait_for(lambda job=job: queue()[job] == "PENDING")
+        slurm("scontrol", "update", f"JobId={job}", "StartTime=now")  # It would otherwise wait two minutes.
+    output = sweep.communicate(timeout=400)[0]
+    assert sweep.returncode == 0, output
+    assert sorted(started_seeds(tmp_path)) == [1, 1, 2, 2]
+
+    command(f"-m {SMALL} seed=1,2 tracking.uri=none run_dir=unbroken", tmp_path)
+    runs = runs_on_server()
+    parent = next(run for run in runs if run.info.run_name == "sweep of seed")
+    assert [run.info.status for run in runs] == ["FINISHED"] * 3
+    assert "comparison.png" in [file.path for file in store.list_artifacts(parent.info.run_id)]
+    for job in ("0_seed-1", "1_seed-2"):
+        resumed, unbroken = tmp_path / "sweep" / job, tmp_path / "unbroken" / job
+        assert [(resume["step"], resume["exact"]) for resume in summary(resumed)["resumes"]] == [(64, True)]
+        assert summary(resumed)["weights_sha256"] == summary(unbroken)["weights_sha256"]
+        assert metrics(resumed) == metrics(unbroken)
+        run = store.get_run(summary(resumed)["mlflow_run_id"])
+        assert run.data.tags["mlflow.parentRunId"] == parent.info.run_id
+        history = store.get_metric_history(run.info.run_id, "train/episodes")
+        assert sorted(point.step for point in history) == list(range(16, 129, 16))
+    assert not list(tmp_path.rglob("*.db"))
+
+    in_postgres = f"tracking.uri={os.environ['RLRUN_TEST_DATABASE']}"
+    assert json.loads(command(f"compare requeued {in_postgres} --json", tmp_path).stdout)["groups"][0]["runs"] == 2
+
+
+def test_jobs_outlive_their_command_and_a_resume_watches_them_until_ctrl_c(tmp_path):
+    first = start(f"{ON_SLURM} seed=1 tracking.uri=none", tmp_path)
+    wait_for((tmp_path / "paused-1").exists)
+    job = slurm_id(tmp_path, "0")
+    first.kill()
+    first.communicate()
+
+    second = start("resume sweep", tmp_path)
+    assert any("Watching 1 job" in line for line in second.stdout)
+    assert queue() == {job: "RUNNING"}
+    second.send_signal(signal.SIGINT)
+    second.communicate(timeout=300)
+    assert second.returncode == 130
+    assert queue() == {}
+    assert (summary(tmp_path / "sweep/0")["status"], summary(tmp_path / "sweep/0")["steps"]) == ("interrupted", 64)
+    assert started_seeds(tmp_path) == [1]
+
+
+def test_a_job_that_slurm_rejects_is_explained(tmp_path):
+    done = command(f"{ON_SLURM} hydra.launcher.partition=nowhere tracking.uri=none", tmp_path, expect=1)
+    assert "partition" in done.stderr and "Traceback" not in done.stderr

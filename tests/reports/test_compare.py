@@ -1,0 +1,168 @@
+import csv
+import itertools
+import json
+import shlex
+import signal
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from rlrun.cli import main
+from rlrun.reports.curves import curve_of
+from rlrun.reports.runs import Run
+from rlrun.run.config.trees import merge, nest
+from rlrun.run.folder import RunFolder
+
+LOW, HIGH = [1, 2, 3, 4, 5], [11, 12, 13, 14, 150]
+
+
+@pytest.fixture
+def make(project):
+    """A run under runs/ for each score, with seeds from 0 and these settings."""
+    numbers = itertools.count()
+
+    def runs(scores, settings=None, status="finished", steps=1000):
+        folders = []
+        for seed, score in enumerate(scores):
+            config = {"seed": seed, "steps": steps, "algo": {"name": "ppo"}, "env": {"id": "A-v0"}}
+            for key, value in (settings or {}).items():
+                config = merge(config, nest(key, value))
+            folder = RunFolder(project / "runs" / str(next(numbers)))
+            folder.path.mkdir(parents=True)
+            folder.write_config(config | {"run_dir": str(folder.path)})
+            folder.write_summary({"status": status, "steps": steps, "eval_return": score})
+            rows = [{"step": step, "train/return": (score or 0) * step / 1000} for step in range(100, steps + 1, 100)]
+            folder.metrics_file.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
+            folders.append(folder)
+        return folders
+
+    return runs
+
+
+@pytest.fixture
+def compare(capsys):
+    def run(arguments="runs --json", expect=0):
+        assert main(["compare", *shlex.split(arguments)]) == expect
+        printed = capsys.readouterr()
+        return json.loads(printed.out) if "--json" in arguments else printed.out + printed.err
+
+    before = signal.getsignal(signal.SIGTERM)
+    yield run
+    signal.signal(signal.SIGTERM, before)
+
+
+def test_a_clear_difference_gets_a_verdict(make, compare):
+    make(LOW, {"algo.gamma": 0.9, "algo.clip": 0.1})
+    make(HIGH, {"algo.gamma": 0.99, "algo.clip": 0.1})
+    report = compare()
+    assert [(g["settings"], g["runs"], g["iqm"]) for g in report["groups"]] == [
+        ({"algo.gamma": 0.99}, 5, 13),
+        ({"algo.gamma": 0.9}, 5, 3),
+    ]
+    assert all(group["ci"][0] < group["iqm"] < group["ci"][1] for group in report["groups"])
+    assert [(pair["probability"], pair["winner"]) for pair in report["pairs"]] == [(1, "algo.gamma=0.99")]
+    assert report["flags"] == []
+    assert "algo.gamma=0.99 is better" in compare("runs")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "verdict"),
+    [(LOW, [2, 3, 4, 5, 6], "inconclusive"), (LOW[:4], HIGH[:4], "inconclusive: too few seeds")],
+)
+def test_overlap_and_few_seeds_are_inconclusive(first, second, verdict, make, compare):
+    make(first, {"algo.gamma": 0.9})
+    make(second, {"algo.gamma": 0.99})
+    assert [(pair["winner"], pair["verdict"]) for pair in compare()["pairs"]] == [(None, verdict)]
+
+
+def test_the_best_of_many_alike_groups_is_not_called_better(make, compare):
+    for group, scores in enumerate(np.random.default_rng(0).normal(size=(20, 5)).tolist()):
+        make(scores, {"algo.epochs": group})
+    assert [pair["winner"] for pair in compare()["pairs"]] == [None] * 19
+
+
+def test_envs_are_normalised_and_presets_split_no_group(make, compare):
+    for algo, scores in (("ppo", HIGH), ("a2c", LOW)):
+        make(scores, {"algo.name": algo, "algo.gamma": len(scores) / scores[0]})
+        make([-1000 * s for s in scores], {"algo.name": algo, "algo.gamma": 1 / scores[1], "env.id": "B-v0"})
+    report = compare()
+    assert {group["label"]: group["n"] for group in report["groups"]} == {"algo=ppo": 10, "algo=a2c": 10}
+    assert report["normalization"] == {"A-v0": [1, 150], "B-v0": [-150_000, -1000]}
+    assert all(0 <= group["iqm"] <= 1 for group in report["groups"])
+    assert report["pairs"][0]["probability"] == 0.5  # Each wins on one env, however large the other's returns.
+    assert report["flags"] == ["The groups also differ in algo.gamma."]
+    assert "normalised" in compare("runs")
+    by_env = compare("runs by=env,algo --json")
+    assert sorted(group["iqm"] for group in by_env["groups"]) == [-13_000, -3000, 3, 13]
+
+
+def test_by_pools_other_settings_but_never_another_tasks_raw_returns(make, compare):
+    make(LOW, {"algo.gamma": 0.9, "env.kwargs.scale": 1})
+    make(HIGH, {"algo.gamma": 0.5, "env.kwargs.scale": 1})
+    make(HIGH, {"algo.gamma": 0.5, "env.kwargs.scale": 10})
+    report = compare("runs by=algo --json")
+    assert [(group["runs"], group["n"]) for group in report["groups"]] == [(15, 10)]
+    assert list(report["normalization"]) == ["A-v0 env.kwargs.scale=1", "A-v0 env.kwargs.scale=10"]
+    assert "Runs within a group differ in algo.gamma." in report["flags"]
+
+
+def test_failures_repeats_and_unequal_budgets_are_flagged(make, compare):
+    make(LOW)
+    make([7])
+    make([None], status="failed")
+    make([900], status="interrupted")
+    make([5], steps=2000)
+    make([900])[0].summary_file.write_text("{")
+    report = compare("runs runs/0 --json")
+    group = next(group for group in report["groups"] if group["settings"] == {"steps": 1000})
+    assert (group["runs"], group["envs"]["A-v0"]["scores"]) == (6, [4, 2, 3, 4, 5])
+    assert report["groups"][0]["ci"] == [None, None]
+    for expected in ("1 run failed", "1 run interrupted", "not readable", "seed=0", "from 1,000 to 2,000 steps"):
+        assert any(expected in flag for flag in report["flags"]), expected
+
+
+def test_a_curve_is_the_iqm_over_the_steps_that_every_seed_reached(make):
+    folders = [*make(HIGH[:4], steps=2000), *make([150], {"seed": 4})]
+    curve = curve_of([Run.read(folder) for folder in folders], "train/return")
+    assert (curve.steps[0], curve.steps[-1]) == (100, 1000)
+    assert curve.iqm == pytest.approx(13 * curve.steps / 1000)
+    assert (curve.band[0] < curve.iqm).all() and (curve.iqm < curve.band[1]).all()
+
+
+def test_users_text_stays_text(make, compare, project):
+    texts = ["=1+1", r"$\oops{$", "[/bold]\x1b[2J", '@a,"b"\nc']
+    for text in texts:
+        make([-1, -2], {"env.kwargs.note": text})
+    printed = compare("runs plot=out/curves.svg csv=out/table.csv")
+    assert "\x1b" not in printed and r"[/bold]\x1b[2J" in printed
+    with (project / "out/table.csv").open(newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert [row["env.kwargs.note"] for row in rows] == [f"'{texts[0]}", *texts[1:3], f"'{texts[3]}"]
+    assert {row["iqm"] for row in rows} == {"-1.5"}
+    assert texts[1] in "".join(ElementTree.parse(project / "out/curves.svg").getroot().itertext())
+
+
+@pytest.mark.parametrize(("name", "start"), [("a.png", b"\x89PNG"), ("a.PDF", b"%PDF")])
+def test_the_figure_has_the_format_of_its_name(name, start, make, compare, project):
+    make(LOW)
+    compare(f"runs plot={name}")
+    assert (project / name).read_bytes().startswith(start)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        ("", "Name what to compare"),
+        ("nothing", "nothing is not a folder"),
+        ("runs by=algo.nmae", "algo.name"),
+        ("runs plot=a.jpg", ".png"),
+        ("runs plot=a.png metric=train/retrun", "train/return"),
+        ("runs csv=runs", "csv=runs"),
+        ("runs/5", "none has a score"),
+    ],
+)
+def test_bad_input_is_refused(arguments, named, make, compare, project):
+    make([*LOW, None])
+    assert named in compare(arguments, expect=2)
+    assert [path.name for path in project.iterdir()] == ["runs"]

@@ -1,4 +1,3 @@
-import os
 import sys
 
 import imageio_ffmpeg
@@ -84,7 +83,8 @@ def test_a_failure_leaves_the_earlier_video_as_it_was(train, project, capsys):
     ]:
         assert main(["play", run, *arguments.split()]) == status
         assert message in capsys.readouterr().err
-        assert sorted(os.listdir()) == ["a.mp4", "run0"] and (project / "a.mp4").read_text() == "precious"
+        assert {path.name for path in project.iterdir()} == {"a.mp4", "run0"}
+        assert (project / "a.mp4").read_text() == "precious"
     assert main(["play", run, "video=a.mp4", "--force"]) == 0
     assert len(read_mp4("a.mp4")[1]) == 5
 

@@ -46,4 +46,4 @@ def test_the_costmap_is_full_just_where_the_next_step_would_crash():
 def test_the_experiment_learns_to_steer_around_pallets(train):
     run = train("experiment=navigation_ppo stop.steps=12k eval.episodes=30")
     (arrived,) = series(run.run_dir, "eval/success_rate").values()
-    assert arrived > 0.5  # twice the bound on a robot that ignores its costmap
+    assert arrived > 0.5  # twice the bound on a robot that heads straight for the goal

@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import sys
 from pathlib import Path
 
 import pytest
@@ -24,7 +23,7 @@ def test_the_subclass_in_the_manual_is_the_tested_one():
 
 
 @pytest.mark.slow
-def test_the_guide_leads_from_an_env_to_an_exported_policy_and_a_video_that_plays(examples, capsys):
+def test_the_guide_leads_from_an_env_to_an_exported_policy_and_a_video_that_plays(examples, capsys, monkeypatch):
     variables = {}
     for language, code in code_blocks("own-env.md"):
         if language == "python":
@@ -35,12 +34,12 @@ def test_the_guide_leads_from_an_env_to_an_exported_policy_and_a_video_that_play
             assert program == "rlrun" and main(arguments) == 0
     printed, run = capsys.readouterr().out, summary("runs/shop")
     assert "Nothing looks wrong." in printed
-    assert run["eval_return"] > float(re.search(r"random policy +(\S+)", printed)[1]) + 5
+    random_score, score = (float(re.search(rf"{words} +(\S+)", printed)[1]) for words in ("random policy", "scores"))
+    assert score > random_score + 5
     assert (examples / "shop.mp4").stat().st_size
 
-    mlflow = sys.modules["mlflow"]
-    with mlflow.tracking._tracking_service.utils._use_tracking_uri(f"sqlite:///{examples}/mlflow.db"):
-        stored = mlflow.pyfunc.load_model(f"runs:/{run['mlflow_run_id']}/model")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{examples}/mlflow.db")
+    stored = variables["mlflow"].pyfunc.load_model(f"runs:/{run['mlflow_run_id']}/model")
     assert stored.predict(variables["inputs"])["action"][0] == variables["order"]
 
     with running_ui(examples) as ui, browser_page() as page:

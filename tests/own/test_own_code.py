@@ -4,6 +4,7 @@ import zipfile
 
 import pytest
 from commands import command, metrics, series, summary
+from every_algorithm import CASES
 
 import rlrun
 from rlrun.cli import main
@@ -56,6 +57,13 @@ def test_a_model_is_built_from_its_own_settings(train, examples):
     run = train(f"{RESIDUAL} model.width=8 model.critic.blocks=3")
     network = rlrun.load(run.run_dir).network
     assert (network.torso.features, len(network.torso.blocks), len(network.critic_torso.blocks)) == (8, 2, 3)
+
+
+@pytest.mark.parametrize("case", ["dqn_ensemble-discrete", "td3-continuous"])
+def test_a_model_serves_as_an_ensemble_and_as_a_critic_of_actions(train, examples, case):
+    run = train(f"{CASES[case]} steps=48 model._target_=my_model.Residual model.width=8")
+    assert run.summary["updates"] > 0
+    assert "Residual" in {type(module).__name__ for module in rlrun.load(run.run_dir).network.modules()}
 
 
 def test_weights_that_changed_code_no_longer_fits_are_explained(train, examples):

@@ -56,9 +56,10 @@ def test_a_folder_shadows_built_in_files(project):
         ("mine/experiment/a.yaml", f"---\n{CLEAN}"),
         ("mine/experiment/a.yaml", CLEAN.replace("1000000", "1e6").replace("0.001", "1e-3")),
         ("mine/experiment/a.yml", CLEAN),
+        ("mine/experiment/a.YAML", CLEAN),
         ("mes réglages/experiment/été.yaml", CLEAN),
     ],
-    ids=["bom", "utf16", "utf16be", "crlf", "comment", "marker", "exponents", "yml", "accents"],
+    ids=["bom", "utf16", "utf16be", "crlf", "comment", "marker", "exponents", "yml", "capitals", "accents"],
 )
 def test_a_file_as_people_save_it_gives_the_clean_file_s_result(project, file, content):
     write("clean/experiment/a.yaml", CLEAN)
@@ -83,6 +84,9 @@ def laughs(levels):
     ("content", "message"),
     [
         (CLEAN.replace("  lr", "\tlr"), r"a\.yaml, line 9: .* never tabs"),
+        (CLEAN.replace("steps: ", "steps:\xa0"), r"a\.yaml, line 5: .* non-breaking space"),
+        (f"```yaml\n{CLEAN}```", r"a\.yaml, line 1: .* Delete the ``` lines"),
+        ("", r"a\.yaml is empty"),
         (CLEAN.encode("cp1252"), r"a\.yaml, line 2: this is not UTF-8"),
         (f"{CLEAN}steps: 5\n", r"a\.yaml, line 10: found duplicate key steps"),
         ("steps:5", r"a\.yaml, line 1: .* a space after each colon"),
@@ -94,7 +98,22 @@ def laughs(levels):
         (laughs(12), r"a\.yaml, line 5: .* with its aliases written out"),
         ("a: &a [*a]", r"a\.yaml, line 1: .* with its aliases written out"),
     ],
-    ids=["tab", "cp1252", "twice", "colon", "bracket", "null", "huge", "endless", "deep", "aliases", "cycle"],
+    ids=[
+        "tab",
+        "nbsp",
+        "fence",
+        "empty",
+        "cp1252",
+        "twice",
+        "colon",
+        "bracket",
+        "null",
+        "huge",
+        "endless",
+        "deep",
+        "aliases",
+        "cycle",
+    ],
 )
 def test_any_other_is_refused_with_file_line_and_cause(project, content, message):
     write("mine/experiment/a.yaml", content)

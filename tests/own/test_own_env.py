@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import yaml
 from commands import command, series
+from every_algorithm import CASES
 from gymnasium import spaces
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -30,6 +31,12 @@ def test_random_spaces_train_as_they_are_declared(train, observation_space, acti
     assert (run.summary["status"], run.summary["updates"]) == ("finished", 2)
     observation_space.seed(0)
     assert action_space.contains(rlrun.load(run.run_dir).act(observation_space.sample()))
+
+
+@pytest.mark.parametrize("algo", ["a2c", "reinforce", "trpo", "acktr"])
+def test_other_policy_gradients_take_several_choices_at_once(train, algo):
+    env = with_spaces(spaces.Discrete(3), spaces.MultiDiscrete([2, 3], start=[-1, 5]))
+    assert train(f"{CASES[f'{algo}-discrete']} {env} steps=64 fast=false").summary["updates"] > 0
 
 
 @pytest.mark.parametrize(

@@ -30,13 +30,10 @@ class Screen:
             os.environ.setdefault("MUJOCO_GL", "egl")
             os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
         self._window = window
-        self._cannot_draw = f"{asked_by}: env={settings.id or settings.name} cannot draw itself"
         try:
             self.env = self._make(settings)
-        except gym.error.DependencyNotInstalled as error:
-            raise missing_extra("video", asked_by) if "pygame" in str(error) else self._refusal(error) from None
         except Exception as error:
-            raise self._refusal(error) from error
+            raise _cannot_draw(settings, asked_by, error) from error
 
     @property
     def frames_a_second(self) -> float:
@@ -69,14 +66,17 @@ class Screen:
             raise
         return env
 
-    def _refusal(self, error: Exception) -> Refusal:
-        cause = error.__cause__ if isinstance(error, Refusal) else error
-        if cause is None or (cause is not error and "render_mode" not in str(cause)):
-            return Refusal(str(error))  # It cannot be made at all.
-        way_out = "It must take render_mode='rgb_array', list that in its metadata, and return a picture from render()."
-        if "mujoco" in sys.modules and "GL" in f"{cause!r}":
-            way_out = "MuJoCo draws without a display through EGL: on Debian, install libegl1 and libgl1-mesa-dri."
-        return Refusal(f"{self._cannot_draw} ({type(cause).__name__}: {cause}). {way_out}")
+
+def _cannot_draw(settings: EnvSettings, asked_by: str, error: BaseException) -> Refusal:
+    if isinstance(error, Refusal):  # `make_env` has put its own words around the cause.
+        error = error.__cause__ or error
+    if isinstance(error, gym.error.DependencyNotInstalled) and "pygame" in str(error):
+        return missing_extra("video", asked_by)
+    way_out = "It must take render_mode='rgb_array', list that in its metadata, and return a picture from render()."
+    if "mujoco" in sys.modules and "GL" in repr(error):
+        way_out = "MuJoCo draws without a display through EGL: on Debian, install libegl1 and libgl1-mesa-dri."
+    cause = f"{type(error).__name__}: {error}"
+    return Refusal(f"{asked_by}: env={settings.id or settings.name} cannot draw itself ({cause}). {way_out}")
 
 
 def _as_rgb_bytes(drawn: Any) -> np.ndarray:

@@ -1,5 +1,6 @@
 """An ONNX policy as an MLflow model, which `mlflow.pyfunc.load_model` runs without rlrun or torch."""
 
+import os
 from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
@@ -7,11 +8,12 @@ from pathlib import Path
 import onnx
 
 from rlrun.deploy.export import dtype_of, shape_of
-from rlrun.run.tracking.store import set_mlflow_defaults
+from rlrun.run.tracking.store import PRIVATE_BY_DEFAULT
 
 
 def save_mlflow_model(model: onnx.ModelProto, folder: Path) -> None:
-    set_mlflow_defaults()
+    for name, value in PRIVATE_BY_DEFAULT.items():
+        os.environ.setdefault(name, value)
     import mlflow.onnx
     from mlflow.models import ModelSignature
     from mlflow.types import Schema, TensorSpec

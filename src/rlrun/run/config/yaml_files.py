@@ -17,7 +17,13 @@ MAX_BYTES = 1_000_000
 MAX_DEPTH = 32
 MAX_VALUES = 5_000  # with aliases written out
 
-_SUFFIXES = (".yaml", ".yml")
+_SUFFIXES = (".yaml", ".yml", ".YAML", ".YML")
+# What comes along when YAML is copied from a page or typed in the wrong editor.
+_STRAYS = {
+    "\t": "YAML is indented with spaces, never tabs.",
+    "\N{NO-BREAK SPACE}": "Replace its non-breaking space with an ordinary one.",
+    "```": "Delete the ``` lines.",
+}
 _PACKAGE_LINE = re.compile(r"#\s*@package\s+(\S+)")
 
 
@@ -50,14 +56,13 @@ def description(path: Path) -> str:
 
 
 def parse(text: str, path: Path) -> DictConfig:
+    if not text.strip():
+        raise Refusal(f"{path} is empty. If it is meant to set nothing, write {{}} in it.")
     try:
         _check_shape(text, path)
         return OmegaConf.create(text)  # type: ignore[return-value]
     except yaml.MarkedYAMLError as error:
-        line = (error.problem_mark or error.context_mark).line  # type: ignore[union-attr]
-        has_tab = "\t" in "".join(text.splitlines()[line : line + 1])
-        advice = " YAML is indented with spaces, never tabs." if has_tab else ""
-        raise Refusal(f"{path}, line {line + 1}: {error.problem}.{advice}") from None
+        raise Refusal(f"{path}, {_explain(error, text)}") from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, text.index(chr(error.character)))
         raise Refusal(
@@ -65,6 +70,15 @@ def parse(text: str, path: Path) -> DictConfig:
         ) from None
     except (yaml.YAMLError, OmegaConfBaseException, ValueError) as error:
         raise Refusal(f"{path}: {' '.join(str(error).split())}") from None
+
+
+def _explain(error: yaml.MarkedYAMLError, text: str) -> str:
+    lines = [mark.line for mark in (error.problem_mark, error.context_mark) if mark]
+    for line in lines:
+        for stray, advice in _STRAYS.items():
+            if stray in "".join(text.splitlines()[line : line + 1]):
+                return f"line {line + 1}: {error.problem}. {advice}"
+    return f"line {lines[0] + 1}: {error.problem}."
 
 
 def _check_shape(text: str, path: Path) -> None:

@@ -1,8 +1,9 @@
 # The DQN ensemble on CartPole.
 steps: 50k
+env: {normalize_obs: true}
 model: {hidden: [64, 64]}
 algo:
-  n_step: 3
+  n_step: 8
   train_every: 64
   gradient_steps: 32
   target_every: 128

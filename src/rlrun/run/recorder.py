@@ -74,6 +74,7 @@ class Recorder(Callback):
             "train_return": tally.recent_return,
             "steps_per_second": trainer.step / tally.seconds if tally.seconds else None,
             "training_seconds": tally.seconds,
+            "checkpoint_seconds": tally.saving_seconds,
             "weights_sha256": weights_sha256(trainer.algorithm.policy.state_dict()),
         }
 

@@ -19,6 +19,7 @@ class Tally:
         self.episodes = 0
         self.recent_returns: deque[float] = deque(maxlen=RECENT_EPISODES)
         self.seconds = 0.0  # spent collecting and learning
+        self.saving_seconds = 0.0
         self.row_step, self.row_seconds = 0, 0.0  # at the last row
         self._sums: dict[str, list[float]] = {}  # total and count
 

@@ -199,12 +199,14 @@ class Trainer:
         return {"step": self.step, "weights": copy_weights(self.algorithm.policy)}
 
     def _save(self) -> None:
+        started = time.monotonic()
         for name, weights in self.algorithm.policy.state_dict().items():
             if not weights.isfinite().all():
                 self._diverged(f"the weights {name} are not finite")
         self.checkpoints.save(self.step, self.state_dict())
         self._save_policies()
         self._saved_at, self._saved_time = self.step, time.monotonic()
+        self.tally.saving_seconds += self._saved_time - started
         self._tell("on_checkpoint")
 
     def _save_policies(self) -> None:

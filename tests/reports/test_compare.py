@@ -64,6 +64,7 @@ def test_a_clear_difference_gets_a_verdict(make, compare):
     assert [(pair["probability"], pair["winner"]) for pair in report["pairs"]] == [(1, "algo.gamma=0.99")]
     assert report["flags"] == []
     assert "algo.gamma=0.99 is better" in compare("runs")
+    assert "#1 is better" in compare("runs by=algo,algo.gamma,algo.clip,steps")
 
 
 @pytest.mark.parametrize(

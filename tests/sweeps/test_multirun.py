@@ -5,6 +5,7 @@ import re
 import shlex
 import signal
 import subprocess
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -117,14 +118,23 @@ def test_a_signal_checkpoints_every_job_and_leaves_no_process(ending, rlrun_here
 def test_a_terminal_shows_a_bar_for_each_running_job(project):
     ours, theirs = pty.openpty()
     arguments = f"-m {SMALL} seed=1,2 jobs=2 {calling('Pause')} tracking.uri=none".split()
+    screen = bytearray()
+
+    def shows_both():
+        screen.extend(os.read(ours, 4096))
+        return all(b"48/128 steps  seed=%d" % seed in screen for seed in (1, 2))
+
     with subprocess.Popen([RLRUN, *arguments], stdout=theirs, env=os.environ | {"TERM": "xterm"}) as sweep:
         os.close(theirs)
-        screen = b""
-        while not all(b"48/128 steps  seed=%d" % seed in screen for seed in (1, 2)):
-            screen += os.read(ours, 4096)
-        sweep.terminate()
-        assert b"0/2 jobs done" in screen
-    os.close(ours)
+        try:
+            wait_for(shows_both)
+        finally:
+            sweep.terminate()
+            with suppress(OSError):  # It ends only if what it prints is read.
+                while os.read(ours, 4096):
+                    pass
+            os.close(ours)
+    assert b"0/2 jobs done" in screen
 
 
 @pytest.mark.slow
@@ -180,7 +190,7 @@ def test_eight_jobs_at_once_on_a_new_store_show_in_the_ui_with_their_figure(proj
         table = ui.on_its_port(re.search(r"http://\S+", printed)[0])
         page.goto(table)
         page.get_by_role("link", name=parent.run_name).wait_for()
-        page.locator(".ExperimentView-expander").first.click()
+        page.locator("button[data-component-id*=runnamecellrenderer]").first.click()
         for name in names:
             page.get_by_role("link", name=name).wait_for()
         page.screenshot(path=elsewhere / "children.png")

@@ -88,7 +88,13 @@ def compare(collection: Collection, by: Sequence[str] = ()) -> Comparison:
     ranges = _ranges(scores) if any(len(by_env) > 1 for by_env in scores) else None
     standings = [_standing(group, by_env, ranges) for group, by_env in zip(grouping.groups, scores, strict=True)]
     standings.sort(key=lambda standing: -standing.overall.iqm)
-    return Comparison(standings, _pairs(standings), ranges, flags_of(collection, grouping))
+    flags = flags_of(collection, grouping)
+    if not all(_is_enough(list(standing.scores.values())) for standing in standings):
+        flags.append(
+            f"With fewer than {FEWEST_SEEDS} scores in a group, or {FEWEST_SEEDS_AN_ENV} on an env, "
+            "its interval is too narrow and there is no verdict."
+        )
+    return Comparison(standings, _pairs(standings), ranges, flags)
 
 
 def _seed_scores(runs: Sequence[Run]) -> Scores:

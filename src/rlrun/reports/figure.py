@@ -39,7 +39,8 @@ def draw(comparison: Comparison, metric: str, file_format: str) -> bytes:
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure(figsize=(max(3.2 * columns, 6.4), sum(heights)), layout="constrained")
-        top, bottom = figure.subfigures(2, 1, height_ratios=heights)
+        grid = figure.add_gridspec(2, 1, height_ratios=heights)
+        top, bottom = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
         for index, env in enumerate(envs):
             axes = top.add_subplot(rows, columns, index + 1)
             _draw_curves(axes, standings, env, metric)

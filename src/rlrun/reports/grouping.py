@@ -78,7 +78,7 @@ def group_runs(runs: Sequence[Run], by: Sequence[str] = (), swept: Sequence[str]
 def _value(run: Run, key: str) -> Any:
     if key == "env":
         return run.env
-    value = run.settings.get(key)
+    value: Any = run.settings.get(key)
     own_presets = (f"{run.settings.get('algo.name')}_{run.settings.get(name)}" for name in _ENV_NAMES)
     return "auto" if key == "preset" and value in own_presets else value
 

@@ -34,9 +34,9 @@ class Run:
         summary = folder.read_summary()
         config = yaml.load(folder.config_file.read_bytes(), _YAML_LOADER)
         settings = {key: value for key, value in flatten(config).items() if value != {}}
-        score = summary.get("eval_return")
-        counts = summary["status"] in ("finished", "stopped") and score is not None and math.isfinite(score)
-        return cls(folder, settings, summary["status"], summary["steps"], float(score) if counts else None)
+        score = summary.get("eval_return") if summary["status"] in ("finished", "stopped") else None
+        score = float(score) if score is not None and math.isfinite(score) else None
+        return cls(folder, settings, summary["status"], summary["steps"], score)
 
     @property
     def env(self) -> str:

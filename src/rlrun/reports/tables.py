@@ -4,35 +4,39 @@ import csv
 import io
 from typing import Any
 
-from rlrun.reports.comparison import FEWEST_SEEDS, FEWEST_SEEDS_AN_ENV, Comparison, Estimate
+from rlrun.reports.comparison import Comparison, Estimate
 from rlrun.reports.text import number, printable, table, written
 
+_LONGEST_LABEL_IN_A_PAIR = 40  # Past it, groups go by their rank.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
 def as_text(comparison: Comparison) -> str:
-    sections = [_standings(comparison)]
-    if comparison.pairs:
-        rows = [
-            [p.first.group.label, p.second.group.label, f"{p.probability:.2f}", f"{p.p_value:.2g}", p.verdict]
-            for p in comparison.pairs
-        ]
-        sections.append(table([["A", "B", "P(A beats B)", "p-value", "verdict"], *rows]))
-    notes = list(comparison.flags)
-    if not all(pair.has_enough_seeds for pair in comparison.pairs):
-        notes.append(f"A verdict needs {FEWEST_SEEDS} scores in each group, and {FEWEST_SEEDS_AN_ENV} on each env.")
-    sections.append("\n".join(f"! {printable(note)}" for note in notes))
-    return "\n\n".join(filter(None, sections))
+    labels = [standing.group.label for standing in comparison.standings]
+    are_long = max(map(len, labels)) > _LONGEST_LABEL_IN_A_PAIR
+    numbers = {label: f"#{rank}" for rank, label in enumerate(labels, start=1)} if are_long else {}
+    flags = "\n".join(f"! {printable(flag)}" for flag in comparison.flags)
+    return "\n\n".join(filter(None, [_standings(comparison, numbers), _pairs(comparison, numbers), flags]))
 
 
-def _standings(comparison: Comparison) -> str:
+def _pairs(comparison: Comparison, numbers: dict[str, str]) -> str:
+    rows = [["A", "B", "P(A beats B)", "p-value", "verdict"]]
+    for pair in comparison.pairs:
+        names = [numbers.get(side.group.label, side.group.label) for side in (pair.first, pair.second)]
+        verdict = f"{names[pair.winner is pair.second]} is better" if pair.winner else pair.verdict
+        rows.append([*names, f"{pair.probability:.2f}", f"{pair.p_value:.2g}", verdict])
+    return table(rows) if comparison.pairs else ""
+
+
+def _standings(comparison: Comparison, numbers: dict[str, str]) -> str:
     pooled_envs = list(comparison.ranges or ())
     rows = [["group", "n", "IQM", "95% interval", *pooled_envs]]
     for standing in comparison.standings:
         overall, by_env = standing.overall, standing.by_env
         interval = f"[{number(overall.ci[0])}, {number(overall.ci[1])}]" if overall.ci else "-"
         raw = [number(by_env[env].iqm if env in by_env else None) for env in pooled_envs]
-        rows.append([standing.group.label, str(overall.n), number(overall.iqm), interval, *raw])
+        name = f"{numbers.get(standing.group.label, '')} {standing.group.label}".lstrip()
+        rows.append([name, str(overall.n), number(overall.iqm), interval, *raw])
     return f"{printable(describe_scale(comparison))}\n{table(rows)}"
 
 

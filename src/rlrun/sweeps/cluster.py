@@ -120,7 +120,8 @@ class Cluster:
         self.capacity = capacity
         self._sweep, self._name = sweep, sweep.launcher.name
         self._queue = Queue() if self._name == "slurm" else None
-        self._settings = settings = {"name": "rlrun"} | sweep.launcher.settings
+        settings: dict[str, Any] = {"name": "rlrun", **sweep.launcher.settings}
+        self._settings = settings
         self._folder = settings.pop("submitit_folder", sweep.path / ".submitit/%j")
         for key in ("nodes", "tasks_per_node"):
             if (count := settings.pop(key)) != 1:

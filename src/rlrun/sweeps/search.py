@@ -68,7 +68,7 @@ def resume_search(sweep: Sweep, work: Tree, overrides: Sequence[str]) -> int:
     changes = dict(text.partition("=")[::2] for text in overrides)
     for key in changes.keys() - set(_GROWABLE):
         raise Refusal(f"{key}={changes[key]}: a search that has begun takes only {', '.join(_GROWABLE)} and jobs.")
-    return _run(sweep, SearchPlan(**work | {"size": checked(SearchSize, work["size"] | changes)}))
+    return _run(sweep, checked(SearchPlan, work | {"size": checked(SearchSize, work["size"] | changes)}))
 
 
 def _require_same_search(sweep: Sweep, plan: SearchPlan) -> None:

@@ -75,14 +75,14 @@ def _distribution(text: str, library: Library) -> BaseDistribution:
             raise Refusal(f"{text} cannot be searched: {reason}.")
     if is_under(key, (*SHARED_KEYS, "tracking", "eval")):
         raise Refusal(f"{text} cannot be searched: it is the same for all trials. Give one value.")
-    tags = getattr(sweep, "tags", set())
+    tags: set[str] = getattr(sweep, "tags", set())
     if unknown := tags - ({"log"} if isinstance(sweep, IntervalSweep) else set()):
         raise Refusal(f"{text}: the tag {min(unknown)} means nothing here. An interval may be tagged log.")
     try:
         if isinstance(sweep, IntervalSweep):
             if isinstance(sweep.start, int) and isinstance(sweep.end, int):
                 return IntDistribution(sweep.start, sweep.end, log="log" in tags)
-            return FloatDistribution(sweep.start, sweep.end, log="log" in tags)
+            return FloatDistribution(sweep.start or 0.0, sweep.end or 0.0, log="log" in tags)
         if isinstance(sweep, RangeSweep) and isinstance(numbers := sweep.range(), range) and numbers:
             low, high = sorted([numbers[0], numbers[-1]])
             return IntDistribution(low, high, step=abs(numbers.step))

@@ -31,8 +31,7 @@ class SweepSender:
         problem = None
         for folder in runs_of_sweep(self._folder.path):
             try:
-                if not (summary.get("jobs_track") and folder.read_summary()["status"] == "running"):
-                    self._send_run(folder)
+                self._send_run(folder, sends_itself=bool(summary.get("jobs_track")))
             except (Refusal, RunFailure) as error:
                 problem = problem or error
         if summary_stamp != self._stamp_sent:
@@ -41,10 +40,14 @@ class SweepSender:
         if problem:
             raise problem
 
-    def _send_run(self, folder: RunFolder) -> None:
+    def _send_run(self, folder: RunFolder, sends_itself: bool) -> None:
+        summary = folder.read_summary()
+        is_running = summary["status"] == "running"
+        if is_running and sends_itself:
+            return
         if folder not in self._senders:
             with suppress(OSError):  # If the folder cannot be written, sending says so.
                 claim(folder.path, self._store.address)
             self._senders[folder] = Sender(folder, self._store)
-        if (sender := self._senders[folder]).has_news():
+        if (sender := self._senders[folder]).has_news() or not (is_running or summary.get("mlflow_run_id")):
             note_run_id(folder, sender.send())

@@ -14,6 +14,7 @@ from random_spaces import flat_spaces, observation_spaces
 import rlrun
 from rlrun.cli import main
 from rlrun.deploy.graph import decode, encode
+from rlrun.run.registry import ALGORITHMS
 from rlrun.spaces import ActionSpec, ObservationSpec
 
 BRIEF = "preset=none steps=32 algo.rollout_steps=16 algo.epochs=1 model.hidden=[8] fast=false eval.episodes=0"
@@ -46,10 +47,16 @@ def test_tensors_are_decoded_as_arrays_are(space, reach):
     np.testing.assert_array_equal(decoded, spec.decode_batch(actions), strict=True)
 
 
+def exported_cases():
+    """Algorithms that act in any space share one policy, whose discrete form the test of masks exports."""
+    shared = {name for name, entry in ALGORITHMS.items() if "multi_discrete" in entry.settings.supports.actions}
+    return [case for case in CASES if case.removesuffix("-discrete") not in shared]
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("overrides", CASES.values(), ids=CASES)
-def test_every_algorithm_exports_the_actions_of_its_policy(train, overrides):
-    run = train(f"{overrides} steps=96 env.normalize_obs=true fast=false eval.episodes=0")
+@pytest.mark.parametrize("case", exported_cases())
+def test_every_algorithm_exports_the_actions_of_its_policy(train, case):
+    run = train(f"{CASES[case]} steps=96 env.normalize_obs=true fast=false eval.episodes=0")
     session = export(run.run_dir)
     assert [end.name for end in (*session.get_inputs(), *session.get_outputs())] == ["obs", "action"]
     assert_same_actions(session, run.run_dir)

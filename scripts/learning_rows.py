@@ -12,6 +12,13 @@ class Row:
     score: str = "eval_return"  # the key of summary.json
 
 
+# An 8x8 lake whose only reward is in the far corner. The score is the share of the last 100 episodes that reach it.
+LAKE = (
+    "env=FrozenLake-v1 env.kwargs.map_name=8x8 env.kwargs.is_slippery=false env.num_envs=16 steps=50k "
+    "algo.entropy_coef=0.01"
+)
+STEADY = "optimizer.tensorflow_style=true"
+
 ROWS = [
     Row("ppo-cartpole", "algo=ppo env=cartpole", 475),
     Row("ppo-breakout", "algo=ppo env=breakout stop.steps=500k", 9, seeds=1, score="train_return"),
@@ -22,6 +29,9 @@ ROWS = [
     *(Row(f"{algo}-cartpole", f"algo={algo} env=cartpole", 475) for algo in ("a2c", "trpo", "acktr", "acer", "sil")),
     *(Row(f"{algo}-acrobot", f"algo={algo} env=acrobot", -100) for algo in ("a2c", "trpo", "acktr", "acer")),
     Row("trpo-pendulum", "algo=trpo env=pendulum", -250),
+    Row("sil-lake", f"algo=sil {LAKE} {STEADY} algo.batch_size=128", None, seeds=5, score="train_return"),
+    Row("a2c-lake", f"algo=a2c {LAKE} {STEADY}", None, seeds=5, score="train_return"),
+    Row("a2c-lake-default-rmsprop", f"algo=a2c {LAKE}", None, seeds=5, score="train_return"),
     Row("dqn-cartpole", "algo=dqn env=cartpole", 475),
     Row("dqn-prioritized-cartpole", "algo=dqn replay=prioritized env=cartpole", 475),
     Row("dqn_ensemble-cartpole", "algo=dqn_ensemble env=cartpole", 475),

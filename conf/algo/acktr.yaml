@@ -11,7 +11,7 @@ algo:
   shared: false  # whether actor and critic share a torso, and with it one trust region
   max_kl: 0.001  # the bound on a step's predicted KL
   critic_max_kl: null  # a separate critic's own bound: half the mean squared change of its values
-  damping: 0.01  # added to the Fisher matrix's diagonal
+  damping: 0.1  # added to the Fisher matrix's diagonal; with less, small networks overshoot max_kl
   statistics_decay: 0.99  # of the running Kronecker factors
   invert_every: 10  # updates between their eigendecompositions
 optimizer:

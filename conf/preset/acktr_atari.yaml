@@ -1,5 +1,5 @@
 # ACKTR on Atari games, after the paper.
 steps: 10M
 env: {num_envs: 32}
-algo: {shared: true}
+algo: {damping: 0.01, shared: true}
 optimizer: {lr: "linear:0.25:0"}

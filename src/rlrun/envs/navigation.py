@@ -94,4 +94,4 @@ class Navigation(gym.Env):
         }
 
 
-gym.register("Navigation-v0", entry_point=Navigation, max_episode_steps=100)
+gym.register("Navigation-v0", entry_point=f"{__name__}:Navigation", max_episode_steps=100)

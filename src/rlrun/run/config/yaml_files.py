@@ -87,8 +87,10 @@ def _check_shape(text: str, path: Path) -> None:
     open_nodes: list[tuple[str | None, int]] = []  # each collection's anchor, and the total at its start
     sizes: dict[str | None, int] = {}
     for event in yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
+        assert event.start_mark
         where = f"{path}, line {event.start_mark.line + 1}"
-        if not total and (isinstance(event, yaml.SequenceStartEvent) or getattr(event, "value", "")):
+        is_text = isinstance(event, yaml.ScalarEvent) and event.value
+        if not total and (is_text or isinstance(event, yaml.SequenceStartEvent)):
             raise Refusal(f"{where}: a config is made of `key: value` lines, with a space after each colon.")
         if isinstance(event, yaml.CollectionStartEvent):
             open_nodes.append((event.anchor, total))

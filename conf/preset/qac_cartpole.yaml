@@ -1,7 +1,8 @@
-# The Q actor-critic on CartPole.
+# The Q actor-critic on CartPole. The actor learns slowly, or it settles before the critic knows better.
 steps: 50k
+env: {normalize_obs: true}
 model: {hidden: [64, 64]}
-algo: {n_step: 3, train_every: 64, gradient_steps: 32, tau: 0.02, entropy_coef: 0.05}
+algo: {batch_size: 64, train_every: 64, gradient_steps: 32, tau: 0.1, entropy_coef: 0.2}
 optimizer:
-  lr: linear:1e-3:0
-  actor: {lr: "linear:3e-4:0"}
+  lr: linear:3e-3:0
+  actor: {lr: "linear:1e-4:0"}

@@ -1,8 +1,8 @@
 import pytest
 import torch
 
+from rlrun.dials import Dials
 from rlrun.interfaces import run_as_written
-from rlrun.optim.dials import Dials
 from rlrun.optim.optimizer import Optimizer
 from rlrun.run import registry
 from rlrun.run.config.compose import Composer

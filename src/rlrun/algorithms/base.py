@@ -10,10 +10,10 @@ import torch
 from torch import Tensor, nn
 
 from rlrun.algorithms.meter import Meter
+from rlrun.dials import Dials
 from rlrun.interfaces import Compile, Metrics, Policy, State, Stateful
 from rlrun.models.factory import Model
 from rlrun.models.normalizers import RewardNormalizer
-from rlrun.optim.dials import Dials
 from rlrun.optim.optimizer import Optimizer
 from rlrun.replay.uniform import UniformReplay
 from rlrun.rollout import Rollout

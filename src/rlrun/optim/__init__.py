@@ -1,1 +1,1 @@
-"""Optimizers, and the schedules that drive them."""
+"""Optimizers."""

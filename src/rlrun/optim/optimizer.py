@@ -6,8 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from rlrun.dials import Dials
 from rlrun.interfaces import Compile, State
-from rlrun.optim.dials import Dials
 from rlrun.optim.rules import Rule
 from rlrun.settings.optimizer import OptimizerSettings
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
+from rlrun.dials import Dials
 from rlrun.interfaces import State
-from rlrun.optim.dials import Dials
 from rlrun.replay.sum_tree import SumTree
 from rlrun.replay.uniform import Draw, UniformReplay
 from rlrun.rollout import Rollout

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rlrun.dials import Dials
 from rlrun.errors import Refusal
 from rlrun.interfaces import State
-from rlrun.optim.dials import Dials
 from rlrun.replay.ring import Layout
 from rlrun.replay.store import StepStore
 from rlrun.rollout import Endings, Obs, Rollout

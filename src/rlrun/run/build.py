@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from rlrun.algorithms.base import Algorithm, Context
+from rlrun.dials import Dials
 from rlrun.envs import make_envs
 from rlrun.envs.base import Envs
 from rlrun.errors import Refusal
@@ -18,7 +19,6 @@ from rlrun.kernels.patches import convolve_distinct_patches
 from rlrun.models.cnn import Shortcut
 from rlrun.models.factory import Model
 from rlrun.models.inputs import Inputs
-from rlrun.optim.dials import Dials
 from rlrun.optim.optimizer import Optimizer
 from rlrun.replay.uniform import UniformReplay
 from rlrun.run import registry

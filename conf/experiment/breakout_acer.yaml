@@ -19,3 +19,4 @@ algo:
   entropy_coef: 0.01
   shared: true
 optimizer: {lr: 7e-4, eps: 1e-3, alpha: 0.99, max_grad_norm: 10}
+replay: {capacity: 800k}  # 50k steps of each env

@@ -33,7 +33,7 @@ class KFAC:
         for name, parameter in network.named_parameters():
             if parameter.requires_grad and parameter not in covered:
                 raise Refusal(
-                    f"algo=acktr has no curvature for {name} of model._target_. Build the model from Linear, "
+                    f"algo=acktr has no curvature for the parameter {name}. Build the model from Linear, "
                     "LayerNorm and Conv2d layers (ungrouped, with padding as numbers), or use algo=trpo."
                 )
         self.batches = next(network.parameters()).new_zeros(())

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Protocol, TypeVar, runtime_checkable
+from typing import Any, Literal, NamedTuple, ParamSpec, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 import torch
@@ -14,7 +14,8 @@ State = dict[str, Any]  # a tree of dicts, lists, tensors, arrays, journals and 
 Metrics = dict[str, float]
 # How a policy acts: as in training; as in a stochastic evaluation; or without any noise.
 Mode = Literal["explore", "sample", "greedy"]
-Step = TypeVar("Step", bound=Callable[..., Any])
+P = ParamSpec("P")
+R = TypeVar("R")
 
 
 class Compile(Protocol):
@@ -24,10 +25,10 @@ class Compile(Protocol):
     value, draw random numbers or change Python state. What it returns is valid until its next call.
     """
 
-    def __call__(self, step: Step, name: str) -> Step: ...
+    def __call__(self, step: Callable[P, R], name: str) -> Callable[P, R]: ...
 
 
-def run_as_written(step: Step, name: str) -> Step:
+def run_as_written(step: Callable[P, R], name: str) -> Callable[P, R]:
     """The `Compile` of the plain PyTorch path."""
     return step
 

@@ -57,6 +57,11 @@ def test_a_swapped_group_gets_none_of_the_presets_values(base, group, option):
     assert group in swapped.notes[0]
 
 
+def test_the_last_choice_of_a_group_wins_whether_it_is_an_option_or_an_id():
+    assert compose("env=Acrobot-v1 env=cartpole") == compose("env=cartpole")
+    assert compose("env=Acrobot-v1 env=MountainCar-v0") == compose("env=mountain_car")
+
+
 def test_naming_the_default_option_is_no_swap():
     assert compose("env=breakout optimizer=adam") == compose("env=breakout")
 

@@ -6,10 +6,10 @@ import socket
 import psutil
 import pytest
 from browser import browser_page, running_ui
-from tracking.made_runs import client_of, make_run
+from commands import command
+from tracking.made_runs import client_of
 
 from rlrun.cli import main
-from rlrun.run.tracking import open_instructions, sync
 
 
 @pytest.mark.parametrize(
@@ -32,16 +32,9 @@ def test_bad_input_is_refused(args, named, project, address, monkeypatch, capsys
     assert not (project / "missing.db").exists()
 
 
-def train(project, address):
-    """A run in the project's store, and what was printed at its end."""
-    folder = make_run(project / "runs" / "a", steps=range(100, 5000, 100), run_name="my-run")
-    sync(folder, address)
-    return "\n".join(open_instructions(folder, address))
-
-
 @pytest.mark.slow
-def test_the_printed_links_show_the_run_its_chart_and_its_artifacts(project, address, tmp_path):
-    printed = train(project, address)
+def test_the_printed_links_show_the_run_its_chart_and_its_artifacts(project, tmp_path):
+    printed = command("algo=ppo env=cartpole steps=20k tracking.run_name=my-run", project).stdout
     link = re.search(r"http://\S+", printed)[0]
     args = shlex.split(re.search(r"rlrun ui (.*)", printed)[1])
     # The command is typed in another folder, and after the project has moved.

@@ -40,7 +40,7 @@ class Batch(NamedTuple):
             {key: columns(entry) for key, entry in obs.items()},
             columns(first),
             None if carry is None else carry.index_select(0, index),
-            *map(columns, rest),  # type: ignore[arg-type]
+            *map(columns, rest),
         )
 
 

@@ -34,7 +34,7 @@ class PPO(ActorCriticAlgorithm[PPOSettings]):
         super().__init__(settings, context, settings.shared)
         self.optimizer = context.optimizer(self.policy.parameter_groups())
         self.clip = context.dials.add("clip", settings.clip)
-        self.value_clip = settings.value_clip and context.dials.add("value_clip", settings.value_clip)
+        self.value_clip = context.dials.add("value_clip", settings.value_clip) if settings.value_clip else None
         self._update = context.compile(self.update, "PPO's update")
         self._kl = context.compile(self.kl, "PPO's KL check")
 

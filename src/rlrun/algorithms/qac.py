@@ -32,6 +32,11 @@ def sampled_actions_loss(log_prob: Tensor, q: Tensor) -> Tensor:
     return -(log_prob * (q - others)).mean()
 
 
+def bounds_loss(mean: Tensor) -> Tensor:
+    """Pulls a mean [N, D] back to the bounds. Beyond them every action is clipped alike, and Q gives no direction."""
+    return (mean.abs() - 1).clamp(min=0).square().sum(-1).mean()
+
+
 class QAC(OffPolicyAlgorithm[QACSettings]):
     policy: Actor
     critic: QNetwork | Critics
@@ -73,13 +78,13 @@ class QAC(OffPolicyAlgorithm[QACSettings]):
 
         pi = self.pi(batch.obs)
         if isinstance(pi, Categorical):
-            policy_loss = all_actions_loss(pi, self.critic(batch.obs).detach())
+            terms = {"policy": all_actions_loss(pi, self.critic(batch.obs).detach())}
         else:
             with torch.no_grad():
                 actions = pi.sample(noise)  # [M, N, D]
                 values = torch.stack([self.q(self.critic, batch.obs, action) for action in actions])
-            policy_loss = sampled_actions_loss(pi.log_prob(actions), values)
+            terms = {"policy": sampled_actions_loss(pi.log_prob(actions), values), "bounds": bounds_loss(pi.mode())}
         entropy = pi.entropy().mean()
         self.meter.record("diagnostics", mean_q=q.mean(), entropy=entropy)
-        self.minimize(self.optimizer, {"policy": policy_loss, "entropy": -self.entropy_coef * entropy}, ["actor"])
+        self.minimize(self.optimizer, terms | {"entropy": -self.entropy_coef * entropy}, ["actor"])
         return error.detach().abs()

@@ -6,6 +6,7 @@ last `replay.capacity` steps; a capacity of `algo.train_every` keeps it to the r
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -31,7 +32,7 @@ class SARSA(ValueBased[ValueSettings]):
     def update_inputs(self, draw: Draw) -> tuple[Tensor, ...]:
         store, steps = self.replay.store, self.settings.n_step
         taken = store.column("action", draw.row + steps, draw.env)
-        ended = sum(store.column("first", draw.row + step, draw.env) for step in range(1, steps + 1)) > 0
+        ended = np.logical_or.reduce(store.column("first", draw.row + np.arange(1, steps + 1)[:, None], draw.env))
         return tuple(map(self.replay.tensor, (taken, ended, self.policy.draw_noise(self.rng, len(taken)))))
 
     def next_value(self, batch: Batch, *inputs: Any) -> Tensor:

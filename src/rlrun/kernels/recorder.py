@@ -57,7 +57,7 @@ class _ValueGuard(TorchFunctionMode):
 
 class _Recorder(TorchDispatchMode):
     def __init__(self) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
+        super().__init__()
         self.lowering = Lowering(self._view, self._temporary)
         self.arguments: list[Buffer] = []
         self._buffers: dict[int, Buffer] = {}  # by storage, which each buffer keeps alive

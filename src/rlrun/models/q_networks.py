@@ -61,5 +61,5 @@ class Target(nn.Module, Generic[M]):
         online = self._online[0]
         for own, theirs in zip(self.copy.parameters(), online.parameters(), strict=True):
             own.copy_(theirs) if tau == 1 else own.lerp_(theirs, tau)
-        for own, theirs in zip(self.copy.buffers(), online.buffers(), strict=True):
-            own.copy_(theirs)
+        for statistic, latest in zip(self.copy.buffers(), online.buffers(), strict=True):
+            statistic.copy_(latest)

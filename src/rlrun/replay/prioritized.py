@@ -62,7 +62,8 @@ class PrioritizedReplay(UniformReplay):
 
     def update(self, draw: Draw, errors: Tensor) -> None:
         # Errors that are not finite end the run once its loss is read; until then they must not break the tree.
-        priority = np.nan_to_num(np.abs(errors.detach().cpu().numpy(), dtype=np.float64), posinf=0.0) + self.floor
+        size = np.abs(errors.detach().cpu().numpy(), dtype=np.float64)
+        priority = np.where(np.isfinite(size), size, 0) + self.floor
         self.max_priority = max(self.max_priority, float(priority.max()))
         self.tree.set(self.slots(draw.row, draw.env), priority**self.alpha)
 

@@ -62,7 +62,7 @@ class StepStore:
             stacks = self._unstacked(key, entry.cpu().numpy())  # [T+1, B, frames, ...]
             rows[f"frame/{key}"] = stacks[:, :, -1]
             if self.spec.frames[key] > 1:
-                rows[f"filled/{key}"] = stacks.reshape(*stacks.shape[:3], -1).any(-1)
+                rows[f"filled/{key}"] = np.asarray(stacks.reshape(*stacks.shape[:3], -1).any(-1))
         # The newest observation has no step yet, and is written again with it by the next rollout.
         self.rows.write(self.written, rows)
         steps = {name: getattr(rollout, name) for name in ("action", "reward", "terminated", "truncated")}

@@ -23,9 +23,8 @@ class SumTree:
         self.leaves[index] = mass
         for below, above in zip(self._levels, self._levels[1:], strict=False):
             index = index // _CHILDREN
-            if len(index) > len(below):
-                index = np.unique(index)
-            above.reshape(-1)[index] = below[index].sum(1)
+            changed = index if len(index) < len(below) else slice(len(below))  # whichever is less work
+            above.reshape(-1)[changed] = below[changed].sum(1)
 
     def find(self, position: np.ndarray) -> np.ndarray:
         """The leaf at each position [N] along the masses laid end to end. Never one without mass."""

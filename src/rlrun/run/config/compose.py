@@ -99,12 +99,13 @@ class Composer:
                 values.append(override)
                 continue
             option = "null" if override.is_delete() or override.value() is None else str(override.value())
-            if key == "env" and looks_like_id(option) and option not in self.library.options("env"):
-                values.insert(0, parse_override(f"env.id={option}"))
-                option = "gym"
-            if (key, option) != ("experiment", "null"):
-                self.library.require(key, option)
             choices[key] = option
+        if looks_like_id(env := choices.get("env", "")) and env not in self.library.options("env"):
+            values.insert(0, parse_override(f"env.id={env}"))
+            choices["env"] = "gym"
+        for group, option in choices.items():
+            if (group, option) != ("experiment", "null"):
+                self.library.require(group, option)
         names_an_id = any(override.key_or_group == "env.id" for override in values)
         if names_an_id and not choices.keys() & {"env", "experiment"}:
             choices["env"] = "gym"  # rather than another env's id under the default env's name and preset

@@ -1,0 +1,157 @@
+"""Times rlrun beside its peers, interleaved, and prints Markdown tables. `make bench` sets the peers up.
+
+Run it on a quiet machine: only ratios taken in one sitting mean anything. Name workloads, `short_run` or
+`long_run` to measure only those.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+from bench_workloads import WORKLOADS
+
+from rlrun.run.cores import available_cores
+
+SCRIPTS = Path(__file__).resolve().parent
+RLRUN = str(Path(sys.executable).with_name("rlrun"))
+# Until MLflow's mirror has started up, which happens once in a run however long.
+RLRUN_WARM_UP_SECONDS = 5.0
+
+
+class Watched(NamedTuple):
+    output: str
+    seconds: float
+    peak_bytes: int  # resident, summed over the process and its children
+
+
+class Timing(NamedTuple):
+    speed: float  # steps a second
+    peak_bytes: int
+
+
+def watch(command: list[str], cwd: str, **env: str) -> Watched:
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        started, peak = time.perf_counter(), 0
+        process = psutil.Popen(command, cwd=cwd, env=os.environ | env, stdout=output, stderr=errors)
+        while process.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]))
+            with suppress(psutil.TimeoutExpired):
+                process.wait(0.25)
+        seconds = time.perf_counter() - started
+        output.seek(0), errors.seek(0)
+        if process.returncode:
+            sys.exit(f"{' '.join(command)} failed:\n{errors.read()}")
+        return Watched(output.read(), seconds, peak)
+
+
+def time_rlrun(name: str, seconds: float) -> Timing:
+    """By the wall clock, with MLflow on and evaluation off."""
+    workload = WORKLOADS[name]
+    limits = f"steps=1G stop.minutes={(RLRUN_WARM_UP_SECONDS + seconds) / 60} eval.episodes=0"
+    # The default is a row every 2048 steps; slow workloads need more to be timed by.
+    rows_every = 2048 if "cartpole" in name or "ppo" in name else 128
+    overrides = f"preset=none {workload.overrides} {limits} log.every={1024 if name == 'ppo_breakout' else rows_every}"
+    with tempfile.TemporaryDirectory() as folder:
+        watched = watch([RLRUN, *overrides.split(), "run_dir=run"], folder)
+        rows = [json.loads(line) for line in Path(folder, "run/metrics.jsonl").read_text().splitlines()]
+    rows = [row for row in rows[:-1] if row["step"] > workload.warm_up_steps]  # The last follows a checkpoint.
+    first = min(rows[:-1], key=lambda row: abs(rows[-1]["time"] - row["time"] - seconds))
+    return Timing((rows[-1]["step"] - first["step"]) / (rows[-1]["time"] - first["time"]), watched.peak_bytes)
+
+
+def run_peer(python: str, peer: str, name: str, threads: int, length: object) -> Watched:
+    with tempfile.TemporaryDirectory() as folder:
+        return watch([python, str(SCRIPTS / "bench_peer.py"), peer, name, str(threads), str(length)], folder)
+
+
+def time_peer(python: str, peer: str, name: str, threads: int, seconds: float) -> Timing:
+    watched = run_peer(python, peer, name, threads, seconds)
+    return Timing(float(watched.output.split()[-1]), watched.peak_bytes)
+
+
+def steady_state(python: str, names: list[str], rounds: int, seconds: float) -> None:
+    timings: dict[tuple[str, str], list[Timing]] = defaultdict(list)
+    threads: dict[tuple[str, str], list[int]] = defaultdict(lambda: sorted({1, available_cores()}))
+    for _ in range(rounds):
+        for name in names:
+            timings[name, "rlrun"].append(time_rlrun(name, seconds))
+            for peer in WORKLOADS[name].peers:
+                # The first round tries each thread count, and the peer keeps its best.
+                tried = {count: time_peer(python, peer, name, count, seconds) for count in threads[name, peer]}
+                threads[name, peer] = [max(tried, key=lambda count: tried[count].speed)]
+                timings[name, peer].append(tried[threads[name, peer][0]])
+            sides = ("rlrun", *WORKLOADS[name].peers)
+            print(
+                name, *(f"{side} {timings[name, side][-1].speed:,.0f}" for side in sides), file=sys.stderr, flush=True
+            )
+
+    print("| workload | rlrun steps/s | SB3 steps/s | x SB3 | target | x SBX | rlrun memory | SB3 memory |")
+    print("|---|---|---|---|---|---|---|---|")
+    for name in names:
+        ours, sb3, sbx = (timings[name, side] for side in ("rlrun", "sb3", "sbx"))
+        speeds = [f"{statistics.median(timing.speed for timing in side):,.0f}" for side in (ours, sb3)]
+        memory = [f"{max(timing.peak_bytes for timing in side) / 1e9:.2f} GB" for side in (ours, sb3)]
+        cells = [name, *speeds, ratios(ours, sb3), f"{WORKLOADS[name].target:g}", ratios(ours, sbx), *memory]
+        print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def ratios(ours: list[Timing], theirs: list[Timing]) -> str:
+    """The median of the rounds' ratios, and their range."""
+    each = [mine.speed / other.speed for mine, other in zip(ours, theirs, strict=False)]
+    return f"**{statistics.median(each):.1f}** ({min(each):.1f} to {max(each):.1f})" if each else ""
+
+
+def short_run(python: str) -> None:
+    """From command to exit. rlrun runs its usual command, evaluations and a new MLflow store included."""
+    with tempfile.TemporaryDirectory() as cache:
+        seconds = []
+        for _ in ("cold", "warm"):
+            with tempfile.TemporaryDirectory() as folder:
+                seconds.append(watch([RLRUN, "algo=ppo", "env=cartpole"], folder, RLRUN_CACHE=cache).seconds)
+    peer = run_peer(python, "sb3", "ppo_cartpole", 1, "steps=100000").seconds
+    print(
+        f"\nPPO on CartPole for 100k steps: SB3 {peer:.1f} s; rlrun {seconds[0]:.1f} s at first, then {seconds[1]:.1f} s."
+    )
+
+
+def long_run() -> None:
+    print("\n| workload | steps | peak memory | ten times the steps |\n|---|---|---|---|")
+    for name, steps in (("ppo_cartpole", 60_000), ("dqn_cartpole", 10_000)):
+        peaks = []
+        for length in (steps, 10 * steps):
+            overrides = f"preset=none {WORKLOADS[name].overrides} steps={length} eval.episodes=0"
+            with tempfile.TemporaryDirectory() as folder:
+                peaks.append(f"{watch([RLRUN, *overrides.split()], folder).peak_bytes / 1e6:.0f} MB")
+        print(f"| {name} | {steps:,} | {' | '.join(peaks)} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=[*WORKLOADS, "short_run", "long_run"])
+    parser.add_argument("--peers", required=True, help="the python of the peers' venv")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--seconds", type=float, default=6.0, help="how long each steady state is timed")
+    options = parser.parse_args()
+    if unknown := set(options.names) - {*WORKLOADS, "short_run", "long_run"}:
+        parser.error(f"no such workload: {', '.join(unknown)}")
+    python = str(Path(options.peers).absolute())
+    if names := [name for name in options.names if name in WORKLOADS]:
+        steady_state(python, names, options.rounds, options.seconds)
+    if "short_run" in options.names:
+        short_run(python)
+    if "long_run" in options.names:
+        long_run()
+
+
+if __name__ == "__main__":
+    main()

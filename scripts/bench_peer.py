@@ -1,0 +1,86 @@
+"""Times one peer on one workload, in the peers' own venv. Prints its steps a second. Called by bench.py.
+
+Usage: bench_peer.py sb3|sbx WORKLOAD THREADS SECONDS, or with SECONDS as `steps=N`, trains that long and ends.
+"""
+
+import os
+import sys
+import time
+
+from bench_workloads import BREAKOUT, WORKLOADS, Workload
+
+WARM_UP_SECONDS = 1.0
+
+
+def make_env(workload: Workload):
+    from stable_baselines3.common.env_util import make_atari_env, make_vec_env
+    from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
+
+    if workload.env_id == BREAKOUT:
+        return VecFrameStack(make_atari_env(f"ale_py:{BREAKOUT}", workload.num_envs, seed=0), 4)
+    env = make_vec_env(workload.env_id, workload.num_envs, seed=0)
+    return VecNormalize(env) if workload.normalize else env
+
+
+def make_model(peer: str, workload: Workload):
+    import torch
+
+    if peer == "sbx":
+        import flax.linen
+        import sbx as library
+
+        activations = {"tanh": flax.linen.tanh, "relu": flax.linen.relu}
+    else:
+        library = __import__("sb3_contrib" if workload.algorithm == "RecurrentPPO" else "stable_baselines3")
+        activations = {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU}
+    policy = dict(workload.policy)
+    if "activation_fn" in policy:
+        policy["activation_fn"] = activations[policy["activation_fn"]]
+    kind = (
+        "CnnPolicy" if workload.env_id == BREAKOUT else "MlpLstmPolicy" if "lstm_hidden_size" in policy else "MlpPolicy"
+    )
+    arguments = workload.arguments | ({"learning_starts": workload.warm_up_steps} if workload.warm_up_steps else {})
+    algorithm = getattr(library, workload.algorithm)
+    return algorithm(kind, make_env(workload), policy_kwargs=policy, seed=0, device="cpu", **arguments)
+
+
+def steady_speed(model, warm_up_steps: int, seconds: float) -> float:
+    """Between two starts of a rollout, the first once updates have been running for a moment."""
+    from stable_baselines3.common.callbacks import BaseCallback
+
+    marks = []
+
+    class Clock(BaseCallback):
+        updating_since = None
+
+        def _on_rollout_start(self) -> None:
+            if self.model.num_timesteps <= warm_up_steps:
+                return
+            now = time.perf_counter()
+            self.updating_since = self.updating_since or now
+            # An Atari rollout of PPO lasts seconds, so the first is warm-up enough.
+            if now - self.updating_since >= WARM_UP_SECONDS or model.env.num_envs * getattr(model, "n_steps", 1) > 1000:
+                marks.append((now, self.model.num_timesteps))
+
+        def _on_step(self) -> bool:
+            return not marks or marks[-1][0] - marks[0][0] < seconds
+
+    model.learn(10**9, Clock())
+    return (marks[-1][1] - marks[0][1]) / (marks[-1][0] - marks[0][0])
+
+
+def main(peer: str, name: str, threads: str, length: str) -> None:
+    if peer == "sbx":  # XLA sizes its thread pool by the cores that it may use.
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(threads)])
+    import torch
+
+    torch.set_num_threads(int(threads))
+    model = make_model(peer, WORKLOADS[name])
+    if length.startswith("steps="):
+        model.learn(int(length.removeprefix("steps=")))
+    else:
+        print(steady_speed(model, WORKLOADS[name].warm_up_steps, float(length)))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,135 @@
+"""The benchmark's workloads: the same settings in rlrun's words and in those of Stable-Baselines3."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Workload:
+    overrides: str  # rlrun's
+    algorithm: str  # the peers' class
+    env_id: str
+    num_envs: int
+    arguments: dict[str, Any]  # the peers'
+    target: float  # as a multiple of Stable-Baselines3
+    peers: tuple[str, ...] = ("sb3", "sbx")
+    policy: dict[str, Any] = field(default_factory=dict)
+    normalize: bool = False
+    warm_up_steps: int = 0  # before the first update
+
+
+BREAKOUT = "BreakoutNoFrameskip-v4"
+TANH_64 = {"net_arch": [64, 64], "activation_fn": "tanh"}
+RELU_256 = {"net_arch": [256, 256], "activation_fn": "relu"}
+# Exploration is at its final rate throughout, as it is for most of a run.
+FINAL_EPSILON = {"exploration_initial_eps": 0.05, "exploration_final_eps": 0.05}
+
+WORKLOADS = {
+    "ppo_breakout": Workload(
+        "algo=ppo env=breakout env.num_envs=8 algo.shared=true algo.rollout_steps=128 algo.batch_size=256 "
+        "algo.epochs=4 algo.clip=0.1 algo.entropy_coef=0.01 optimizer.lr=2.5e-4",
+        "PPO",
+        BREAKOUT,
+        8,
+        {
+            "n_steps": 128,
+            "batch_size": 256,
+            "n_epochs": 4,
+            "clip_range": 0.1,
+            "ent_coef": 0.01,
+            "learning_rate": 2.5e-4,
+        },
+        target=2.0,
+        peers=("sb3",),
+    ),
+    "dqn_breakout": Workload(
+        "algo=dqn env=breakout algo.batch_size=32 algo.train_every=4 algo.learning_starts=1000 algo.random_steps=1000 "
+        "algo.target_every=1000 algo.epsilon=0.05 replay.capacity=10k optimizer.lr=1e-4",
+        "DQN",
+        BREAKOUT,
+        1,
+        {"batch_size": 32, "train_freq": 4, "target_update_interval": 1000, "buffer_size": 10_000, **FINAL_EPSILON},
+        target=1.7,
+        peers=("sb3",),
+        warm_up_steps=1000,
+    ),
+    "ppo_cartpole": Workload(
+        "algo=ppo env=cartpole env.num_envs=8 algo.rollout_steps=32 algo.batch_size=256 algo.epochs=20",
+        "PPO",
+        "CartPole-v1",
+        8,
+        {"n_steps": 32, "batch_size": 256, "n_epochs": 20},
+        target=4,
+        policy=TANH_64,
+    ),
+    "ppo_halfcheetah": Workload(
+        "algo=ppo env=halfcheetah algo.rollout_steps=2048 algo.batch_size=64 algo.epochs=10 "
+        "env.normalize_obs=true env.normalize_reward=true",
+        "PPO",
+        "HalfCheetah-v5",
+        1,
+        {"n_steps": 2048, "batch_size": 64, "n_epochs": 10},
+        target=6,
+        policy=TANH_64,
+        normalize=True,
+    ),
+    "dqn_cartpole": Workload(
+        "algo=dqn env=cartpole model.hidden=[256,256] algo.batch_size=64 algo.train_every=256 algo.gradient_steps=128 "
+        "algo.learning_starts=1000 algo.target_every=256 algo.epsilon=0.05 replay.capacity=100k optimizer.lr=1e-4",
+        "DQN",
+        "CartPole-v1",
+        1,
+        {
+            "batch_size": 64,
+            "train_freq": 256,
+            "gradient_steps": 128,
+            "target_update_interval": 256,
+            "buffer_size": 100_000,
+            **FINAL_EPSILON,
+        },
+        target=3,
+        policy=RELU_256,
+        warm_up_steps=1000,
+    ),
+    "sac_halfcheetah": Workload(
+        "algo=sac env=halfcheetah model.hidden=[256,256] algo.batch_size=256 algo.learning_starts=1000",
+        "SAC",
+        "HalfCheetah-v5",
+        1,
+        {"batch_size": 256, "train_freq": 1, "gradient_steps": 1},
+        target=2.5,
+        policy=RELU_256,
+        warm_up_steps=1000,
+    ),
+    "a2c_breakout": Workload(
+        "algo=a2c env=breakout env.num_envs=16 algo.shared=true algo.rollout_steps=5 algo.entropy_coef=0.01",
+        "A2C",
+        BREAKOUT,
+        16,
+        {"n_steps": 5, "ent_coef": 0.01},
+        target=1.5,
+        peers=("sb3",),
+    ),
+    "a2c_cartpole": Workload(
+        "algo=a2c env=cartpole env.num_envs=8 algo.shared=false algo.rollout_steps=5",
+        "A2C",
+        "CartPole-v1",
+        8,
+        {"n_steps": 5},
+        target=3,
+        peers=("sb3",),
+        policy=TANH_64,
+    ),
+    # sb3-contrib puts the dense layer after each LSTM; rlrun puts it before, which is more arithmetic.
+    "ppo_lstm_cartpole": Workload(
+        "algo=ppo env=cartpole model=lstm model.hidden=[64] model.memory=64 env.num_envs=8 algo.rollout_steps=32 "
+        "algo.batch_size=256 algo.epochs=20",
+        "RecurrentPPO",
+        "CartPole-v1",
+        8,
+        {"n_steps": 32, "batch_size": 256, "n_epochs": 20},
+        target=2,
+        peers=("sb3",),
+        policy={"net_arch": [64], "activation_fn": "tanh", "lstm_hidden_size": 64},
+    ),
+}

@@ -1,0 +1,94 @@
+"""The fast paths compute what plain PyTorch does."""
+
+import numpy as np
+import pytest
+import torch
+from every_algorithm import CASES
+
+import rlrun
+from rlrun.envs import make_envs
+from rlrun.kernels.patches import convolve_distinct_patches
+from rlrun.kernels.program import Program
+from rlrun.models.cnn import ImageTower
+from rlrun.run.config.compose import Composer
+from rlrun.run.config.trees import flatten
+from rlrun.training.checkpoints import Checkpoints
+
+NORMALISED = "env.normalize_obs=true env.normalize_reward=true"
+VARIANTS = {
+    "lnlstm": f"{CASES['ppo-discrete']} model=lnlstm model.memory=8 algo.rollout_steps=4",
+    "ppo-options": f"{CASES['ppo-continuous']} algo.shared=true algo.value_clip=0.1 algo.target_kl=1 optimizer=adamw",
+    "dqn-options": f"{CASES['dqn-discrete']} replay=prioritized algo.double=true algo.dueling=true algo.n_step=3 "
+    "algo.selector=softmax model.layer_norm=true optimizer=sgd",
+    "pixels": f"{CASES['ppo-discrete']} env=tiny_envs:Bandit-v0 env.kwargs.image=true",
+}
+
+
+def learner_state(run):
+    """The weights, and the optimizer's running means of the gradients and their squares."""
+    state = Checkpoints(run.run_dir / "checkpoints").peek()["algorithm"]
+    return {
+        key: value
+        for key, value in flatten(state).items()
+        if torch.is_tensor(value) or (isinstance(value, list) and value and torch.is_tensor(value[0]))
+    }
+
+
+@pytest.mark.parametrize("case", CASES | VARIANTS)
+def test_gradients_and_weights_agree(train, monkeypatch, case):
+    calls, run_program = [], Program.run
+    monkeypatch.setattr(Program, "run", lambda *args: (calls.append(1), run_program(*args))[1])
+    overrides = f"{NORMALISED} {(CASES | VARIANTS)[case]} stop.steps=96 eval.episodes=0"
+    plain = train(f"{overrides} fast=false")
+    assert not calls
+    fast = train(overrides)
+    assert calls and "plain PyTorch" not in (fast.run_dir / "run.log").read_text()
+    assert fast.summary["updates"] == plain.summary["updates"] > 0
+    torch.testing.assert_close(learner_state(fast), learner_state(plain), rtol=1e-3, atol=2e-5)
+
+
+def test_without_a_compiler_the_run_says_so_and_records_the_plain_path(train, monkeypatch):
+    monkeypatch.setenv("CC", "no-such-compiler")
+    run = train(CASES["ppo-discrete"])
+    assert "no C compiler" in (run.run_dir / "run.log").read_text()
+    assert rlrun.load(run.run_dir).settings.fast is False
+
+
+def tower(shape, overrides=""):
+    settings = Composer().compose(f"model=cnn model.init=uniform model.activation=relu {overrides}".split()).settings
+    torch.manual_seed(0)
+    return ImageTower(shape, 1 / 255, settings.model)
+
+
+def assert_shortcut_agrees(tower, images):
+    dense, quick = tower(images), convolve_distinct_patches(tower.layers, images, tower.pixel_scale).flatten(1)
+    torch.testing.assert_close(quick, dense)
+    direction, parameters, results = torch.randn_like(dense), list(tower.parameters()), []
+    for features in (quick, dense):
+        gradients = torch.autograd.grad((features.square() * direction).mean(), parameters, create_graph=True)
+        results.append((gradients, torch.autograd.grad(sum(each.square().sum() for each in gradients), parameters)))
+    for ours, theirs in zip(*([*first, *second] for first, second in results), strict=True):
+        torch.testing.assert_close(ours, theirs, rtol=0, atol=1e-4 * theirs.abs().max().item())
+
+
+def test_distinct_patches_of_real_frames_give_the_dense_features_and_derivatives():
+    envs = make_envs(Composer().compose(["env=breakout"]).settings.env, num_envs=1)
+    envs.reset({0: 0})
+    frames = [envs.step(np.array([step % 4])).obs["image"].copy() for step in range(24)]
+    assert_shortcut_agrees(tower((4, 84, 84)), torch.from_numpy(np.concatenate(frames)))
+
+
+@pytest.mark.parametrize(
+    ("shape", "convs"),
+    [((3, 41, 67), "auto"), ((1, 7, 9), "auto"), ((2, 30, 23), "[[5,6,4],[3,2,3]]"), ((5, 20, 20), "[[4,3,6]]")],
+)
+def test_any_shape_and_stride_does(shape, convs):
+    rng = np.random.default_rng(0)
+    images = np.repeat(rng.integers(256, size=(1, *shape), dtype=np.uint8), 12, 0)
+    images.reshape(12, -1)[range(12), rng.integers(images[0].size, size=12)] ^= 1  # one bit of one pixel in each
+    assert_shortcut_agrees(tower(shape, f"model.convs={convs} model.activation=tanh"), torch.from_numpy(images))
+
+
+def test_pictures_that_do_not_repeat_take_the_dense_way():
+    noise = torch.randint(256, (4, 3, 40, 40), dtype=torch.uint8, generator=torch.manual_seed(0))
+    assert convolve_distinct_patches(tower((3, 40, 40)).layers, noise, 1 / 255) is None

@@ -119,9 +119,7 @@ def short_run(python: str) -> None:
             with tempfile.TemporaryDirectory() as folder:
                 seconds.append(watch([RLRUN, "algo=ppo", "env=cartpole"], folder, RLRUN_CACHE=cache).seconds)
     peer = run_peer(python, "sb3", "ppo_cartpole", 1, "steps=100000").seconds
-    print(
-        f"\nPPO on CartPole for 100k steps: SB3 {peer:.1f} s; rlrun {seconds[0]:.1f} s at first, then {seconds[1]:.1f} s."
-    )
+    print(f"\nPPO on CartPole, 100k steps: SB3 {peer:.1f} s; rlrun {seconds[0]:.1f} s cold, {seconds[1]:.1f} s warm.")
 
 
 def long_run() -> None:

@@ -1,13 +1,15 @@
 # The DQN ensemble on CartPole.
-steps: 50k
+steps: 40k
 env: {normalize_obs: true}
 model: {hidden: [64, 64]}
 algo:
-  n_step: 8
+  double: true
+  dueling: true
+  n_step: 3
   train_every: 64
   gradient_steps: 32
-  target_every: 128
+  target_every: null
+  tau: 0.1
   loss: squared
-  epsilon: linear:1:0.04:0.16
-  double: true
-optimizer: {lr: "linear:1e-3:0"}
+  epsilon: linear:1:0.1:0.16
+optimizer: {lr: "linear:2e-3:0"}

@@ -1,5 +1,5 @@
 # ACKTR on Pendulum.
-steps: 120k
+steps: 300k
 env: {num_envs: 8, normalize_obs: true, normalize_reward: true}
 algo:
   gamma: 0.9

@@ -91,7 +91,10 @@ def test_a_recurrent_policy_meets_each_replayed_step_with_the_memory_that_it_had
 
 
 def test_imitation_alone_learns_where_every_reward_is_negative(build):
-    sil, collect = build(f"{SMALL} env=tiny_envs:Bandit-v0 env.num_envs=4 optimizer=adam optimizer.lr=0.01")
+    # The critic is held still: once it expects the best return, there is nothing left to imitate.
+    sil, collect = build(
+        f"{SMALL} env=tiny_envs:Bandit-v0 env.num_envs=4 optimizer=adam optimizer.lr=0.01 algo.imitation_value_coef=0"
+    )
     rollout = collect(25)
     rollout.reward.sub_(2)  # -1 for the right action, -2 for the other
     keep(sil, rollout)

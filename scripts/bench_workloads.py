@@ -120,9 +120,9 @@ WORKLOADS = {
         peers=("sb3",),
         policy=TANH_64,
     ),
-    # sb3-contrib puts the dense layer after each LSTM; rlrun puts it before, which is more arithmetic.
+    # An LSTM each for actor and critic, straight on the observation.
     "ppo_lstm_cartpole": Workload(
-        "algo=ppo env=cartpole model=lstm model.hidden=[64] model.memory=64 env.num_envs=8 algo.rollout_steps=32 "
+        "algo=ppo env=cartpole model=lstm model.hidden=[] model.memory=64 env.num_envs=8 algo.rollout_steps=32 "
         "algo.batch_size=256 algo.epochs=20",
         "RecurrentPPO",
         "CartPole-v1",
@@ -130,6 +130,6 @@ WORKLOADS = {
         {"n_steps": 32, "batch_size": 256, "n_epochs": 20},
         target=2,
         peers=("sb3",),
-        policy={"net_arch": [64], "activation_fn": "tanh", "lstm_hidden_size": 64},
+        policy={"net_arch": [], "lstm_hidden_size": 64},
     ),
 }

@@ -56,23 +56,3 @@ class Rollout:
             return value.to(device) if isinstance(value, Tensor) else value
 
         return replace(self, **{name: move(value) for name, value in vars(self).items()})  # type: ignore[arg-type]
-
-    def frontier(self) -> tuple[Obs, Tensor | None]:
-        """The observations that were reached but not acted on, with their carry: [B + E, ...].
-
-        They are each env's newest observation, then each episode's last. Values bootstrap from them.
-        """
-        obs = {key: torch.cat([entry[-1], self.endings.obs[key]]) for key, entry in self.obs.items()}
-        if self.carry is None or self.endings.carry is None:
-            return obs, None
-        return obs, torch.cat([self.carry[-1], self.endings.carry])
-
-    def successors(self, values: Tensor, frontier_values: Tensor) -> Tensor:
-        """The value of the observation that each step really led to, [T, B, ...].
-
-        values: [T, B, ...] at the observations acted on. frontier_values: [B + E, ...] at `frontier()`.
-        """
-        num_envs = values.shape[1]
-        following = torch.cat([values[1:], frontier_values[None, :num_envs]])
-        following[self.endings.time, self.endings.env] = frontier_values[num_envs:]
-        return following

@@ -93,6 +93,7 @@ def test_names_stay_as_typed(text):
 def test_env_kwargs_need_no_plus_and_references_resolve():
     settings = compose("env.kwargs.a=1 +env.kwargs.b=[2,x] tracking.run_name=${algo.name}-${seed}")
     assert (settings.env.kwargs, settings.tracking.run_name) == ({"a": 1, "b": [2, "x"]}, "ppo-0")
+    assert compose(r"tracking.run_name=\${seed}").tracking.run_name == "${seed}"
 
 
 @pytest.mark.parametrize(("env_id", "sticky"), [("ALE/Breakout-v5", 0.25), ("BreakoutNoFrameskip-v4", 0.0)])
@@ -131,6 +132,8 @@ def test_an_atari_id_brings_its_own_sticky_actions(env_id, sticky):
         ("seed=1,2", "Add -m"),
         ("algo=ppo replay=uniform", "algo=ppo cannot use replay=uniform. Use replay=none, or algo=.*dqn"),
         ("algo=dqn replay=none", "Use replay=uniform or prioritized"),
+        ("algo=sil replay=uniform", "algo=sil cannot use replay=uniform. Use replay=prioritized"),
+        ("algo=acktr optimizer=adam", "algo=acktr cannot use optimizer=adam. Use optimizer=sgd"),
         ("algo=sac model=lstm", "algo=sac cannot be recurrent.*algo=ppo"),
         ("algo.shared=true optimizer.critic.lr=1e-3", "optimizer.critic.lr=0.001 has no effect.*algo.shared=false"),
         ("algo.shared=true algo.critic_epochs=3", "algo.critic_epochs=3 needs a separate critic"),

@@ -10,6 +10,7 @@ import pytest
 import torch
 import yaml
 from commands import RLRUN, command, metrics, series, summary
+from rollouts import next_observations
 
 import rlrun
 from rlrun.cli import main
@@ -48,8 +49,7 @@ def test_resets_add_no_step_and_lose_no_observation(train, rollouts):
     assert len(rollouts) == 3
     for rollout in rollouts:
         obs = rollout.obs["vector"].squeeze(-1)
-        frontier = rollout.frontier()[0]["vector"].squeeze(-1)
-        assert rollout.successors(obs[:-1], frontier).equal(obs[:-1] + 1)
+        assert next_observations(rollout, "vector").squeeze(-1).equal(obs[:-1] + 1)
         assert rollout.reward.eq(1).all() and rollout.terminated.equal(obs[:-1] == 2) and rollout.first.equal(obs == 0)
 
 

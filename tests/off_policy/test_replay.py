@@ -3,6 +3,7 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from rollouts import next_observations
 
 from rlrun.dials import Dials
 from rlrun.envs import make_envs
@@ -49,7 +50,7 @@ class Bench:
         rollout, _ = self.collector.collect(length)
         self.replay.add(rollout)
         ((self.key, obs),) = rollout.obs.items()
-        after = rollout.successors(obs[:-1], rollout.frontier()[0][self.key])
+        after = next_observations(rollout, self.key)
         self.naive += zip(
             obs, rollout.action, rollout.reward, rollout.terminated, rollout.truncated.clone(), after, strict=False
         )
@@ -59,7 +60,7 @@ class Bench:
         row, env = (grid.ravel() for grid in np.meshgrid(np.array(replay.starts, int), range(count)))
         draw = Draw(row, env, np.ones(len(row), np.float32))
         ends, windows = replay.transitions(draw, self.window), replay.windows(draw)
-        following = windows.successors(windows.obs[self.key][:-1], windows.frontier()[0][self.key])
+        following = next_observations(windows, self.key)
         for i in range(len(row)):
             steps = [[column[env[i]] for column in self.naive[row[i] + t]] for t in range(self.window)]
             for t, (obs, action, reward, terminated, truncated, after) in enumerate(steps):

@@ -4,8 +4,6 @@ Advantages come from GAE and a separate critic, which takes plain gradient steps
 Fisher matrix is damped, and a step must gain a share of the improvement that the gradient promised.
 """
 
-import copy
-
 import torch
 from torch import Tensor
 
@@ -52,7 +50,7 @@ class TRPO(ActorCriticAlgorithm[TRPOSettings]):
 
     def update_actor(self, batch: Batch) -> None:
         settings, pi = self.settings, self.pi(batch)
-        old_pi = copy.deepcopy(pi.detach())  # A Gaussian's deviation is a parameter, which the search overwrites.
+        old_pi = pi.detach()
         terms = self.loss(batch, pi)
         old_loss = torch.stack(list(terms.values())).sum()
         gradient = -flat_gradient(old_loss, self.actor_parameters)

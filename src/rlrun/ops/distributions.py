@@ -122,7 +122,8 @@ class Gaussian:
         return (self.log_std + 0.5 + _LOG_SQRT_2PI).sum(-1).expand(self.mean.shape[:-1])
 
     def detach(self) -> "Gaussian":
-        return Gaussian(self.mean.detach(), self.log_std.detach())
+        # The deviation may be a parameter itself, which the next update overwrites.
+        return Gaussian(self.mean.detach(), self.log_std.detach().clone())
 
     def kl(self, other: "Gaussian") -> Tensor:
         log_ratio = self.log_std - other.log_std

@@ -16,7 +16,7 @@ _REFERENCE = re.compile(r"(?<!\\)\$\{\s*([^\s${}]*)")
 
 def interpolate(config: Tree) -> Tree:
     references = {key: found for key, value in flatten(config).items() if (found := _REFERENCE.findall(str(value)))}
-    if not references:
+    if "${" not in str(config):
         return config
     _refuse_explosion(references)
     setup_globals()

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from rlrun.errors import Refusal
 from rlrun.run import registry
-from rlrun.settings.algorithm import Supports
+from rlrun.settings.algorithm import AlgorithmSettings, Supports
 from rlrun.settings.env import AtariSettings
 from rlrun.settings.run import RunSettings
 
@@ -14,16 +14,21 @@ def algorithms_that(fits: Callable[[Supports], bool]) -> str:
     return f"algo={', '.join(names)}" if names else "another algorithm"
 
 
-def check_pairings(settings: RunSettings) -> None:
-    """What can be told from the config alone. `rlrun.run.fit` checks the rest against the env's spaces."""
-    algo, supports = f"algo={settings.algo.name}", settings.algo.supports
-    if (replay := settings.replay.name) not in supports.replays:
+def check_options(settings: AlgorithmSettings, replay: str, optimizer: str) -> None:
+    """By name alone, and first: under the wrong option, the algorithm's values for the right one are bad keys."""
+    algo, supports = f"algo={settings.name}", settings.supports
+    if replay not in supports.replays:
         raise Refusal(
             f"{algo} cannot use replay={replay}. Use replay={' or '.join(supports.replays)}, "
             f"or {algorithms_that(lambda other: replay in other.replays)}."
         )
-    if supports.optimizers is not None and settings.optimizer.name not in supports.optimizers:
-        raise Refusal(f"{algo} cannot use optimizer={settings.optimizer.name}. Use {' or '.join(supports.optimizers)}.")
+    if supports.optimizers is not None and optimizer not in supports.optimizers:
+        raise Refusal(f"{algo} cannot use optimizer={optimizer}. Use optimizer={' or '.join(supports.optimizers)}.")
+
+
+def check_pairings(settings: RunSettings) -> None:
+    """What can be told from the config alone. `rlrun.run.fit` checks the rest against the env's spaces."""
+    algo, supports = f"algo={settings.algo.name}", settings.algo.supports
     if settings.model.recurrent and not supports.recurrent:
         raise Refusal(
             f"{algo} cannot be recurrent, as model={settings.model.name} is. Use env.frame_stack for memory, "

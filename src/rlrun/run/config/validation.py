@@ -9,8 +9,9 @@ from rlrun.run import registry
 from rlrun.run.config.library import GROUPS
 from rlrun.run.config.overrides import unknown_key
 from rlrun.run.config.own_settings import own_settings
-from rlrun.run.config.pairings import check_pairings
+from rlrun.run.config.pairings import check_options, check_pairings
 from rlrun.run.config.trees import Tree, lookup, nest
+from rlrun.settings.algorithm import AlgorithmSettings
 from rlrun.settings.base import Part, ReplaceablePart, Settings
 from rlrun.settings.env import AtariSettings, EnvSettings
 from rlrun.settings.run import RunSettings
@@ -21,7 +22,10 @@ _MOST_PROBLEMS_SHOWN = 5
 
 
 def validate(config: Tree) -> RunSettings:
-    parts = {group: _validate_part(group, config) for group in GROUPS}
+    algo = _validate_part("algo", config)
+    assert isinstance(algo, AlgorithmSettings)
+    check_options(algo, lookup(config, "replay.name"), lookup(config, "optimizer.name"))
+    parts = {group: algo if group == "algo" else _validate_part(group, config) for group in GROUPS}
     settings = checked(RunSettings, config | parts, config=config)
     check_pairings(settings)
     return settings

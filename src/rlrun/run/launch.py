@@ -13,7 +13,7 @@ from rlrun.run.cores import available_cores
 from rlrun.run.fit import check_fit
 from rlrun.run.logs import messages
 from rlrun.run.plan import Plan
-from rlrun.run.process import import_from
+from rlrun.run.process import import_from, limit_spinning
 from rlrun.run.tracking import open_instructions
 
 log = logging.getLogger(__name__)
@@ -49,6 +49,7 @@ def launch(plan: Plan, *, quiet: bool = False, work_in_folder: bool = False) -> 
         stack.callback(envs.close)
         check_fit(plan.settings, envs.observation_spec, envs.action_spec)
 
+        limit_spinning()
         from rlrun.run.run import (
             Run,
         )  # Only now, as torch takes seconds to import and refusals should not wait.

@@ -26,6 +26,12 @@ def import_from(cwd: Path, run: RunFolder | None = None) -> None:
     importlib.invalidate_caches()
 
 
+def limit_spinning() -> None:
+    """Make PyTorch's idle threads sleep soon, leaving the cores to the emulator. Call it before torch is imported."""
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", "5000")
+
+
 def keep_freed_memory() -> None:
     """Stop glibc handing each freed activation back to the kernel, only to fault its pages in again next update."""
     with suppress(OSError, AttributeError, TypeError):  # another C library

@@ -21,15 +21,18 @@ class Actor:
         self._obs = {key: torch.from_numpy(entry) for key, entry in self.obs.items()}
         self._noise, self._carry = torch.from_numpy(self.noise), torch.from_numpy(self.carry)
         self._decide = compile(self._forward, "acting")
+        self._action: Tensor | None = None
 
-    def __call__(self, obs: Observation, noise: np.ndarray | None) -> tuple[np.ndarray, dict[str, Tensor]]:
+    def __call__(self, obs: Observation, noise: np.ndarray | None) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """The actions [B, ...] and what the policy recorded, valid until the next call."""
         for key, entry in self.obs.items():
             entry[...] = obs[key]
         if noise is not None:
             self.noise[...] = noise
         action, _, extras = self._decide()
-        return action.numpy(), extras
+        if action is not self._action:  # A compiled policy answers in the same buffers every time.
+            self._action, self._answer = action, (action.numpy(), {name: e.numpy() for name, e in extras.items()})
+        return self._answer
 
     @torch.no_grad()
     def _forward(self) -> Decision:

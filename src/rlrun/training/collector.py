@@ -1,5 +1,7 @@
 """Steps the envs with the exploring policy, and hands back rollouts."""
 
+import math
+
 import numpy as np
 import torch
 
@@ -31,7 +33,7 @@ class Collector:
         self.first[:] = True
         self.actor.carry[:] = 0
         for key in self._float_keys:
-            self._require_finite(f"observation ({key})", self.obs[key])
+            self._require_finite(self.obs[key], key)
 
     def collect(self, length: int, random_steps: int = 0) -> tuple[Rollout, list[Episode]]:
         """The next `length` steps of every env, and the games that ended in them.
@@ -55,8 +57,7 @@ class Collector:
                 entry[t] = current[key]
             carry[t] = actor.carry
             action[t], recorded = actor(current, noise[t]) if self.steps >= random_steps else (self._any(current), {})
-            for name, tensor in recorded.items():
-                extra = tensor.numpy()
+            for name, extra in recorded.items():
                 if name not in extras:
                     extras[name] = np.zeros((length, *extra.shape), extra.dtype)
                 extras[name][t] = extra
@@ -111,18 +112,20 @@ class Collector:
         return Endings(time, env, obs, carry)
 
     def _check(self, step: Step) -> None:
-        self._require_finite("reward", step.reward)
+        self._require_finite(step.reward)
         for key in self._float_keys:
             for env, last in step.last_obs.items():
-                self._require_finite(f"observation ({key})", last[key][None], env)
-            self._require_finite(f"observation ({key})", step.obs[key])
+                self._require_finite(last[key][None], key, env)
+            self._require_finite(step.obs[key], key)
 
-    def _require_finite(self, field: str, values: np.ndarray, first_env: int = 0) -> None:
-        finite = np.isfinite(values)
-        if np.count_nonzero(finite) < finite.size:
-            where = tuple(np.argwhere(~finite)[0])
+    def _require_finite(self, values: np.ndarray, obs_key: str | None = None, first_env: int = 0) -> None:
+        # The sum of squares is the quickest test. Should it only have overflowed, the search finds nothing.
+        if math.isfinite(np.vdot(values, values)):
+            return
+        for where in np.argwhere(~np.isfinite(values)):
+            field = "reward" if obs_key is None else f"observation ({obs_key})"
             raise RunFailure(
-                f"env {first_env + where[0]} returned {values[where]} in its {field} at its step "
+                f"env {first_env + where[0]} returned {values[tuple(where)]} in its {field} at its step "
                 f"{self.steps // self.envs.num_envs} (step {self.steps} of the run)."
             )
 

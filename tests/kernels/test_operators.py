@@ -141,6 +141,17 @@ def test_matrix_products_match_eager(threads):
     torch.testing.assert_close(compiled(pairs), step(pairs), rtol=1e-4, atol=2e-4)
 
 
+def test_reductions_shared_between_threads_give_the_bits_of_one_thread(strict):
+    def step(x):
+        return [(x * (x > 0)).sum(dims) for dims in (0, 1, 2, (0, 1), (1, 2), (0, 2))] + [x.mT.amax(2), x.amin(1)]
+
+    x = torch.randn(3, 130, 257)
+    threaded = StepCompiler(2, pytest.fail)(step, "reductions")
+    for _ in range(2):  # The second call starts from the first one's results.
+        torch.testing.assert_close(threaded(x), strict(step, "reductions")(x), rtol=0, atol=0)
+    torch.testing.assert_close(threaded(x), step(x), rtol=1e-4, atol=1e-4)
+
+
 def test_special_functions_are_within_a_few_ulp(strict):
     def step(x):
         return {name: getattr(x, name)() for name in ("exp", "expm1", "log", "log1p", "tanh", "erf", "sigmoid")}

@@ -112,20 +112,24 @@ def _emit_loop(loop: Loop) -> Call:
 
     if last.reduction is None:
         return nest.call(nest.around(body), loop.stores, divisible=True)
-    lines = _reduction_loops(nest, body, values[last.out], last.out, last.reduction)
-    return nest.call(lines, loop.stores, divisible=False)
+    out = last.out
+    count = math.prod(size for size, stride in zip(out.shape, out.strides, strict=True) if stride)
+    # Threads can share the outermost loop if each of its iterations has a stretch of the result to itself.
+    stretch = nest.stride(out, 0) if nest.sizes else 0
+    divisible = bool(stretch) and stretch * nest.sizes[0] == count
+    cleared = (f"begin * {stretch}", f"end * {stretch}") if divisible else ("0", str(count))
+    clear = _for("i", *cleared, [f"{nest.pointer(out)}[i] = {last.reduction.identity};"])
+    return nest.call(clear + _reduction_loops(nest, body, values[out], out, last.reduction), loop.stores, divisible)
 
 
 def _reduction_loops(nest: _Nest, body: list[str], value: str, out: View, reduction: Reduction) -> list[str]:
     def fold(total: str, term: str) -> str:
         return f"{total} = {reduction.combine.format(total, term)};"
 
-    count = math.prod(size for size, stride in zip(out.shape, out.strides, strict=True) if stride)
-    clear = _for("i", 0, count, [f"{nest.pointer(out)}[i] = {reduction.identity};"])
     if not nest.sizes or nest.stride(out, nest.innermost):
-        return clear + nest.around([*body, fold(nest.element(out), value)])
+        return nest.around([*body, fold(nest.element(out), value)])
     row = _row_reduction(nest, body, value, C_TYPES[out.dtype], reduction.identity, fold)
-    return clear + nest.around([*row, fold(nest.element(out), "partial[0]")], depth=nest.innermost)
+    return nest.around([*row, fold(nest.element(out), "partial[0]")], depth=nest.innermost)
 
 
 def _row_reduction(

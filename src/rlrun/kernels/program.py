@@ -15,7 +15,7 @@ from rlrun.kernels.graph import Buffer, Graph, Matmul, Role, View
 
 # The work a thread must get before waking it pays.
 ELEMENTS_PER_THREAD = 16_384
-MULTIPLY_ADDS_PER_THREAD = 1_000_000
+MULTIPLY_ADDS_PER_THREAD = 350_000
 
 CACHE_LINE = 64
 _DONE, _BAD_INDEX = 0, -1  # what `run` returns; n > 0 says that guard n - 1 found an overlap

@@ -10,6 +10,7 @@ from every_algorithm import CASES, quick
 
 import rlrun
 from rlrun.run.registry import ALGORITHMS
+from rlrun.training.checkpoints import Checkpoints
 
 WATCHED = "env.normalize_obs=true env.normalize_reward=true optimizer.lr=linear:1e-3:0 eval.every=100"
 VARIANTS = {
@@ -149,10 +150,46 @@ def test_init_from_takes_the_networks_and_normalisers_and_nothing_else(train):
     ours, theirs = (rlrun.load(run.run_dir).network.state_dict() for run in (fresh, source))
     assert all(ours[name].equal(theirs[name]) for name in ours if "normalizer" not in name)
     assert ours["normalizer.moments.count"] == theirs["normalizer.moments.count"] + 4
+    ours, theirs = (Checkpoints(run.run_dir / "checkpoints").peek()["algorithm"] for run in (fresh, source))
+    assert ours["log_alpha"] == theirs["log_alpha"] != 0
+    assert ours["critics"]["head.bias"].equal(theirs["critics"]["head.bias"])
     assert (fresh.summary["steps"], fresh.summary["updates"]) == (4, 0)
     with pytest.raises(rlrun.Refusal, match=r"init_from=.*other networks"):
         train(f"{base} init_from={source.run_dir} model.hidden=[8] run_dir=refused")
     assert not (source.run_dir.parent / "refused").exists()
+
+
+def test_a_repeated_command_may_not_change_where_the_run_started_from(train):
+    first, second = (train(f"{CASES['ppo-discrete']} steps=32").run_dir.name for _ in range(2))
+    job = f"{CASES['ppo-discrete']} resume=auto run_dir=job"
+    train(f"{job} init_from={first} stop.steps=32")
+    with pytest.raises(rlrun.Refusal, match=f"init_from={second}"):
+        train(f"{job} init_from={second}")
+    assert train(f"{job} init_from={first}").summary["status"] == "finished"
+
+
+COUNTING = """
+import numpy as np
+from rlrun.algorithms.ppo import PPO
+
+class Counting(PPO):
+    def __init__(self, *parts):
+        super().__init__(*parts)
+        self.actions, self.total = np.zeros(2), np.float32(0)
+
+    def learn(self, rollout, step):
+        super().learn(rollout, step)
+        self.actions += np.bincount(rollout.action.flatten(), minlength=2)
+        self.total += np.float32(0.1)
+        return {"count/left": self.actions[0], "count/total": self.total}
+"""
+
+
+def test_an_algorithms_own_arrays_and_numpy_numbers_resume_too(train, project):
+    (project / "counting.py").write_text(COUNTING)
+    base = f"{CASES['ppo-discrete']} algo._target_=counting.Counting"
+    resumed = rlrun.resume(train(f"{base} stop.steps=100").run_dir, quiet=True)
+    assert_same(resumed.run_dir, train(base).run_dir)
 
 
 def test_a_saved_config_repeats_its_run(train):

@@ -107,6 +107,19 @@ def test_episodes_do_not_depend_on_how_many_envs_play(train, capsys, greedy):
     assert evaluate(capsys, f"{run.run_dir} episodes=16 seed=9")["lengths"] != one["lengths"]
 
 
+def test_an_env_that_prints_in_a_worker_does_not_spoil_the_json(train, project):
+    (project / "chatty.py").write_text(
+        "import gymnasium\n"
+        "class Talk(gymnasium.Wrapper):\n"
+        "    def step(self, action):\n"
+        "        print('hi', flush=True)\n"
+        "        return super().step(action)\n"
+    )
+    run = train(f"{TINY} env=tiny_envs:Counter-v0 steps=20 env.workers=1 env.wrappers=[chatty.Talk]")
+    done = command(f"eval {run.run_dir} --json")
+    assert json.loads(done.stdout)["mean"] == 3 and "hi" in done.stderr
+
+
 def test_the_best_is_chosen_on_other_episodes_than_are_reported(train):
     run = train(f"{TINY} env=tiny_envs:Ragged-v0 steps=60 eval.every=20 eval.episodes=5")
     first, second, reported = series(run.run_dir, "eval/length").values()
@@ -203,7 +216,8 @@ def test_every_command_has_help_and_list_has_a_line_for_each_option(capsys):
     for name in ("", *COMMANDS):
         assert main(f"{name} --help".split()) == 0
         assert f"Usage: rlrun {name}" in capsys.readouterr().out
-    assert main(["list", "optimizer"]) == 0
+    assert main(["list", "hydra/launcher"]) == 0 and "basic" in capsys.readouterr().out
+    assert main(["-cd", ".", "list", "optimizer"]) == 0
     assert [line.split()[0] for line in capsys.readouterr().out.splitlines()[1:]] == ["adam", "adamw", "rmsprop", "sgd"]
 
 

@@ -63,6 +63,24 @@ def test_a_damaged_policy_file_is_read_from_the_checkpoint_and_with_none_whole_n
     assert "Every checkpoint" in capsys.readouterr().err and summary(run.run_dir) == run.summary
 
 
+def test_a_run_with_files_missing_is_never_started_over(train):
+    run = train(CASES["ppo-discrete"])
+    for path in run.run_dir.glob("checkpoints/step-*"):
+        path.unlink()
+    kept = {path: path.read_bytes() for path in [run.run_dir / "metrics.jsonl", *run.run_dir.glob("checkpoints/*")]}
+    with pytest.raises(rlrun.Refusal, match=r"no step-.*init_from"):
+        rlrun.resume(run.run_dir, ["steps=1000"])
+    train(f"{CASES['ppo-discrete']} init_from={run.run_dir} steps=32")
+    (run.run_dir / "config.yaml").unlink()
+    (run.run_dir / ".lock").touch()
+    with pytest.raises(rlrun.Refusal, match="holds checkpoints"):
+        train(f"{CASES['ppo-discrete']} run_dir={run.run_dir}")
+    (run.run_dir / "sweep.json").write_text("{}")
+    with pytest.raises(rlrun.Refusal, match="holds a sweep"):
+        train(f"{CASES['ppo-discrete']} run_dir={run.run_dir}")
+    assert all(path.read_bytes() == content for path, content in kept.items())
+
+
 def test_a_crash_in_mid_save_leaves_the_checkpoint_before(train, monkeypatch):
     def crash(partial, path):
         if path.name.endswith("0160.safetensors"):

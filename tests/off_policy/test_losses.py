@@ -98,6 +98,8 @@ def test_sacs_temperature_rises_while_the_entropy_is_below_its_target():
     target = default_target_entropy(ActionSpec(Discrete(4)), 0.89)
     assert target == pytest.approx(1.233802)
     assert default_target_entropy(ActionSpec(Box(-1, 1, (6,))), 0.89) == -6
+    masks = tensor([[True, True, False, False], [False, True, False, False]])
+    assert default_target_entropy(ActionSpec(Discrete(4)), 0.5, masks).item() == pytest.approx(0.5 * math.log(2) / 2)
     log_alpha = torch.zeros((), requires_grad=True)
     assert gradient(temperature_loss(log_alpha, tensor(1.0), target), log_alpha).item() == pytest.approx(-0.233802)
 

@@ -98,6 +98,14 @@ def test_envs_are_normalised_and_presets_split_no_group(make, compare):
     assert sorted(group["iqm"] for group in by_env["groups"]) == [-13_000, -3000, 3, 13]
 
 
+def test_algorithms_that_ran_on_different_envs_are_not_pooled(make, compare):
+    make(HIGH)
+    make(LOW, {"algo.name": "sac", "env.id": "B-v0"})
+    report = compare()
+    assert [group["settings"] for group in report["groups"]] == [{"algo.name": "ppo"}, {"algo.name": "sac"}]
+    assert report["pairs"] == []  # They share no env to be compared on.
+
+
 def test_by_pools_other_settings_but_never_another_tasks_raw_returns(make, compare):
     make(LOW, {"algo.gamma": 0.9, "env.kwargs.scale": 1})
     make(HIGH, {"algo.gamma": 0.5, "env.kwargs.scale": 1})

@@ -104,7 +104,7 @@ def test_without_optuna_the_answer_is_its_install_command(rlrun_here, monkeypatc
 
 def test_a_lucky_trial_does_not_win_and_a_failed_one_does_not_end_the_search(rlrun_here, project):
     sizes = "trials=6 seeds=2 rungs=1 finalists=2 final_seeds=2"
-    printed = rlrun_here(f"{TUNE} {KNOWN_SCORES} algo.gamma=0.1,0.2,0.9 {sizes}")
+    printed = rlrun_here(f"{TUNE} {KNOWN_SCORES} algo.gamma=0.1,0.2,0.9 {sizes}", expect=1)
     outcomes = [(trial["algo.gamma"], trial["state"], trial["score"]) for trial in trials(project)]
     assert outcomes == [("0.1", "complete", "100.0"), ("0.2", "fail", ""), ("0.9", "complete", "9.0")]
     assert "this trial diverged" in printed
@@ -124,13 +124,27 @@ def test_a_search_in_which_every_trial_fails_has_no_winner(rlrun_here):
     assert "no winner" in rlrun_here(
         f"{TUNE} {KNOWN_SCORES} algo.gamma=0.2 algo.clip=0.1,0.2 trials=1 seeds=1", expect=1
     )
+    assert "no finalists" in rlrun_here("compare search", expect=2)
+
+
+def test_an_experiment_file_can_name_an_algorithm_of_the_users_own(project):
+    (project / "algo").mkdir()
+    (project / "mine.py").write_text(
+        "from rlrun.algorithms.ppo import PPO, PPOSettings\nclass Mine(PPO):\n    Settings = PPOSettings\n"
+    )
+    option = "# @package _global_\ndefaults: [ppo, _self_]\nalgo: {name: elite, _target_: mine.Mine}\n"
+    (project / "algo/my_option.yaml").write_text(option)
+    settings = Composer([project]).compose(["algo=my_option", "algo.gamma=0.5"]).settings
+    (project / "experiment").mkdir()
+    (project / "experiment/best.yaml").write_text(experiment_file(settings, "", Composer([project])))
+    assert Composer([project]).compose(["experiment=best"]).settings.algo == settings.algo
 
 
 def test_weak_trials_are_pruned_in_mid_run_and_a_resume_adds_new_ones(rlrun_here, project):
     rlrun_here(f"{TUNE} {KNOWN_SCORES} 'algo.gamma=interval(0.3,1)' trials=4 seeds=1 rungs=2 finalists=1 final_seeds=1")
     first = trials(project)
     assert "takes only" in rlrun_here("resume search seeds=2", expect=2)
-    rlrun_here("resume search trials=8")
+    rlrun_here("resume search trials=8 hydra/launcher=basic")
     assert trials(project)[:4] == first
     assert len({trial["algo.gamma"] for trial in trials(project)}) == 8
 

@@ -42,8 +42,8 @@ class Context:
 class Algorithm(ABC, Generic[S]):
     """Owns networks and losses. A subclass sets `policy` and defines `learn`.
 
-    Checkpoints hold every attribute that is a number, a tensor, a numpy generator, or has a `state_dict`, so
-    a subclass resumes exactly without further code.
+    Checkpoints hold every attribute that is a number, a tensor, an array, a numpy generator, or has a
+    `state_dict`, so a subclass resumes exactly without further code.
     """
 
     policy: Policy
@@ -110,6 +110,8 @@ class Algorithm(ABC, Generic[S]):
         for name, part in vars(self).items():
             if isinstance(part, np.random.Generator):
                 state[name] = part.bit_generator.state
+            elif isinstance(part, np.generic | np.ndarray):
+                state[name] = np.asarray(part)  # Even a scalar, which so keeps its type.
             elif isinstance(part, int | float | Tensor):
                 state[name] = part
             elif isinstance(part, Stateful):
@@ -125,5 +127,7 @@ class Algorithm(ABC, Generic[S]):
                 part.detach().copy_(saved)
             elif isinstance(part, Stateful):
                 part.load_state_dict(saved)
+            elif isinstance(saved, np.ndarray):
+                setattr(self, name, saved[()])
             else:
                 setattr(self, name, saved.to(self.device) if isinstance(saved, Tensor) else saved)

@@ -13,8 +13,10 @@ from torch import Tensor, nn
 
 from rlrun.algorithms.base import Context
 from rlrun.algorithms.off_policy import Batch, OffPolicyAlgorithm
+from rlrun.interfaces import State
 from rlrun.models.actor_critic import Actor
 from rlrun.models.bounded_actors import SquashedGaussianActor
+from rlrun.models.inputs import allowed_actions
 from rlrun.models.q_networks import Critics, QNetwork, Target
 from rlrun.ops.distributions import Categorical, pick
 from rlrun.ops.losses import td_loss
@@ -34,13 +36,18 @@ def exact_soft_value(q: Tensor, pi: Categorical, alpha: Tensor | float) -> Tenso
     return pi.expectation(q.amin(0) - alpha * pi.log_probs)
 
 
-def temperature_loss(log_alpha: Tensor, entropy: Tensor, target_entropy: float) -> Tensor:
+def temperature_loss(log_alpha: Tensor, entropy: Tensor, target_entropy: Tensor | float) -> Tensor:
     """Descending it raises alpha while the entropy is below its target."""
     return log_alpha * (entropy.detach() - target_entropy)
 
 
-def default_target_entropy(actions: ActionSpec, share: float) -> float:
-    return -actions.size if actions.kind == "continuous" else share * math.log(actions.choices[0])
+def default_target_entropy(actions: ActionSpec, share: float, allowed: Tensor | None = None) -> Tensor | float:
+    """For discrete actions, a share of the most that a policy can have: under masks [N, A], that is less."""
+    if actions.kind == "continuous":
+        return -actions.size
+    if allowed is None:
+        return share * math.log(actions.choices[0])
+    return share * allowed.float().sum(-1).clamp(min=1).log().mean()
 
 
 class SAC(OffPolicyAlgorithm[SACSettings]):
@@ -60,8 +67,6 @@ class SAC(OffPolicyAlgorithm[SACSettings]):
         self.target_critics = Target(self.critics.to(self.device))
         self.targets = [self.target_critics]
         self.log_alpha = nn.Parameter(torch.tensor(settings.temperature, device=self.device).log())
-        default = default_target_entropy(actions, settings.target_entropy_share)
-        self.target_entropy = default if settings.target_entropy is None else settings.target_entropy
         tuned = {"temperature": [self.log_alpha]} if settings.tune_temperature else {}
         self.optimizer = context.optimizer(
             {"actor": self.policy.parameters(), "critic": self.critics.parameters(), **tuned}
@@ -78,6 +83,16 @@ class SAC(OffPolicyAlgorithm[SACSettings]):
         with torch.no_grad():
             q = critics(obs)
         return exact_soft_value(q, pi, alpha), pi.entropy()
+
+    def target_entropy(self, obs: Obs) -> Tensor | float:
+        if self.settings.target_entropy is not None:
+            return self.settings.target_entropy
+        return default_target_entropy(self.context.actions, self.settings.target_entropy_share, allowed_actions(obs))
+
+    def start_from(self, state: State) -> None:
+        super().start_from(state)
+        if self.settings.tune_temperature and "log_alpha" in state and state["log_alpha"].isfinite():
+            self.log_alpha.detach().copy_(state["log_alpha"])  # The critics' values hold at this temperature.
 
     def update_inputs(self, draw: Draw) -> tuple[Tensor]:
         return (self.normal(2, len(draw.row), max(self.context.actions.size, 1)),)
@@ -96,6 +111,6 @@ class SAC(OffPolicyAlgorithm[SACSettings]):
         self.meter.record("diagnostics", mean_q=q.mean(), entropy=entropy.mean(), temperature=self.log_alpha.exp())
         self.minimize(self.optimizer, {"actor": -value.mean()}, ["actor"])
         if self.settings.tune_temperature:
-            loss = temperature_loss(self.log_alpha, entropy.mean(), self.target_entropy)
+            loss = temperature_loss(self.log_alpha, entropy.mean(), self.target_entropy(batch.obs))
             self.minimize(self.optimizer, {"temperature": loss}, ["temperature"])
         return (target - q.detach()).abs().mean(0)

@@ -19,6 +19,10 @@ COMMANDS = {
     "ui": "open the MLflow UI on this store",
     "list": "show what can be chosen",
 }
+_FLAGS_WITH_A_VALUE = (
+    *("-cd", "--config-dir", "-cp", "--config-path", "-cn", "--config-name"),
+    *("-c", "--cfg", "-p", "--package"),
+)
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -37,10 +41,8 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _dispatch(args: list[str]) -> int:
-    first_word = next((arg for arg in args if not arg.startswith("-")), None)
-    name = first_word if first_word in COMMANDS else "train"
-    if name in COMMANDS:
-        args.remove(name)
+    words = [i for i, arg in enumerate(args) if arg[:1] != "-" and not (i and args[i - 1] in _FLAGS_WITH_A_VALUE)]
+    name = args.pop(words[0]) if words and args[words[0]] in COMMANDS else "train"
     command = import_module(f"rlrun.cli.{name}")
     if "--help" in args or "-h" in args or (name == "train" and not args):
         print(str(command.__doc__).strip())

@@ -38,7 +38,7 @@ def parse_arguments(
             if arg not in flags:
                 raise Refusal(f"Unknown flag {arg}. {suggest(arg, [*flags, '--help'])}")
             parsed.flags.add(arg)
-        elif not equals or "/" in key:  # A folder's name may hold an equals sign.
+        elif not equals or ("/" in key and not key.startswith("hydra/")):  # A folder's name may hold an equals sign.
             parsed.positional.append(arg)
         elif key in keys:
             parsed.values[key] = value

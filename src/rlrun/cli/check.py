@@ -12,10 +12,9 @@ resume will be exact, and what Gymnasium's checker says. The exit status is 1 if
 """
 
 import json
-import sys
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing, redirect_stdout
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -41,6 +40,7 @@ def main(args: list[str]) -> int:
     from rlrun.envs.checkup import Budget, check_up
     from rlrun.run.config.compose import Composer
     from rlrun.run.config.validation import checked
+    from rlrun.run.logs import stdout_kept_clear
     from rlrun.run.process import import_from
 
     parser = FlagParser()
@@ -56,8 +56,7 @@ def main(args: list[str]) -> int:
     settings = Composer(options.config_dir).compose(arguments.overrides).settings
 
     import_from(Path.cwd())
-    # An env may print, and standard output is the report's alone.
-    with redirect_stdout(sys.stderr), closing(make_envs(settings.env, num_envs=1)) as envs:
+    with stdout_kept_clear(), closing(make_envs(settings.env, num_envs=1)) as envs:
         cap = settings.eval.max_steps or envs.time_limit or _CAP_WITHOUT_A_TIME_LIMIT
         checkup = check_up(settings.env, envs, settings.seed, Budget(limits.episodes, cap, limits.seconds))
     report = _report(settings, envs, checkup)

@@ -13,8 +13,6 @@ Usage: rlrun eval RUN [episodes=10] [seed=N] [checkpoint=last|best] [greedy=true
 """
 
 import json
-import sys
-from contextlib import redirect_stdout
 
 from rlrun.cli.arguments import parse_arguments
 from rlrun.errors import Refusal
@@ -30,7 +28,7 @@ _DEFAULT_EPISODES = 10
 
 def main(args: list[str]) -> int:
     from rlrun.run.loading import load_policy
-    from rlrun.run.logs import messages
+    from rlrun.run.logs import messages, stdout_kept_clear
 
     arguments = parse_arguments(args, keys=("checkpoint", *_CONFIG_KEYS), flags=("--json",), overrides=True)
     reference = arguments.only("run", "rlrun eval RUN [episodes=10] [checkpoint=last|best] [--json]")
@@ -38,8 +36,7 @@ def main(args: list[str]) -> int:
     if arguments.values.get("episodes") == "0":
         raise Refusal("episodes=0 must be at least 1.")
     overrides = arguments.overrides + [f"{_CONFIG_KEYS[key]}={value}" for key, value in arguments.values.items()]
-    # An env may print, and standard output is the result's alone.
-    with messages(quiet=True), redirect_stdout(sys.stderr):
+    with messages(quiet=True), stdout_kept_clear():
         policy = load_policy(reference, checkpoint, overrides)
         evaluation = policy.evaluate(policy.settings.eval.episodes or _DEFAULT_EPISODES)
     if "--json" in arguments.flags:

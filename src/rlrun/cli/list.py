@@ -19,9 +19,9 @@ def main(args: list[str]) -> int:
     parser.add_argument("-cd", "--config-dir", action="append", type=Path, default=[])
     options = parser.parse_intermixed_args(args)
     groups = (*GROUPS, "experiment", "preset")
-    if options.group not in (None, *groups):
-        raise Refusal(f"There is no group {options.group}. {suggest(options.group, groups)}")
     library = Library(options.config_dir)
+    if options.group and not library.is_group(options.group):
+        raise Refusal(f"There is no group {options.group}. {suggest(options.group, groups)}")
     for group in [options.group] if options.group else groups:
         print(f"{group}:")
         for option in library.options(group):

@@ -12,7 +12,8 @@ _CGROUP_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory
 def usable_bytes() -> int:
     """The memory that is free or reclaimable, within a container's limit."""
     limits = [text for path in _CGROUP_LIMITS if path.is_file() and (text := path.read_text().strip()).isdigit()]
-    return min([psutil.virtual_memory().available, *map(int, limits)])
+    in_use = psutil.Process().memory_info().rss
+    return max(min([psutil.virtual_memory().available, *(int(limit) - in_use for limit in limits)]), 0)
 
 
 def require_room(capacity: int, transition_bytes: int) -> None:

@@ -55,8 +55,11 @@ def group_runs(runs: Sequence[Run], by: Sequence[str] = (), swept: Sequence[str]
     # What differs only from env to env, as a preset's values do, belongs to the env and splits no group.
     ignored = (*(key for key in _INCIDENTAL if key not in swept), "seed", *_ENV_NAMES)
     candidates = [key for key in all_keys if not is_under(key, ignored)]
-    differing = _varying(candidates, by_env.values())
-    keys = [key for word in by for key in _keys_meant(word, all_keys)] or _telling_keys(runs, differing, swept)
+    # But two algorithms are never one group, even if each ran on an env of its own.
+    algorithms = _varying(["algo.name"], [runs]) or _varying(["algo._target_"], [runs])
+    differing = list(dict.fromkeys([*algorithms, *_varying(candidates, by_env.values())]))
+    keys = [key for word in by for key in _keys_meant(word, all_keys)]
+    keys = keys or _telling_keys(runs, differing, [*swept, *algorithms])
 
     members = bucket(runs, lambda run: _values(run, keys))
     cells = [cell for group in members.values() for cell in bucket(group, lambda run: run.env).values()]
@@ -116,7 +119,7 @@ def _telling_keys(runs: Sequence[Run], differing: list[str], swept: Sequence[str
     def cells() -> Iterable[list[Run]]:
         return bucket(runs, lambda run: (run.env, _values(run, keys))).values()
 
-    keys = [key for word in dict.fromkeys(swept) for key in (word, f"{word}.name") if key in differing]
+    keys = list(dict.fromkeys(key for word in swept for key in (word, f"{word}.name") if key in differing))
     for key in sorted(differing, key=prominence):
         if _varying([key], cells()):
             keys.append(key)

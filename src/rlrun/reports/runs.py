@@ -63,6 +63,8 @@ class Collection:
         names = [job["name"] for job in sweep.get("work", {}).get("jobs", [])]
         # A search's trials were cut short and chosen for their luck; only its finalists' fresh seeds compare fairly.
         names = names or (folder.summary_file.exists() and folder.read_summary().get("final_runs")) or []
+        if not names and sweep.get("kind") == "search":
+            raise Refusal(f"The search in {path} has no finalists to compare yet. Finish it with `rlrun resume`.")
         self.add([RunFolder(path / name) for name in names] or runs_of_sweep(path))
 
 

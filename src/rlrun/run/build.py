@@ -45,7 +45,10 @@ class Compilers:
 
 def choose_compilers(settings: RunSettings, observations: ObservationSpec) -> Compilers:
     """The fast path wherever it applies. A user's code is never compiled: its Python side would be lost."""
-    if not settings.fast or settings.device != "cpu":
+    if not settings.fast:
+        return Compilers()
+    if settings.device != "cpu":
+        log.info("Taking the plain PyTorch path, because the fast one is for CPUs.")
         return Compilers()
     for group, part in (("algo", settings.algo), ("model", settings.model)):
         if not (target := str(part.target or registry.entry(group, part.name).target)).startswith("rlrun."):

@@ -39,7 +39,12 @@ def restore(plan: Plan, trainer: Trainer, recorder: Recorder) -> bool:
     for package, now in versions().items():
         if (before := earlier.get("versions", {}).get(package, now)) != now:
             inexact.append(f"{package} changed from {before} to {now}")
-    if (state := trainer.checkpoints.load()) is not None:
+    if (state := trainer.checkpoints.load()) is None and earlier["steps"]:
+        raise Refusal(
+            f"{plan.folder.checkpoints} holds no step-*.safetensors to go on from, though the run did "
+            f"{earlier['steps']:,} steps. Put them back, or start a new run from its policy with init_from=RUN."
+        )
+    if state is not None:
         if state["spaces"] != trainer.spaces():
             raise Refusal(f"The env's spaces are no longer those that the run in {plan.folder.path} was trained on.")
         if reason := trainer.load_state_dict(state):

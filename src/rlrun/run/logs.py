@@ -1,9 +1,11 @@
 """Where rlrun's messages go: to the user, and into the run's log."""
 
+import ctypes
 import logging
+import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, redirect_stdout, suppress
 from pathlib import Path
 
 _FORMAT = logging.Formatter("%(asctime)s %(levelname)s %(message)s")
@@ -59,3 +61,18 @@ def messages(quiet: bool = False) -> Iterator[RunLog]:
     finally:
         logger.handlers, level, logger.propagate = before
         logger.setLevel(level)
+
+
+@contextmanager
+def stdout_kept_clear() -> Iterator[None]:
+    """Send to standard error whatever an env prints, from Python, from C or from a worker process."""
+    sys.stdout.flush()
+    real = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        ctypes.CDLL(None).fflush(None)
+        os.dup2(real, 1)
+        os.close(real)

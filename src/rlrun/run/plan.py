@@ -14,6 +14,7 @@ from rlrun.run.config.trees import differences, is_under, lookup
 from rlrun.run.folder import RunFolder
 from rlrun.run.process import import_from
 from rlrun.run.tracking import Address, address_of_run, check_tracking, find_run, resolve_address
+from rlrun.run.tracking.sweep import holds_sweep
 from rlrun.settings.run import RunSettings
 
 # What a resumed run may change: its length, how it is watched, and the machine that it runs on.
@@ -51,12 +52,9 @@ def plan_run(settings: RunSettings, cwd: Path, notes: Sequence[str] = ()) -> Pla
         return _plan_repeat(settings, folder, cwd)
     require_vacant(folder)
     if settings.init_from is not None:
-        source = find_run(settings.init_from, cwd, settings.tracking.uri)
-        settings = settings.model_copy(update={"init_from": str(source.path)})
+        settings = settings.model_copy(update={"init_from": _folder_of(settings.init_from, settings, cwd)})
     if reference := getattr(settings.replay, "prefill", None):
-        replay = settings.replay.model_copy(
-            update={"prefill": str(find_run(reference, cwd, settings.tracking.uri).path)}
-        )
+        replay = settings.replay.model_copy(update={"prefill": _folder_of(reference, settings, cwd)})
         settings = settings.model_copy(update={"replay": replay})
     return Plan(_placed(settings, folder, address), folder, address, cwd, notes)
 
@@ -76,10 +74,23 @@ def _plan_repeat(asked: RunSettings, folder: RunFolder, cwd: Path) -> Plan:
     composer, saved = Composer(), folder.read_config()
     before, config = composer.revive(saved).settings, asked.plain()
     for key, (recorded, value) in differences(before.plain(), config).items():
-        if value == "auto" or key in ("init_from", "replay.prefill"):
+        is_source = key in ("init_from", "replay.prefill") and recorded and value
+        if value == "auto" or (is_source and _may_be(value, recorded, asked, cwd)):
             section, _, name = key.rpartition(".")
             (lookup(config, section) if section else config)[name] = recorded
     return _plan_continuation(before, composer.revive(config).settings, folder, asked.tracking.uri, cwd)
+
+
+def _folder_of(reference: str, settings: RunSettings, cwd: Path) -> str:
+    return str(find_run(reference, cwd, settings.tracking.uri).path)
+
+
+def _may_be(reference: str, recorded: str, settings: RunSettings, cwd: Path) -> bool:
+    """Whether a run that was read at the start is the one named now. It may since have been moved or deleted."""
+    try:
+        return _folder_of(reference, settings, cwd) == recorded or not Path(recorded).exists()
+    except Refusal:
+        return True
 
 
 def _plan_continuation(before: RunSettings, after: RunSettings, folder: RunFolder, uri: str | None, cwd: Path) -> Plan:
@@ -114,7 +125,10 @@ def require_vacant(folder: RunFolder) -> None:
     existing = next(parent for parent in (path, *path.parents) if os.path.exists(parent))  # noqa: PTH110 (never raises)
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise Refusal(f"run_dir={path}: {existing} is not a folder that can be written to. Choose another run_dir.")
-    own_files = (folder.config_file, folder.summary_file, folder.metrics_file, folder.checkpoints)
-    # With a lock file beside them, they are the remains of a run that died as it was being created.
-    if not os.path.exists(folder.lock_file) and (clash := next(filter(os.path.exists, own_files), None)):  # noqa: PTH110
+    if holds_sweep(path):
+        raise Refusal(f"run_dir={path} holds a sweep. Continue it with `rlrun resume`, or choose another run_dir.")
+    # A run that died as it was being created left a lock file and perhaps some of these, but no checkpoint.
+    early_files = (folder.config_file, folder.summary_file, folder.metrics_file)
+    precious = (folder.checkpoints, *(() if os.path.exists(folder.lock_file) else early_files))  # noqa: PTH110
+    if clash := next(filter(os.path.exists, precious), None):
         raise Refusal(f"run_dir={path} holds {clash.name}, which the run would overwrite. Choose another run_dir.")

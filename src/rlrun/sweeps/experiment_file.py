@@ -14,10 +14,16 @@ from rlrun.settings.run import RunSettings
 _NOT_OF_A_RECIPE = ("seed", "run_dir", "resume", "jobs", "tracking", "preset", "experiment", "env.name")
 
 
-def experiment_file(settings: RunSettings, comment: str) -> str:
-    """It names built-in options only, so it needs none of the config folders that the settings came from."""
-    composer, config = Composer(), settings.plain()
-    choices = {group: lookup(config, f"{group}.name") for group in GROUPS}
+def needs_own_options(settings: RunSettings) -> bool:
+    """Whether an algorithm or model has a name of the user's own, so that no built-in option can stand for it."""
+    library = Composer().library
+    return any(getattr(settings, group).name not in library.options(group) for group in ("algo", "model"))
+
+
+def experiment_file(settings: RunSettings, comment: str, own: Composer | None = None) -> str:
+    """Where it can, it names built-in options only, and so needs none of the config folders in `own`."""
+    composer, config = own if own and needs_own_options(settings) else Composer(), settings.plain()
+    choices = {group: _option_named(composer, group, lookup(config, f"{group}.name")) for group in GROUPS}
     if choices["env"] not in composer.library.options("env"):
         choices["env"] = "atari" if lookup(config, "env.game") else "gym"
     untuned = composer.library.select("config", choices).merged()
@@ -27,6 +33,15 @@ def experiment_file(settings: RunSettings, comment: str) -> str:
             values = merge(values, nest(key, value))
     body = re.sub(r"(?<!\\)\$\{", r"\\${", yaml.safe_dump(values, sort_keys=False, allow_unicode=True))
     return f"# @package _global_\n# {' '.join(comment.split())}\n{body}"
+
+
+def _option_named(composer: Composer, group: str, name: str) -> str:
+    """A file of the user's need not be called as the `name` that it sets."""
+    library = composer.library
+    if group == "env" or name in library.options(group):
+        return name
+    names = {o: lookup(library.select("config", {group: o}).merged(), f"{group}.name") for o in library.options(group)}
+    return next((option for option in names if names[option] == name), name)
 
 
 def _is_same_number(usual: Any, value: Any) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 from rlrun.errors import Refusal
 from rlrun.run.config.compose import Composer
 from rlrun.run.config.trees import is_under
+from rlrun.run.process import import_from
 from rlrun.run.tracking import resolve_address
 from rlrun.sweeps.extras import require_optuna
 from rlrun.sweeps.grid import SHARED_KEYS, key_of
@@ -19,6 +20,7 @@ _CHANGEABLE = ("jobs", "tracking.uri", "hydra/launcher", "hydra.launcher")
 
 def resume_sweep(path: Path, overrides: Sequence[str], cwd: Path) -> int:
     sweep, work = Sweep.load(path, cwd)
+    import_from(sweep.cwd)  # for the user's own classes, wherever this command is typed
     own = [text for text in overrides if is_under(key_of(text), SHARED_KEYS)]
     rest = [text for text in overrides if text not in own]
     sweep = _changed(sweep, own, cwd) if own else sweep

@@ -23,7 +23,7 @@ from rlrun.run.tracking.sweep import holds_sweep
 from rlrun.sweeps import overview
 from rlrun.sweeps.conclusion import conclude, save_artifact
 from rlrun.sweeps.display import say
-from rlrun.sweeps.experiment_file import experiment_file
+from rlrun.sweeps.experiment_file import experiment_file, needs_own_options
 from rlrun.sweeps.grid import SHARED_KEYS, key_of
 from rlrun.sweeps.job import Job
 from rlrun.sweeps.launchers import choose_launcher
@@ -100,7 +100,9 @@ def _run(sweep: Sweep, plan: SearchPlan) -> int:
         else:
             conclude(sweep, final_jobs, swept)
             winner = _crown(sweep, plan, best, finals)
-            status, exit_status = ("finished", 0) if winner else ("failed", 1)
+            lost = any(trial.state.name == "FAIL" for trial in trials.study.trials)
+            is_whole = winner and not lost and all(job.is_done() for job in final_jobs)
+            status, exit_status = "finished" if winner else "failed", 0 if is_whole else 1
         sweep.write_summary(status, best=winner, final_runs=[job.name for job in final_jobs])
     return exit_status
 
@@ -131,12 +133,15 @@ def _crown(sweep: Sweep, plan: SearchPlan, best: list[FrozenTrial], finals: dict
     result = (
         f"trial {winner.number}, with an IQM of {number(estimate.iqm)}{interval} on {counted(estimate.n, 'fresh seed')}"
     )
-    text = experiment_file(plan.settings(winner.params), f"The winner of a search: {result}.")
+    settings = plan.settings(winner.params)
+    text = experiment_file(settings, f"The winner of a search: {result}.", plan.composer)
     file = sweep.path / "conf/experiment/best.yaml"
     file.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(file, text)
     save_artifact(sweep, file.name, text)
-    say(f"\nThe winner is {result}.\nRun it with: rlrun -cd {shlex.quote(str(file.parents[1]))} experiment=best")
+    folders = [file.parents[1], *(plan.config_dirs if needs_own_options(settings) else [])]
+    flags = " ".join(f"-cd {shlex.quote(str(folder))}" for folder in folders)
+    say(f"\nThe winner is {result}.\nRun it with: rlrun {flags} experiment=best")
     return {
         "trial": winner.number,
         "overrides": as_overrides(winner.params),

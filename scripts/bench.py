@@ -108,7 +108,7 @@ def steady_state(python: str, names: list[str], rounds: int, seconds: float) -> 
 def ratios(ours: list[Timing], theirs: list[Timing]) -> str:
     """The median of the rounds' ratios, and their range."""
     each = [mine.speed / other.speed for mine, other in zip(ours, theirs, strict=False)]
-    return f"**{statistics.median(each):.1f}** ({min(each):.1f} to {max(each):.1f})" if each else ""
+    return f"**{statistics.median(each):.3g}** ({min(each):.3g} to {max(each):.3g})" if each else ""
 
 
 def short_run(python: str) -> None:

@@ -78,7 +78,9 @@ gym.register("Cliff-v0", entry_point=Cliff)
 
 @pytest.mark.parametrize(("algo", "value"), [("dqn", 0.9), ("sarsa", 0.9 * (0.75 - 0.25))])
 def test_sarsa_values_its_exploring_policy_where_dqn_values_the_greedy_one(train, algo, value):
-    run = train(f"algo={algo} {SMALL} env=Cliff-v0 algo.epsilon=0.5 algo.loss=squared algo.random_steps=0 steps=4000")
+    # The untrained policy's steps leave the replay, and the rarer action keeps 1,500 samples: an error of 0.02.
+    sizes = "steps=16k replay.capacity=12k algo.gradient_steps=5"
+    run = train(f"algo={algo} {SMALL} env=Cliff-v0 algo.epsilon=0.5 algo.loss=squared algo.random_steps=0 {sizes}")
     q = rlrun.load(run.run_dir).network.q({"vector": torch.zeros(1, 1)})
     assert q.flatten().tolist() == pytest.approx([value, value], abs=0.08)
 

@@ -62,7 +62,7 @@ def test_it_learns_from_images(train, name):
         ("algo=acer replay=prioritized", "Use replay=uniform"),
         ("algo=acer env.num_envs=4 replay.capacity=50", "replay.capacity=50.*at least 80"),
         ("algo=sil replay=uniform", "replay=uniform"),
-        ("algo=acktr optimizer=rmsprop", "Use sgd"),
+        ("algo=acktr optimizer=rmsprop", "Use optimizer=sgd"),
         ("algo=acktr algo.shared=true algo.critic_max_kl=1", "algo.shared=false"),
         ("algo=a2c algo.shared=true algo.critic_epochs=3", "algo.critic_epochs=3.*algo.shared=false"),
         ("algo=reinforce model.critic.hidden=[8]", "no separate critic"),

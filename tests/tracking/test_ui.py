@@ -49,7 +49,9 @@ def test_the_printed_links_show_the_run_its_chart_and_its_artifacts(project, tmp
 
         with browser_page() as page:
             page.goto(ui.on_its_port(link))
-            chart = page.get_by_test_id("experiment-view-compare-runs-card").filter(has_text="train/return")
+            # Charts are drawn only once they are in view, and those of train/ come last.
+            page.get_by_placeholder("Search metric charts").fill("train/return")
+            chart = page.get_by_test_id("experiment-view-compare-runs-card").filter(has_text="(train/return)")
             chart.scroll_into_view_if_needed()
             chart.locator("path.js-line").first.wait_for(state="attached")
             page.screenshot(path=tmp_path / "charts.png")

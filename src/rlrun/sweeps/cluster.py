@@ -91,10 +91,9 @@ class Submission:
 
     def has_ended(self) -> bool:
         submitted = self._submitted
-        if self._queue is None:
-            is_over = submitted.done()
-        else:
-            is_over = submitted.paths.result_pickle.exists() or submitted.job_id not in self._queue
+        # On Slurm only the queue can tell. Requeuing may kill the very `scontrol` that asked for it, and
+        # submitit then writes a result for a job that is about to run again.
+        is_over = submitted.done() if self._queue is None else submitted.job_id not in self._queue
         if not is_over:
             return False
         if self._cancelled:

@@ -19,17 +19,11 @@ def check_fit(settings: RunSettings, observations: ObservationSpec, actions: Act
         raise Refusal(
             f"{algo} needs finite bounds on actions, but {env} has {actions.space}. Bound them, or use {others}."
         )
-    if ACTION_MASK in observations.shapes:
-        if observations.shapes[ACTION_MASK] != (sum(actions.choices),):
-            raise Refusal(
-                f"The {ACTION_MASK} of {env} has shape {observations.shapes[ACTION_MASK]}, but needs one entry "
-                f"for each choice of {actions.space}. Fix it, or ignore it with env.hide=[{ACTION_MASK}]."
-            )
-        if not supports.action_masks:
-            raise Refusal(
-                f"{algo} cannot honour the {ACTION_MASK} of {env}. Ignore it with env.hide=[{ACTION_MASK}], "
-                f"or use {algorithms_that(lambda other: other.action_masks and actions.kind in other.actions)}."
-            )
+    if ACTION_MASK in observations.shapes and not supports.action_masks:
+        raise Refusal(
+            f"{algo} cannot honour the {ACTION_MASK} of {env}. Ignore it with env.hide=[{ACTION_MASK}], "
+            f"or use {algorithms_that(lambda other: other.action_masks and actions.kind in other.actions)}."
+        )
     if settings.model.needs_images and not observations.images:
         raise Refusal(
             f"model={settings.model.name} needs images, but {env} observes {observations.space}. "

@@ -1,0 +1,182 @@
+"""The rows of docs/scores.md: what is trained, the mark it must reach, and what others have published."""
+
+from dataclasses import dataclass
+
+ZOO = "RL Baselines3 Zoo"
+OLD_ZOO = "RL Baselines Zoo"
+SLM_LAB = "SLM Lab"
+
+
+@dataclass(frozen=True)
+class Published:
+    score: str
+    steps: str
+    source: str
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    overrides: str
+    pass_mark: float | None
+    published: Published | None = None
+    seeds: int = 5  # 0, 1, 2...; presets are tuned on seeds from 100 up
+    score: str = "eval_return"  # the key of summary.json
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Rows that share a table and a figure."""
+
+    name: str
+    title: str
+    rows: list[Row]
+    by: str | None = "algo"  # what tells the rows apart in the figure; None draws no figure
+
+
+def _row(algo: str, env: str, pass_mark: float | None, *published: str, seeds: int = 5) -> Row:
+    return Row(f"{algo}-{env}", f"algo={algo} env={env}", pass_mark, Published(*published) if published else None, seeds)
+
+
+# An 8x8 lake whose only reward is in the far corner. The score is the share of the last 100 episodes that reach it.
+_LAKE = (
+    "env=FrozenLake-v1 env.kwargs.map_name=8x8 env.kwargs.is_slippery=false env.num_envs=16 steps=50k "
+    "algo.entropy_coef=0.01"
+)
+_STEADY = "optimizer.tensorflow_style=true"
+
+PANELS = [
+    Panel(
+        "cartpole-policy-gradient",
+        "CartPole, policy gradients",
+        [
+            _row("ppo", "cartpole", 475, "500", "100k", ZOO),
+            _row("a2c", "cartpole", 475, "500", "500k", ZOO),
+            _row("trpo", "cartpole", 475, "500", "100k", ZOO),
+            _row("acktr", "cartpole", 475, "488", "1M", OLD_ZOO),
+            _row("acer", "cartpole", 475, "499", "500k", OLD_ZOO),
+            _row("sil", "cartpole", 475),
+            _row("vpg", "cartpole", 450),
+            _row("reinforce", "cartpole", 450),
+        ],
+    ),
+    Panel(
+        "cartpole-off-policy",
+        "CartPole, from replay",
+        [
+            _row("dqn", "cartpole", 475, "500", "50k", ZOO),
+            Row(
+                "dqn-prioritized-cartpole",
+                "algo=dqn replay=prioritized env=cartpole",
+                475,
+                Published("500", "100k", OLD_ZOO),
+            ),
+            _row("dqn_ensemble", "cartpole", 475),
+            _row("sarsa", "cartpole", 400),
+            _row("qac", "cartpole", 400),
+            _row("sac", "cartpole", 400),
+        ],
+        by="algo,replay",
+    ),
+    Panel(
+        "acrobot-policy-gradient",
+        "Acrobot, policy gradients",
+        [
+            _row("ppo", "acrobot", -100, "-74", "1M", ZOO),
+            _row("a2c", "acrobot", -100, "-83", "500k", ZOO),
+            _row("trpo", "acrobot", -100, "-83", "100k", ZOO),
+            _row("acktr", "acrobot", -100, "-91", "500k", OLD_ZOO),
+            _row("acer", "acrobot", -100, "-91", "500k", OLD_ZOO),
+            _row("sil", "acrobot", -100),
+        ],
+    ),
+    Panel(
+        "acrobot-off-policy",
+        "Acrobot, from replay",
+        [
+            _row("dqn", "acrobot", -100, "-77", "100k", ZOO),
+            _row("dqn_ensemble", "acrobot", -100),
+            _row("sac", "acrobot", -100),
+        ],
+    ),
+    Panel(
+        "pendulum",
+        "Pendulum",
+        [
+            _row("ppo", "pendulum", -250, "-172", "100k", ZOO),
+            _row("trpo", "pendulum", -250, "-175", "100k", ZOO),
+            _row("ddpg", "pendulum", -200, "-152", "20k", ZOO),
+            _row("td3", "pendulum", -200, "-152", "20k", ZOO),
+            _row("sac", "pendulum", -200, "-157", "20k", ZOO),
+        ],
+    ),
+    Panel(
+        "lunar-lander",
+        "LunarLander",
+        [
+            _row("ppo", "lunar_lander", 220, "242", "1M", ZOO, seeds=3),
+            Row(
+                "dqn-prioritized-lunar_lander",
+                "algo=dqn algo.double=true replay=prioritized env=lunar_lander steps=300k",
+                220,
+                Published("266", "300k", SLM_LAB),
+                seeds=3,
+            ),
+        ],
+    ),
+    Panel("bipedal-walker", "BipedalWalker", [_row("ppo", "bipedal_walker", 260, "288", "5M", ZOO, seeds=3)]),
+    Panel(
+        "halfcheetah",
+        "HalfCheetah",
+        [
+            _row("ppo", "halfcheetah", 4000, "5,819", "1M", ZOO, seeds=3),
+            Row("sac-halfcheetah", "algo=sac env=halfcheetah steps=200k", 4500, Published("6,700", "200k", ZOO), 1),
+            Row("td3-halfcheetah", "algo=td3 env=halfcheetah steps=200k", 4500, Published("7,300", "200k", ZOO), 1),
+        ],
+    ),
+    Panel("hopper", "Hopper", [_row("ppo", "hopper", 2000, "2,410", "1M", ZOO, seeds=3)]),
+    Panel(
+        "breakout",
+        "Breakout",
+        [
+            Row(
+                "ppo-breakout",
+                "algo=ppo env=breakout stop.steps=1M",
+                17,
+                Published("19 to 26", "1M", f"CleanRL, OpenAI Baselines, {ZOO}"),
+                seeds=1,
+                score="train_return",
+            ),
+            Row(
+                "dqn-prioritized-breakout",
+                "algo=dqn replay=prioritized replay.capacity=100k env=breakout stop.steps=500k",
+                4,
+                Published("5 to 8", "500k", f"CleanRL, OpenAI Baselines, {ZOO}"),
+                seeds=1,
+                score="train_return",
+            ),
+        ],
+    ),
+    Panel(
+        "memory",
+        "CartPole with its velocities hidden",
+        [
+            Row("ppo-lstm-hidden-velocities", "experiment=cartpole_memory", 450, Published("500", "100k", ZOO), 3),
+            Row("ppo-mlp-hidden-velocities", "experiment=cartpole_memory model=mlp", None, seeds=3),
+        ],
+        by=None,
+    ),
+    Panel(
+        "lake",
+        "A lake with one far reward",
+        [
+            Row("sil-lake", f"algo=sil {_LAKE} {_STEADY} algo.batch_size=128", None, score="train_return"),
+            Row("a2c-lake", f"algo=a2c {_LAKE} {_STEADY}", None, score="train_return"),
+            Row("sil-lake-default-rmsprop", f"algo=sil {_LAKE} algo.batch_size=128", None, score="train_return"),
+            Row("a2c-lake-default-rmsprop", f"algo=a2c {_LAKE}", None, score="train_return"),
+        ],
+        by=None,
+    ),
+]
+
+ROWS = [row for panel in PANELS for row in panel.rows]

@@ -35,7 +35,9 @@ class Panel:
 
 
 def _row(algo: str, env: str, pass_mark: float | None, *published: str, seeds: int = 5) -> Row:
-    return Row(f"{algo}-{env}", f"algo={algo} env={env}", pass_mark, Published(*published) if published else None, seeds)
+    return Row(
+        f"{algo}-{env}", f"algo={algo} env={env}", pass_mark, Published(*published) if published else None, seeds
+    )
 
 
 # An 8x8 lake whose only reward is in the far corner. The score is the share of the last 100 episodes that reach it.

@@ -246,6 +246,42 @@ class Strict(Tiny):
         return float(action.sum()), False, self.t >= 10
 
 
+@registered
+class Dot(Tiny):
+    """The action moves a red square over a 6x6 board. Reaching the green one pays 1; each other step costs 0.1."""
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 4}  # noqa: RUF012
+    MOVES = np.array([[-1, 0], [1, 0], [0, -1], [0, 1]])
+    GOAL = (2, 3)
+
+    def __init__(self, continuous=False, render_mode=None):
+        super().__init__(size=2)
+        self.action_space = Box(-1, 1, (2,), np.float32) if continuous else Discrete(4)
+        self.render_mode = render_mode
+
+    def begin(self):
+        self.place = np.array(self.GOAL)
+        while tuple(self.place) == self.GOAL:
+            self.place = self.np_random.integers(6, size=2)
+
+    def observe(self):
+        return vector(*self.place)
+
+    def play(self, action):
+        move = np.rint(action).astype(int) if np.ndim(action) else self.MOVES[action]
+        self.place = np.clip(self.place + move, 0, 5)
+        arrived = tuple(self.place) == self.GOAL
+        return 1.0 if arrived else -0.1, arrived, self.t >= 20
+
+    def info(self):
+        return {"is_success": tuple(self.place) == self.GOAL}
+
+    def render(self):
+        board = np.zeros((6, 6, 3), np.uint8)
+        board[(*self.GOAL, 1)] = board[(*self.place, 0)] = 255
+        return board.repeat(4, 0).repeat(4, 1)
+
+
 def scaled_cartpole():
     """CartPole with observations times 100 plus 1000: hard to learn without normalisation."""
     space = Box(-np.inf, np.inf, (4,), np.float32)

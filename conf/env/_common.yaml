@@ -16,3 +16,5 @@ life_loss: false  # for the learner, losing a life (info["lives"]) ends the epis
 hide: []  # observation entries that the agent does not see: indices of a vector, or keys of a Dict
 info_keys: []  # entries of an episode's last info to log, such as is_success
 channels: auto  # where an image's channel axis is: auto, first or last
+pixels: false  # observe what the env draws instead, scaled to a side such as 64, or to [height,width]; true is 84
+grayscale: false  # and in grey

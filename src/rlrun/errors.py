@@ -20,3 +20,7 @@ def suggest(word: str, valid: Iterable[str]) -> str:
     if nearest := difflib.get_close_matches(word.removeprefix(section).lower(), by_lower_case, n=1):
         return f"Did you mean {by_lower_case[nearest[0]]}?"
     return f"Choose from: {', '.join(by_lower_case.values())}."
+
+
+def missing_extra(extra: str, asked_by: str) -> Refusal:
+    return Refusal(f'{asked_by} needs the {extra} extra. In the rlrun checkout, run: pip install ".[{extra}]"')

@@ -12,6 +12,7 @@ from rlrun.rollout import Obs, Rollout
 
 State = dict[str, Any]  # a tree of dicts, lists, tensors, arrays, journals and JSON scalars
 Metrics = dict[str, float]
+Examples = dict[str, Tensor]  # [N, ...] what a `Predictor` learns from, with its input as "image"
 # How a policy acts: as in training; as in a stochastic evaluation; or without any noise.
 Mode = Literal["explore", "sample", "greedy"]
 P = ParamSpec("P")
@@ -126,3 +127,15 @@ class Learner(Stateful, Protocol):
 
     def prefill(self, state: State, source: str) -> None:
         """Take the replay's steps from another run's `state_dict`. `source` names that run in a refusal."""
+
+
+class Assessment(NamedTuple):
+    metrics: Metrics  # with "error", by which the best checkpoint is chosen, and "mean_frame_error"
+    pictures: dict[str, dict[str, Tensor]]  # grids by name, and their rows [N, C, H, W] of 0..1 by name
+
+
+class Predictor(Learner, Protocol):
+    """An algorithm that learns to draw frames, not to act, and is judged on held-out episodes."""
+
+    def examples(self, rollout: Rollout) -> Examples: ...
+    def assess(self, examples: Examples) -> Assessment: ...

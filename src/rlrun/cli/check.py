@@ -27,8 +27,6 @@ if TYPE_CHECKING:
     from rlrun.envs.checkup import Checkup
     from rlrun.settings.run import RunSettings
 
-_CAP_WITHOUT_A_TIME_LIMIT = 10_000
-
 
 class _Limits(Settings):
     episodes: PositiveCount = 10
@@ -57,7 +55,7 @@ def main(args: list[str]) -> int:
 
     import_from(Path.cwd())
     with stdout_kept_clear(), closing(make_envs(settings.env, num_envs=1)) as envs:
-        cap = settings.eval.max_steps or envs.time_limit or _CAP_WITHOUT_A_TIME_LIMIT
+        cap = settings.eval.cap(envs.time_limit)
         checkup = check_up(settings.env, envs, settings.seed, Budget(limits.episodes, cap, limits.seconds))
     report = _report(settings, envs, checkup)
     print(json.dumps(report) if options.json else "\n".join(_lines(report)))
@@ -65,14 +63,16 @@ def main(args: list[str]) -> int:
 
 
 def _report(settings: "RunSettings", envs: "Envs", checkup: "Checkup") -> dict[str, Any]:
+    from rlrun.run.fit import algorithms_for
+
     play, observations = checkup.play, envs.observation_spec
     return {
-        "env": settings.env.id or getattr(settings.env, "game", None),
+        "env": settings.env.label,
         "observation_space": str(observations.space),
         "action_space": str(envs.action_spec.space),
         "network_input": observations.shapes,
         "time_limit": envs.time_limit,
-        "algorithms": _algorithms_for(envs),
+        "algorithms": algorithms_for(observations, envs.action_spec),
         "ranges": {name: [float(low.min()), float(high.max())] for name, (low, high) in play.ranges.items()},
         "returns": play.returns,
         "lengths": play.lengths,
@@ -112,17 +112,3 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
         yield from (f"{kind.capitalize()}: {text}" for text in report[f"{kind}s"])
     if not report["warnings"] and not report["faults"]:
         yield "Nothing looks wrong."
-
-
-def _algorithms_for(envs: "Envs") -> list[str]:
-    from rlrun.run import registry
-    from rlrun.spaces import ACTION_MASK
-
-    actions, masked = envs.action_spec, ACTION_MASK in envs.observation_spec.shapes
-    return [
-        name
-        for name, entry in registry.algorithms().items()
-        if actions.kind in (supports := entry.settings.supports).actions
-        and (actions.bounded or supports.unbounded_actions)
-        and (not masked or supports.action_masks)
-    ]

@@ -10,6 +10,8 @@ Usage: rlrun eval RUN [episodes=10] [seed=N] [checkpoint=last|best] [greedy=true
   max_steps    cuts an episode; default: the run's eval.max_steps
   env.*        changes to the run's env settings, such as env.kwargs.gravity=-5 or env.num_envs=8
   --json       print one JSON document: mean, std, returns, lengths, cut, step
+
+A run of algo=vae is scored by its error on held-out frames instead.
 """
 
 import json
@@ -40,8 +42,7 @@ def main(args: list[str]) -> int:
         policy = load_policy(reference, checkpoint, overrides)
         evaluation = policy.evaluate(policy.settings.eval.episodes or _DEFAULT_EPISODES)
     if "--json" in arguments.flags:
-        scores = {"mean": evaluation.mean, "std": evaluation.std} | vars(evaluation)
-        print(json.dumps(scores | {"checkpoint": checkpoint, "step": policy.step}))
+        print(json.dumps(evaluation.to_json() | {"checkpoint": checkpoint, "step": policy.step}))
     else:
         print(f"The {checkpoint} policy, from step {policy.step:,}, scores {evaluation.describe()}.")
     return 0

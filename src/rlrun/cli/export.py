@@ -31,7 +31,7 @@ def main(args: list[str]) -> int:
     checkpoint = values.pop("checkpoint", "last")
     require_extra("onnx", "rlrun export")
     with messages(quiet=True):
-        policy = load_policy(reference, checkpoint, ["device=cpu", *map("=".join, values.items())])
+        policy = load_policy(reference, checkpoint, ["device=cpu", *map("=".join, values.items())], to_act=True)
 
     from rlrun.deploy.export import describe, to_onnx
 

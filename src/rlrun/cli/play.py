@@ -41,7 +41,7 @@ def main(args: list[str]) -> int:
     overrides = [f"{_CONFIG_KEYS[key]}={value}" for key, value in values.items()] + arguments.overrides
 
     with messages(quiet=True):
-        policy = load_policy(reference, checkpoint, overrides)
+        policy = load_policy(reference, checkpoint, overrides, to_act=True)
 
         from rlrun.deploy.playback import Playback
         from rlrun.deploy.screen import Screen

@@ -3,7 +3,7 @@
 import os
 from importlib.util import find_spec
 
-from rlrun.errors import Refusal
+from rlrun.errors import missing_extra
 
 _MODULES = {"video": ("imageio_ffmpeg",), "onnx": ("onnx", "onnxscript", "onnxruntime")}
 
@@ -13,7 +13,3 @@ def require_extra(extra: str, asked_by: str) -> None:
     if not all(map(find_spec, _MODULES[extra])):
         raise missing_extra(extra, asked_by)
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Otherwise onnxruntime reports its use to Microsoft.
-
-
-def missing_extra(extra: str, asked_by: str) -> Refusal:
-    return Refusal(f'{asked_by} needs the {extra} extra. In the rlrun checkout, run: pip install ".[{extra}]"')

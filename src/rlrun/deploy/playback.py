@@ -17,7 +17,6 @@ from rlrun.errors import RunFailure
 from rlrun.seeding import derive_seed, generator
 from rlrun.settings.env import AtariSettings
 from rlrun.settings.run import RunSettings
-from rlrun.training.evaluator import DEFAULT_CAP
 from rlrun.training.global_rng import preserved_global_rng
 
 
@@ -26,7 +25,7 @@ class Playback:
         self.played: list[Episode] = []
         self._agent, self._screen, self._settings = agent, screen, settings
         limit = atari_time_limit(settings.env) if isinstance(settings.env, AtariSettings) else time_limit(screen.env)
-        self._cap = settings.eval.max_steps or limit or DEFAULT_CAP
+        self._cap = settings.eval.cap(limit)
 
     def show(self, episodes: int) -> None:
         """An env with a window draws in it as it steps."""

@@ -38,6 +38,11 @@ class Envs(ABC):
     action_spec: ActionSpec
     time_limit: int | None  # in agent steps
 
+    @property
+    def own_observation_spec(self) -> ObservationSpec:
+        """What a saved policy is given. It differs from `observation_spec` where a frozen encoder stands between."""
+        return self.observation_spec
+
     @abstractmethod
     def reset(self, seeds: dict[int, int]) -> Observation:
         """Start a new game in each env named, from its seed. Returns every env's observation, [B, ...]."""

@@ -2,13 +2,15 @@
 
 import dataclasses
 import inspect
+import warnings
 from typing import Any
 
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
+from rlrun.envs.pixels import Pixels, allow_drawing_without_display, cannot_draw
 from rlrun.envs.quirks import quieten_mujoco
-from rlrun.errors import Refusal, suggest
+from rlrun.errors import Refusal, missing_extra, suggest
 from rlrun.importing import instantiate
 from rlrun.settings.env import EnvSettings
 
@@ -16,6 +18,22 @@ _EXTRAS = ("box2d", "mujoco")
 
 
 def build_env(spec: EnvSpec, settings: EnvSettings, render_mode: str | None = None) -> gym.Env:
+    if settings.pixel_size is None:
+        return _wrapped_env(spec, settings, render_mode)
+    allow_drawing_without_display()
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*render")  # What does not work is refused here.
+            env = Pixels(_wrapped_env(spec, settings, "rgb_array"), *settings.pixel_size, settings.grayscale)
+        env.reset(seed=0)
+    except Exception as error:
+        if isinstance(error, Refusal) and "render_mode" not in str(error):
+            raise
+        raise cannot_draw(settings, f"env.pixels={str(settings.plain()['pixels']).lower()}", error) from error
+    return gym.wrappers.HumanRendering(env) if render_mode == "human" else env
+
+
+def _wrapped_env(spec: EnvSpec, settings: EnvSettings, render_mode: str | None) -> gym.Env:
     kwargs: dict[str, Any] = settings.kwargs | ({"render_mode": render_mode} if render_mode else {})
     if settings.max_episode_steps:
         kwargs["max_episode_steps"] = settings.max_episode_steps
@@ -47,10 +65,7 @@ def _why_not_made(spec: EnvSpec, settings: EnvSettings, error: Exception) -> str
     if isinstance(error, ImportError | gym.error.DependencyNotInstalled):
         for extra in _EXTRAS:
             if f"gymnasium.envs.{extra}" in str(spec.entry_point) or extra in str(error).lower():
-                return (
-                    f"env.id={settings.id} needs the {extra} extra. "
-                    f'In the rlrun checkout, run: pip install ".[{extra}]"'
-                )
+                return str(missing_extra(extra, f"env.id={settings.id}"))
     if isinstance(error, TypeError):
         for key, value in settings.kwargs.items():
             if f"unexpected keyword argument '{key}'" in str(error):

@@ -78,6 +78,8 @@ def _game(settings: AtariSettings) -> str:
 def _check_options(settings: AtariSettings, game: str) -> None:
     if settings.workers:
         raise Refusal(f"env.workers={settings.workers}: Atari runs on threads. Remove it, and set threads.")
+    if settings.pixels:
+        raise Refusal("env.pixels does not apply to Atari, which gives pixels anyway. Set env.kwargs.img_height.")
     for key in ("wrappers", "hide", "info_keys"):
         if value := getattr(settings, key):
             raise Refusal(

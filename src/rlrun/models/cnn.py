@@ -11,7 +11,7 @@ from rlrun.models.inputs import Inputs
 from rlrun.models.layers import ACTIVATIONS, dense_layers, initialize, scale_gradient
 from rlrun.models.mlp import MLP
 from rlrun.rollout import Obs
-from rlrun.settings.model import CNNSettings, TwoTowerSettings
+from rlrun.settings.model import Architecture, CNNSettings, ModelSettings, TwoTowerSettings
 from rlrun.spaces import VECTOR
 
 # (channels, kernel, stride)
@@ -29,6 +29,14 @@ def convs_that_fit(side: int) -> list[tuple[int, int, int]]:
     return SMALL_CONVS if side >= 16 else [(16, min(side, 3), 1)]
 
 
+def architecture_of(settings: ModelSettings, shape: tuple[int, ...], latent_size: int) -> Architecture:
+    """The encoder that a CNN's settings make of images [C, H, W]."""
+    layers = settings.model_dump(include=set(Architecture.model_fields))
+    if layers["convs"] == "auto":
+        layers["convs"] = convs_that_fit(min(shape[1:]))
+    return Architecture(**layers, latent_size=latent_size)
+
+
 class PixelConv(nn.Conv2d):
     """A convolution of `scale` x its input. Scaling the weights spares a pass over the much larger batch."""
 
@@ -41,7 +49,9 @@ class PixelConv(nn.Conv2d):
 class ImageTower(nn.Module):
     """An image [N, C, H, W] to flat features, laid out channels-last, which CPUs convolve much sooner."""
 
-    def __init__(self, shape: tuple[int, ...], pixel_scale: float, settings: CNNSettings) -> None:
+    def __init__(
+        self, shape: tuple[int, ...], pixel_scale: float, settings: CNNSettings, batch_norm: bool = False
+    ) -> None:
         super().__init__()
         channels, height, width = shape
         self.layers = nn.Sequential()
@@ -55,7 +65,7 @@ class ImageTower(nn.Module):
             conv = (nn.Conv2d if self.layers else PixelConv)(channels, outputs, kernel, stride)
             initialize(conv, settings.init)
             activation = nn.ReLU(inplace=True) if settings.activation == "relu" else ACTIVATIONS[settings.activation]()
-            self.layers.extend([conv, activation])
+            self.layers.extend([conv, nn.BatchNorm2d(outputs), activation] if batch_norm else [conv, activation])
             channels, height, width = outputs, (height - kernel) // stride + 1, (width - kernel) // stride + 1
         self.layers[0].scale = pixel_scale  # type: ignore[assignment]
         self.layers.to(memory_format=torch.channels_last)  # type: ignore[call-overload]

@@ -11,7 +11,7 @@ import yaml
 
 from rlrun.errors import Refusal
 from rlrun.run.config.trees import flatten
-from rlrun.run.folder import RunFolder
+from rlrun.run.folder import RunFolder, score_of
 from rlrun.run.tracking import find_run, resolve_address
 from rlrun.run.tracking.experiments import folders_of_experiment
 from rlrun.run.tracking.lookup import is_run_id
@@ -34,7 +34,7 @@ class Run:
         summary = folder.read_summary()
         config = yaml.load(folder.config_file.read_bytes(), _YAML_LOADER)
         settings = {key: value for key, value in flatten(config).items() if value != {}}
-        score = summary.get("eval_return") if summary["status"] in ("finished", "stopped") else None
+        score = score_of(summary) if summary["status"] in ("finished", "stopped") else None
         score = float(score) if score is not None and math.isfinite(score) else None
         return cls(folder, settings, summary["status"], summary["steps"], score)
 

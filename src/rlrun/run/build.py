@@ -2,21 +2,24 @@
 
 import functools
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import torch
 
 from rlrun.algorithms.base import Algorithm, Context
+from rlrun.algorithms.frozen_encoder import BehindFrozenEncoder
 from rlrun.dials import Dials
 from rlrun.envs import make_envs
 from rlrun.envs.base import Envs
 from rlrun.errors import Refusal
 from rlrun.importing import instantiate
-from rlrun.interfaces import Compile, Policy, run_as_written
+from rlrun.interfaces import Compile, Learner, Policy, Predictor, run_as_written
 from rlrun.kernels import StepCompiler
 from rlrun.kernels.patches import convolve_distinct_patches
 from rlrun.models.cnn import Shortcut
+from rlrun.models.encoder import Encoder, EncodingPolicy
 from rlrun.models.factory import Model
 from rlrun.models.inputs import Inputs
 from rlrun.optim.optimizer import Optimizer
@@ -24,13 +27,17 @@ from rlrun.replay.uniform import UniformReplay
 from rlrun.run import registry
 from rlrun.run.folder import RunFolder
 from rlrun.seeding import derive_seed, generator
+from rlrun.settings.model import Architecture, EncoderSettings
 from rlrun.settings.run import RunSettings
+from rlrun.settings.vae import VAESettings
 from rlrun.spaces import ActionSpec, ObservationSpec
 from rlrun.training.callbacks import Callback
 from rlrun.training.checkpoints import Checkpoints
 from rlrun.training.collector import Collector
-from rlrun.training.evaluator import Evaluator
+from rlrun.training.encoded_envs import EncodedEnvs
+from rlrun.training.evaluator import Evaluator, Judge
 from rlrun.training.global_rng import seed_global_rng
+from rlrun.training.held_out import HeldOutEvaluator
 from rlrun.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
@@ -41,6 +48,11 @@ class Compilers:
     steps: Compile = run_as_written  # for acting and whole updates
     optimizer: Compile = run_as_written
     convolutions: Shortcut | None = None
+
+    @property
+    def whole_policy(self) -> Compile:
+        """Convolutions are never compiled, so neither is a policy with its frozen encoder."""
+        return run_as_written if self.convolutions else self.steps
 
 
 def choose_compilers(settings: RunSettings, observations: ObservationSpec) -> Compilers:
@@ -55,9 +67,16 @@ def choose_compilers(settings: RunSettings, observations: ObservationSpec) -> Co
             log.info("Taking the plain PyTorch path, because %s is your own code.", target)
             return Compilers()
     compiler = StepCompiler(int(settings.threads), log.info)
+    if _frozen_encoder(settings):
+        return Compilers(compiler, compiler, convolve_distinct_patches)
     if settings.model.convolves and observations.images:
         return Compilers(optimizer=compiler, convolutions=convolve_distinct_patches)
     return Compilers(compiler, compiler)
+
+
+def _frozen_encoder(settings: RunSettings) -> Architecture | None:
+    model = settings.model
+    return model.known_architecture if isinstance(model, EncoderSettings) and model.frozen else None
 
 
 def build_algorithm(
@@ -66,8 +85,19 @@ def build_algorithm(
     actions: ActionSpec,
     compilers: Compilers,
     learning: bool = True,
-) -> Algorithm[Any]:
+) -> Learner:
     """A new algorithm, whose starting weights depend on the seed alone. Only for `learning` is its replay large."""
+    if (architecture := _frozen_encoder(settings)) is None:
+        return _build_on(settings, observations, actions, compilers, learning)
+    algorithm = _build_on(settings, observations.with_latents(architecture.latent_size), actions, compilers, learning)
+    encoder = Encoder(Inputs.of(observations), architecture)
+    encoder.tower.shortcut = compilers.convolutions
+    return BehindFrozenEncoder(algorithm, encoder)
+
+
+def _build_on(
+    settings: RunSettings, observations: ObservationSpec, actions: ActionSpec, compilers: Compilers, learning: bool
+) -> Algorithm[Any]:
     kind = registry.load("algo", settings.algo)
     if not (isinstance(kind, type) and issubclass(kind, Algorithm)):
         raise Refusal(f"algo._target_={settings.algo.target} is not a subclass of rlrun.algorithms.base.Algorithm.")
@@ -101,23 +131,44 @@ def build_algorithm(
 
 
 def build_evaluator(settings: RunSettings, policy: Policy, compilers: Compilers) -> Evaluator:
-    count = min(settings.eval.num_envs, settings.eval.episodes)
-    envs = functools.partial(make_envs, settings.env, num_envs=count, threads=int(settings.threads), training=False)
-    return Evaluator(envs, policy, settings.seed, settings.eval.episodes, settings.eval.max_steps, compilers.steps)
+    envs = _evaluation_envs(settings, min(settings.eval.num_envs, settings.eval.episodes))
+    return Evaluator(envs, policy, settings.seed, settings.eval, compilers.whole_policy)
 
 
-def build_trainer(settings: RunSettings, envs: Envs, folder: RunFolder, callbacks: list[Callback]) -> Trainer:
+def build_held_out_evaluator(settings: RunSettings, algorithm: Learner, player: Policy | None) -> HeldOutEvaluator:
+    assert isinstance(settings.algo, VAESettings)
+    predictor, frames = cast(Predictor, algorithm), settings.algo.held_out_frames
+    env = _evaluation_envs(settings, 1)
+    return HeldOutEvaluator(env, predictor, player or algorithm.policy, settings.seed, settings.eval, frames)
+
+
+def _evaluation_envs(settings: RunSettings, count: int) -> Callable[[], Envs]:
+    return functools.partial(make_envs, settings.env, num_envs=count, threads=int(settings.threads), training=False)
+
+
+def build_trainer(
+    settings: RunSettings, envs: Envs, folder: RunFolder, callbacks: list[Callback], player: Policy | None = None
+) -> Trainer:
+    """`player` acts in the envs, if that is not the algorithm's own policy."""
     compilers = choose_compilers(settings, envs.observation_spec)
     algorithm = build_algorithm(settings, envs.observation_spec, envs.action_spec, compilers)
     own_callbacks = [instantiate(entry, "callbacks") for entry in settings.callbacks]
     for callback in own_callbacks:
         if not isinstance(callback, Callback):
             raise Refusal(f"callbacks: {type(callback).__name__} is not a subclass of rlrun.Callback.")
+    evaluator: Judge
+    if settings.algo.supports.learns_policy:
+        evaluator = build_evaluator(settings, algorithm.policy, compilers)
+    else:
+        evaluator = build_held_out_evaluator(settings, algorithm, player)
+    if isinstance(policy := algorithm.policy, EncodingPolicy):
+        latents = envs.observation_spec.with_latents(policy.encoder.mean.out_features)
+        envs, player = EncodedEnvs(envs, policy.encoder.replace_image, latents, algorithm.device), policy.on_latents
     return Trainer(
         settings,
         algorithm,
-        Collector(envs, algorithm.policy, settings.seed, compilers.steps),
-        build_evaluator(settings, algorithm.policy, compilers),
+        Collector(envs, player or policy, settings.seed, compilers.steps),
+        evaluator,
         Checkpoints(folder.checkpoints, settings.checkpoint.keep),
         [*callbacks, *own_callbacks],
     )

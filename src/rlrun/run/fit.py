@@ -1,14 +1,16 @@
 """Refuses an algorithm or a model that does not fit the env's spaces."""
 
 from rlrun.errors import Refusal
+from rlrun.run import registry
 from rlrun.run.config.pairings import algorithms_that
+from rlrun.settings.model import EncoderSettings
 from rlrun.settings.run import RunSettings
 from rlrun.spaces import ACTION_MASK, ActionSpec, ObservationSpec
 
 
 def check_fit(settings: RunSettings, observations: ObservationSpec, actions: ActionSpec) -> None:
     algo, supports = f"algo={settings.algo.name}", settings.algo.supports
-    env = f"env={settings.env.id or settings.env.name}"
+    env = f"env={settings.env.label}"
     if actions.kind not in supports.actions:
         raise Refusal(
             f"{algo} takes {' or '.join(supports.actions)} actions, but {env} has {actions.kind} ones: "
@@ -24,8 +26,29 @@ def check_fit(settings: RunSettings, observations: ObservationSpec, actions: Act
             f"{algo} cannot honour the {ACTION_MASK} of {env}. Ignore it with env.hide=[{ACTION_MASK}], "
             f"or use {algorithms_that(lambda other: other.action_masks and actions.kind in other.actions)}."
         )
-    if settings.model.needs_images and not observations.images:
+    _check_images(settings, observations)
+
+
+def algorithms_for(observations: ObservationSpec, actions: ActionSpec) -> list[str]:
+    """Those that `check_fit` accepts."""
+    return [
+        name
+        for name, entry in registry.algorithms().items()
+        if actions.kind in (supports := entry.settings.supports).actions
+        and (actions.bounded or supports.unbounded_actions)
+        and (ACTION_MASK not in observations.shapes or supports.action_masks)
+        and (len(observations.images) == 1 or supports.learns_policy)
+    ]
+
+
+def _check_images(settings: RunSettings, observations: ObservationSpec) -> None:
+    env, is_predictor = f"env={settings.env.label}", not settings.algo.supports.learns_policy
+    part = f"algo={settings.algo.name}" if is_predictor else f"model={settings.model.name}"
+    if (is_predictor or settings.model.needs_images) and not observations.images:
+        other_way = "" if is_predictor else "model=mlp or model=auto, or "
         raise Refusal(
-            f"model={settings.model.name} needs images, but {env} observes {observations.space}. "
-            "Use model=mlp or model=auto."
+            f"{part} needs images, but {env} observes {observations.space}. "
+            f"Use {other_way}env.pixels=true to observe what it draws."
         )
+    if (is_predictor or isinstance(settings.model, EncoderSettings)) and len(observations.images) > 1:
+        raise Refusal(f"{part} takes one image, but {env} has several: {observations.space}. Use env.hide.")

@@ -17,6 +17,11 @@ from rlrun.files import write_atomically
 _LOCK_WAIT_SECONDS = 1.0
 
 
+def score_of(summary: dict[str, Any]) -> float | None:
+    """What runs are ranked by: the last policy's mean return or, for a VAE, minus its held-out error."""
+    return -summary["held_out_error"] if "held_out_error" in summary else summary.get("eval_return")
+
+
 @dataclass(frozen=True)
 class RunFolder:
     path: Path
@@ -49,6 +54,10 @@ class RunFolder:
     def artifacts(self) -> Path:
         """Files for the MLflow UI: versions, sources, pictures."""
         return self.path / "artifacts"
+
+    @property
+    def collecting_policy(self) -> Path:
+        return self.path / "collecting_policy"
 
     def holds_run(self) -> bool:
         return self.config_file.is_file() and self.summary_file.is_file()

@@ -50,9 +50,7 @@ def launch(plan: Plan, *, quiet: bool = False, work_in_folder: bool = False) -> 
         check_fit(plan.settings, envs.observation_spec, envs.action_spec)
 
         limit_spinning()
-        from rlrun.run.run import (
-            Run,
-        )  # Only now, as torch takes seconds to import and refusals should not wait.
+        from rlrun.run.run import Run  # Only now, as torch takes seconds to import and refusals should not wait.
 
         run = Run(plan, envs, stack)
         run_log.write_to(plan.folder.log_file)
@@ -82,6 +80,11 @@ def _outcome(result: Result) -> list[str]:
         lines.append(
             f"Score: {summary['eval_return']:.2f} +/- {summary['eval_return_std']:.2f} over "
             f"{len(summary['eval_returns'])} episodes" + (f"; {cut} cut at the cap (eval.max_steps)" if cut else "")
+        )
+    if "held_out_error" in summary:
+        lines.append(
+            f"Held-out squared error: {summary['held_out_error']:.4g} a frame; "
+            f"the mean frame has {summary['held_out_mean_frame_error']:.4g}"
         )
     if summary["status"] != "finished":
         lines.append(f"Continue from step {summary['steps']:,} with: rlrun resume {shlex.quote(str(result.run_dir))}")

@@ -19,7 +19,9 @@ _CHANGEABLE = ("seed", "eval", "env", "device", "threads", "fast", "tracking.uri
 _PART_OF_THE_POLICY = ("env.normalize_obs", "env.normalize_reward")
 
 
-def load_policy(reference: str, checkpoint: str = "last", overrides: Sequence[str] = ()) -> "SavedPolicy":
+def load_policy(
+    reference: str, checkpoint: str = "last", overrides: Sequence[str] = (), *, to_act: bool = False
+) -> "SavedPolicy":
     if checkpoint not in ("last", "best"):
         raise Refusal(f"checkpoint={checkpoint} must be last or best.")
     uri = next((text.partition("=")[2] for text in overrides if text.startswith("tracking.uri=")), None)
@@ -27,6 +29,11 @@ def load_policy(reference: str, checkpoint: str = "last", overrides: Sequence[st
     import_from(Path.cwd(), folder)
     composer, saved = Composer(), folder.read_config()
     settings = composer.revive(saved, overrides).settings
+    if to_act and not settings.algo.supports.learns_policy:
+        raise Refusal(
+            f"{reference} is a run of algo={settings.algo.name}, which has no policy. "
+            f"Train one on it with model=encoder model.source={reference}."
+        )
     for key, (old, new) in differences(composer.revive(saved).settings.plain(), settings.plain()).items():
         if not is_under(key, _CHANGEABLE) or key in _PART_OF_THE_POLICY:
             raise Refusal(f"{key}={new}: the policy was trained with {old}, and that cannot change afterwards.")

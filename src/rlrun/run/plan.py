@@ -24,6 +24,8 @@ CHANGEABLE = (
 )
 # Where a run is kept and how it was asked for, which is no part of what it is.
 _INCIDENTAL = ("run_dir", "resume", "jobs", "tracking.uri")
+# Each names a RUN, and is saved as that run's folder.
+_OTHER_RUNS = ("init_from", "replay.prefill", "model.source", "algo.collect_with")
 
 
 @dataclass(frozen=True)
@@ -51,11 +53,9 @@ def plan_run(settings: RunSettings, cwd: Path, notes: Sequence[str] = ()) -> Pla
     if folder.holds_run() and settings.resume == "auto":
         return _plan_repeat(settings, folder, cwd)
     require_vacant(folder)
-    if settings.init_from is not None:
-        settings = settings.model_copy(update={"init_from": _folder_of(settings.init_from, settings, cwd)})
-    if reference := getattr(settings.replay, "prefill", None):
-        replay = settings.replay.model_copy(update={"prefill": _folder_of(reference, settings, cwd)})
-        settings = settings.model_copy(update={"replay": replay})
+    for key in _OTHER_RUNS:
+        if reference := _reference(settings, key):
+            settings = settings.replacing(key, _folder_of(reference, settings, cwd))
     return Plan(_placed(settings, folder, address), folder, address, cwd, notes)
 
 
@@ -74,11 +74,18 @@ def _plan_repeat(asked: RunSettings, folder: RunFolder, cwd: Path) -> Plan:
     composer, saved = Composer(), folder.read_config()
     before, config = composer.revive(saved).settings, asked.plain()
     for key, (recorded, value) in differences(before.plain(), config).items():
-        is_source = key in ("init_from", "replay.prefill") and recorded and value
+        is_source = key in _OTHER_RUNS and recorded and value
         if value == "auto" or (is_source and _may_be(value, recorded, asked, cwd)):
             section, _, name = key.rpartition(".")
-            (lookup(config, section) if section else config)[name] = recorded
+            (lookup(config, section) if section else config)[name] = lookup(before.plain(), key)
     return _plan_continuation(before, composer.revive(config).settings, folder, asked.tracking.uri, cwd)
+
+
+def _reference(settings: RunSettings, key: str) -> str | None:
+    """Only a key that the part declares: a class of the user's own may mean something else by `source`."""
+    group, _, name = key.rpartition(".")
+    part = getattr(settings, group) if group else settings
+    return getattr(part, name) if name in type(part).model_fields else None
 
 
 def _folder_of(reference: str, settings: RunSettings, cwd: Path) -> str:
@@ -111,8 +118,9 @@ def _plan_continuation(before: RunSettings, after: RunSettings, folder: RunFolde
 
 def _placed(settings: RunSettings, folder: RunFolder, address: Address | None) -> RunSettings:
     """The settings as they are saved: with the folder, and the store's address without its credentials."""
-    tracking = settings.tracking.model_copy(update={"uri": address.public if address else "none"})
-    return settings.model_copy(update={"run_dir": str(folder.path), "tracking": tracking})
+    return settings.replacing("run_dir", str(folder.path)).replacing(
+        "tracking.uri", address.public if address else "none"
+    )
 
 
 def require_vacant(folder: RunFolder) -> None:

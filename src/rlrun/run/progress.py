@@ -10,7 +10,7 @@ from rich.progress import BarColumn, Progress, TextColumn
 
 from rlrun.interfaces import Metrics
 from rlrun.training.callbacks import Callback
-from rlrun.training.evaluator import Evaluation
+from rlrun.training.evaluator import Result
 from rlrun.training.trainer import Trainer
 
 _SECONDS_BETWEEN_REDRAWS = 0.2
@@ -55,7 +55,7 @@ class ProgressDisplay(Callback):
         else:
             log.info("%s", text)
 
-    def on_evaluation(self, trainer: Trainer, evaluation: Evaluation) -> None:
+    def on_evaluation(self, trainer: Trainer, evaluation: Result) -> None:
         if not trainer.reports:  # The last one is told with the run's result.
             log.info("Evaluation at step %s: %s", f"{trainer.step:,}", evaluation.describe())
 

@@ -54,16 +54,9 @@ class Recorder(Callback):
             # Steps, updates and weights stay those of the last good checkpoint, which is what the folder holds.
             self.summary["failed_at_step"] = trainer.step
         elif trainer.reports:
-            last, best = trainer.reports["last"], trainer.reports["best"]
-            self.summary |= {
-                "eval_return": last.mean,
-                "eval_return_std": last.std,
-                "eval_returns": last.returns,
-                "eval_episodes_cut": last.cut,
-                "best_step": trainer.best["step"] if trainer.best else trainer.step,
-                "best_eval_return": best.mean,
-                "best_eval_returns": best.returns,
-            }
+            self.summary |= trainer.reports["last"].summary()
+            self.summary["best_step"] = trainer.best["step"] if trainer.best else trainer.step
+            self.summary |= {f"best_{key}": value for key, value in trainer.reports["best"].summary().items()}
 
     def note_progress(self, trainer: Trainer) -> None:
         tally = trainer.tally

@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 
 from rlrun.errors import Refusal, suggest
 from rlrun.importing import import_object
-from rlrun.settings import model, off_policy, on_policy, optimizer, replay
+from rlrun.settings import model, off_policy, on_policy, optimizer, replay, vae
 from rlrun.settings.base import Part
 
 S = TypeVar("S", bound=Part)
@@ -39,6 +39,7 @@ ALGORITHMS: dict[str, Entry[Any]] = {
     "ddpg": Entry("rlrun.algorithms.td3.TD3", off_policy.TD3Settings),
     "td3": Entry("rlrun.algorithms.td3.TD3", off_policy.TD3Settings),
     "sac": Entry("rlrun.algorithms.sac.SAC", off_policy.SACSettings),
+    "vae": Entry("rlrun.algorithms.vae.VAE", vae.VAESettings),
 }
 
 MODELS: dict[str, Entry[Any]] = {
@@ -48,6 +49,7 @@ MODELS: dict[str, Entry[Any]] = {
     "two_tower": Entry("rlrun.models.cnn.CNN", model.TwoTowerSettings),
     "lstm": Entry("rlrun.models.recurrent.LSTM", model.RecurrentSettings),
     "lnlstm": Entry("rlrun.models.recurrent.LayerNormLSTM", model.RecurrentSettings),
+    "encoder": Entry("rlrun.models.encoder.OnLatents", model.EncoderSettings),
 }
 
 OPTIMIZERS: dict[str, Entry[Any]] = {

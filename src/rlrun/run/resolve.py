@@ -9,7 +9,7 @@ from rlrun.errors import Refusal
 from rlrun.kernels import find_compiler
 from rlrun.run.cores import available_cores
 from rlrun.settings.env import AtariSettings
-from rlrun.settings.model import ModelSettings
+from rlrun.settings.model import EncoderSettings, ModelSettings
 from rlrun.settings.run import RunSettings
 from rlrun.spaces import ObservationSpec
 
@@ -51,7 +51,7 @@ def resolve(settings: RunSettings, observations: ObservationSpec) -> RunSettings
 
 def _resolve_model(settings: RunSettings, convolutional: bool) -> ModelSettings:
     rules = settings.algo.default_model.model_dump()
-    if convolutional:
+    if convolutional and not isinstance(settings.model, EncoderSettings):
         rules |= {"hidden": [512], "activation": "relu"}
     model: ModelSettings = _fill(settings.model, rules)
     roles = {

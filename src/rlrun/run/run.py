@@ -11,13 +11,18 @@ from rlrun.errors import Refusal, RunFailure
 from rlrun.run.build import build_trainer
 from rlrun.run.continuation import prefill_from_other_run, restore, start_from_other_run, versions
 from rlrun.run.keepsakes import Keepsakes
+from rlrun.run.pictures import Pictures
 from rlrun.run.plan import Plan, require_vacant
 from rlrun.run.process import caught_signals, keep_freed_memory, torch_settings
 from rlrun.run.progress import ProgressDisplay
 from rlrun.run.provenance import record_provenance
 from rlrun.run.recorder import Recorder
 from rlrun.run.resolve import resolve
+from rlrun.run.sources import CollectingPolicy, EncoderSource
 from rlrun.run.tracking import Tracker
+from rlrun.settings.model import EncoderSettings
+from rlrun.settings.vae import VAESettings
+from rlrun.training.checkpoints import Checkpoints
 from rlrun.training.global_rng import preserved_global_rng
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -29,16 +34,19 @@ class Run:
     def __init__(self, plan: Plan, envs: Envs, stack: ExitStack) -> None:
         """Builds everything, and only then writes to the folder. What it opens is closed with `stack`."""
         self.plan, self.folder = plan, plan.folder
-        self.settings = settings = resolve(plan.settings, envs.observation_spec)
+        encoder, player = _networks_of_other_runs(plan, envs)
+        self.settings = settings = resolve(encoder.settings if encoder else plan.settings, envs.observation_spec)
         keep_freed_memory()
         stack.enter_context(torch_settings(int(settings.threads), settings.device))
         stack.enter_context(preserved_global_rng(settings.seed))
         self.tracker = Tracker(self.folder, plan.address)
         self.recorder = Recorder(self.folder, lambda: self.tracker.run_id)
-        watchers = [self.recorder, ProgressDisplay(), Keepsakes(self.folder, settings)]
-        self.trainer = build_trainer(settings, envs, self.folder, watchers)
+        watchers = [self.recorder, ProgressDisplay(), Keepsakes(self.folder, settings), Pictures(self.folder)]
+        self.trainer = build_trainer(settings, envs, self.folder, watchers, player.network if player else None)
         stack.callback(self.trainer.evaluator.close)
 
+        if encoder:
+            encoder.load_into(self.trainer.algorithm)
         restored = plan.resuming and restore(plan, self.trainer, self.recorder)
         if not restored and settings.init_from is not None:
             start_from_other_run(self.trainer, settings.init_from)
@@ -49,6 +57,8 @@ class Run:
                 self.folder.path.mkdir(parents=True, exist_ok=True)
                 stack.enter_context(self.folder.locked())
                 require_vacant(self.folder)  # Another process may have taken it since the plan was made.
+            if player:
+                player.keep_copy()
             self.recorder.note_progress(self.trainer)
             self.recorder.open(versions=versions(), typed_in=os.path.relpath(plan.cwd, self.folder.path))
             self.folder.write_config(settings.plain())
@@ -86,12 +96,22 @@ class Run:
         tuning = f"preset={settings.preset}" + (f" experiment={settings.experiment}" if settings.experiment else "")
         log.info(
             "%s",
-            f"algo={settings.algo.name} env={settings.env.id or settings.env.name} {tuning} seed={settings.seed} "
+            f"algo={settings.algo.name} env={settings.env.label} {tuning} seed={settings.seed} "
             f"steps={settings.steps:,} device={settings.device} threads={settings.threads}",
         )
         for note in [*self.plan.notes, *envs.observation_spec.notes]:
             log.info("%s", note)
         log.info("Run folder: %s", self.folder.path)
+
+
+def _networks_of_other_runs(plan: Plan, envs: Envs) -> tuple[EncoderSource | None, CollectingPolicy | None]:
+    settings, encoder, player = plan.settings, None, None
+    has_own_copy = plan.resuming and Checkpoints(plan.folder.checkpoints).exist()
+    if isinstance(settings.model, EncoderSettings) and not has_own_copy:
+        encoder = EncoderSource(settings, envs.observation_spec)
+    if isinstance(settings.algo, VAESettings) and (reference := settings.algo.collect_with):
+        player = CollectingPolicy(reference, settings, plan.folder, envs.observation_spec, envs.action_spec)
+    return encoder, player
 
 
 def _explain(error: Exception) -> str:

@@ -7,20 +7,22 @@ import torch
 from rlrun.deploy.agent import Agent
 from rlrun.envs import make_envs
 from rlrun.errors import Refusal
-from rlrun.run.build import build_algorithm, build_evaluator, choose_compilers
+from rlrun.run.build import build_algorithm, build_evaluator, build_held_out_evaluator, choose_compilers
+from rlrun.run.config.compose import Composer
 from rlrun.run.folder import RunFolder
 from rlrun.run.process import torch_settings
 from rlrun.run.resolve import resolve
 from rlrun.settings.run import RunSettings
 from rlrun.spaces import ActionSpec, ObservationSpec
 from rlrun.training.checkpoints import Checkpoints, PolicyName
-from rlrun.training.evaluator import Evaluation
+from rlrun.training.evaluator import Judge, Result
 from rlrun.training.global_rng import preserved_global_rng
 
 
 class SavedPolicy(Agent):
     def __init__(self, folder: RunFolder, settings: RunSettings, checkpoint: PolicyName = "last") -> None:
-        saved = Checkpoints(folder.checkpoints).load_policy(checkpoint)
+        self.folder = folder
+        self.saved = saved = Checkpoints(folder.checkpoints).load_policy(checkpoint)
         self.step: int = saved["step"]
         observations = ObservationSpec.from_json(saved["spaces"]["observation"])
         actions = ActionSpec.from_json(saved["spaces"]["action"])
@@ -29,7 +31,9 @@ class SavedPolicy(Agent):
         self.settings = resolve(settings, observations)
         self._compilers = choose_compilers(self.settings, observations)
         with preserved_global_rng(settings.seed):
-            algorithm = build_algorithm(self.settings, observations, actions, self._compilers, learning=False)
+            self._algorithm = algorithm = build_algorithm(
+                self.settings, observations, actions, self._compilers, learning=False
+            )
         algorithm.advance(self.step)
         try:
             algorithm.policy.load_state_dict(saved["weights"])
@@ -39,29 +43,38 @@ class SavedPolicy(Agent):
                 f"{str(error).splitlines()[1].strip()[:300]}\n"
                 f"If your own code has changed since, the version that trained them is in {folder.artifacts}."
             ) from None
-        super().__init__(algorithm.policy, observations, actions, settings.seed, self._compilers.steps)
+        super().__init__(algorithm.policy, observations, actions, settings.seed, self._compilers.whole_policy)
 
     def fitted_to_env(self) -> Agent:
         """These networks with the spaces of the env in `settings`, whose bounds an override may have moved."""
         with closing(make_envs(self.settings.env, num_envs=1, training=False)) as envs:
             observations, actions = envs.observation_spec, envs.action_spec
-        if _layout(observations, actions) != _layout(self.observation_spec, self.action_spec):
+        if layout(observations, actions) != layout(self.observation_spec, self.action_spec):
             raise Refusal(
                 f"The policy observes {self.observation_spec.shapes} and acts in {self.action_spec.space}, but this "
                 f"env gives {observations.shapes} and takes {actions.space}. Keep to env settings with the same spaces."
             )
-        return Agent(self.network, observations, actions, self.settings.seed, self._compilers.steps)
+        return Agent(self.network, observations, actions, self.settings.seed, self._compilers.whole_policy)
 
-    def evaluate(self, episodes: int) -> Evaluation:
+    def evaluate(self, episodes: int) -> Result:
         """Play the first of the episodes on which the run reports its score."""
-        settings = self.settings.model_copy(
-            update={"eval": self.settings.eval.model_copy(update={"episodes": episodes})}
-        )
-        evaluator = build_evaluator(settings, self.fitted_to_env().network, self._compilers)
+        settings, agent = self.settings.replacing("eval.episodes", episodes), self.fitted_to_env()
+        evaluator: Judge
+        if settings.algo.supports.learns_policy:
+            evaluator = build_evaluator(settings, agent.network, self._compilers)
+        else:
+            player = kept_collecting_policy(self.folder)
+            evaluator = build_held_out_evaluator(settings, self._algorithm, player.network if player else None)
         with closing(evaluator), torch_settings(int(settings.threads), settings.device):
             return evaluator.evaluate("report", "greedy" if settings.eval.greedy else "sample")
 
 
-def _layout(observations: ObservationSpec, actions: ActionSpec) -> tuple[object, ...]:
+def kept_collecting_policy(folder: RunFolder) -> SavedPolicy | None:
+    """A run's own copy of the policy of its `algo.collect_with`."""
+    copy = RunFolder(folder.collecting_policy)
+    return SavedPolicy(copy, Composer().revive(copy.read_config()).settings) if copy.config_file.exists() else None
+
+
+def layout(observations: ObservationSpec, actions: ActionSpec) -> tuple[object, ...]:
     """All of the spaces that the networks depend on."""
     return observations.shapes, actions.kind, actions.choices, actions.shape

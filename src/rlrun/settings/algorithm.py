@@ -21,6 +21,8 @@ class Supports:
     recurrent: bool = False
     action_masks: bool = True
     unbounded_actions: bool = True
+    models: tuple[str, ...] | None = None  # None is any
+    learns_policy: bool = True  # if not, it is a `Predictor` of the env's one image
 
 
 class AlgorithmSettings(ReplaceablePart):

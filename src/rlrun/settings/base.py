@@ -59,6 +59,11 @@ class Settings(BaseModel):
         """These settings as they are written in YAML."""
         return self.model_dump(mode="json", by_alias=True)
 
+    def replacing(self, key: str, value: Any) -> Self:
+        """A copy with another value at a dotted key. The value is not checked."""
+        name, _, rest = key.partition(".")
+        return self.model_copy(update={name: getattr(self, name).replacing(rest, value) if rest else value})
+
 
 class Part(Settings):
     """One option of a config group."""

@@ -2,9 +2,13 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, StrictBool
 
 from rlrun.settings.base import Count, Fraction, Part, Positive, PositiveCount
+
+Side = Annotated[PositiveCount, Field(ge=4, le=1024)]
+
+_USUAL_SIDE = 84
 
 
 class EnvSettings(Part):
@@ -24,6 +28,19 @@ class EnvSettings(Part):
     hide: list[Count | str]
     info_keys: list[str]
     channels: Literal["auto", "first", "last"]
+    pixels: StrictBool | Side | tuple[Side, Side]
+    grayscale: bool
+
+    @property
+    def label(self) -> str:
+        """Which env this is, in a message."""
+        return self.id or getattr(self, "game", None) or self.name
+
+    @property
+    def pixel_size(self) -> tuple[int, int] | None:
+        """The height and width at which the agent sees what the env draws, if it does."""
+        size = _USUAL_SIDE if self.pixels is True else self.pixels
+        return None if not size else (size, size) if isinstance(size, int) else size
 
 
 class AtariSettings(EnvSettings):

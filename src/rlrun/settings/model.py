@@ -1,8 +1,8 @@
 """Settings of the `model` group."""
 
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from rlrun.settings.base import PositiveCount, ReplaceablePart, Settings
 
@@ -10,6 +10,7 @@ Activation = Literal["tanh", "relu", "leaky_relu", "elu", "gelu", "silu"]
 Init = Literal["orthogonal", "uniform"]
 Width = Annotated[PositiveCount, Field(le=16_384)]
 Widths = Annotated[list[Width], Field(max_length=64)]
+Convs = Annotated[list[tuple[Width, PositiveCount, PositiveCount]], Field(min_length=1)]  # channels, kernel, stride
 
 
 class DefaultModel(Settings):
@@ -38,7 +39,7 @@ class CNNSettings(ModelSettings):
     needs_images = True
     convolves = True
 
-    convs: Annotated[list[tuple[Width, PositiveCount, PositiveCount]], Field(min_length=1)] | Literal["auto"]
+    convs: Convs | Literal["auto"]
 
 
 class TwoTowerSettings(CNNSettings):
@@ -53,3 +54,41 @@ class RecurrentSettings(AutoSettings):
     recurrent = True
 
     memory: Width
+
+
+class Architecture(Settings):
+    """A VAE's encoder, with nothing left to `auto`."""
+
+    convs: Convs
+    hidden: Widths
+    activation: Activation
+    init: Init
+    layer_norm: bool
+    latent_size: Width
+
+    def as_cnn(self) -> CNNSettings:
+        layers = self.model_dump(exclude={"latent_size"})
+        return CNNSettings.model_validate(layers | {"name": "cnn", "_target_": None, "actor": {}, "critic": {}})
+
+
+class EncoderSettings(ModelSettings):
+    needs_images = True
+    convolves = True
+
+    source: str | None
+    checkpoint: Literal["best", "last"]
+    frozen: bool
+    normalize: bool
+    architecture: Architecture | Literal["auto"]
+
+    @property
+    def known_architecture(self) -> Architecture:
+        assert self.architecture != "auto", "It is copied from the source before anything is built."
+        return self.architecture
+
+    @model_validator(mode="after")
+    def _one_encoder_for_all(self) -> Self:
+        for role in self.roles:
+            for key in getattr(self, role).keys() - ModelSettings.model_fields.keys():
+                raise ValueError(f"model.{role}.{key} cannot differ between actor and critic. Set model.{key}")
+        return self

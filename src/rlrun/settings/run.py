@@ -12,6 +12,8 @@ from rlrun.settings.model import ModelSettings
 from rlrun.settings.optimizer import OptimizerSettings
 from rlrun.settings.replay import ReplaySettings
 
+_CAP_WITHOUT_A_TIME_LIMIT = 10_000
+
 
 def _device(name: str) -> str:
     if not re.fullmatch(r"auto|cpu|cuda(:\d{1,2})?", name):
@@ -33,6 +35,10 @@ class EvalSettings(Settings):
     greedy: bool | Literal["auto"]
     both: bool
     num_envs: PositiveCount
+
+    def cap(self, time_limit: int | None) -> int:
+        """The most steps of an evaluation episode, in an env with this time limit of its own."""
+        return self.max_steps or time_limit or _CAP_WITHOUT_A_TIME_LIMIT
 
 
 class CheckpointSettings(Settings):

@@ -78,6 +78,15 @@ class ObservationSpec:
         for leaf in self._other_leaves:
             frame[leaf.entry][...] = leaf.encode(raw)
 
+    def with_latents(self, size: int) -> "ObservationSpec":
+        """What is left once an encoder has turned the stacked images into `size` more entries of the vector."""
+        parts: dict[str, spaces.Space] = {
+            VECTOR: spaces.Box(-np.inf, np.inf, (size + self.shapes.get(VECTOR, (0,))[0],))
+        }
+        if ACTION_MASK in self.shapes:
+            parts[ACTION_MASK] = spaces.MultiBinary(self.shapes[ACTION_MASK][0])
+        return ObservationSpec(spaces.Dict(parts))
+
     def zeros(self, *batch: int) -> Observation:
         """Room for observations, [*batch, ...]."""
         return {key: np.zeros((*batch, *shape), self.dtypes[key]) for key, shape in self.shapes.items()}

@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TextColumn
 
 from rlrun.reports.text import counted, number, printable
+from rlrun.run.folder import score_of
 from rlrun.sweeps.job import Job
 
 _SECONDS_BETWEEN_REDRAWS = 0.5
@@ -67,5 +68,5 @@ class Display:
 
 def describe_ending(job: Job) -> str:
     summary = job.summary()
-    score = summary["eval_return"] if job.is_done() else None
+    score = score_of(summary) if job.is_done() else None
     return f"{job.label}: {summary['status']}" + ("" if score is None else f", score {number(score)}")

@@ -5,6 +5,7 @@ from textwrap import indent
 
 from rlrun.reports.text import number, table, written
 from rlrun.run.config.trees import flatten, is_under
+from rlrun.run.folder import score_of
 from rlrun.sweeps.grid import Point
 from rlrun.sweeps.job import Job
 
@@ -42,7 +43,7 @@ def results(jobs: Sequence[Job]) -> str:
     rows = [["job", "status", "steps", "score", "folder"]]
     for job in jobs:
         summary = job.summary()
-        score = summary["eval_return"] if job.is_done() else None
+        score = score_of(summary) if job.is_done() else None
         rows.append([job.label, summary["status"], f"{summary['steps']:,}", number(score), job.name])
     return "\n\n".join([table(rows), *failures(jobs)])
 

@@ -12,6 +12,7 @@ from optuna.trial import FrozenTrial, Trial, TrialState
 from rlrun.errors import Refusal
 from rlrun.reports.statistics import interquartile_mean
 from rlrun.reports.text import number
+from rlrun.run.folder import score_of
 from rlrun.seeding import derive_seed
 from rlrun.sweeps.display import say
 from rlrun.sweeps.job import Job
@@ -26,7 +27,7 @@ _RANDOM_TRIALS = 8
 
 
 def seed_scores(jobs: Sequence[Job]) -> np.ndarray:
-    return np.array([job.summary()["eval_return"] for job in jobs], float)
+    return np.array([score_of(job.summary()) for job in jobs], float)
 
 
 class Trials:

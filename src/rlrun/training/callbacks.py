@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from rlrun.interfaces import Metrics, State
-from rlrun.training.evaluator import Evaluation
+from rlrun.training.evaluator import Result
 
 if TYPE_CHECKING:
     from rlrun.training.trainer import Trainer
@@ -21,7 +21,8 @@ class Callback:
     def on_log(self, trainer: "Trainer", row: Metrics) -> None:
         """With each row of metrics."""
 
-    def on_evaluation(self, trainer: "Trainer", evaluation: Evaluation) -> None: ...
+    def on_evaluation(self, trainer: "Trainer", evaluation: Result) -> None:
+        """With an `Evaluation` of returns or, from `algo=vae`, a `HeldOutError`."""
 
     def on_checkpoint(self, trainer: "Trainer") -> None: ...
 

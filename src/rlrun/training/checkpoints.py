@@ -57,6 +57,9 @@ class Checkpoints:
     def save_policy(self, name: PolicyName, policy: State) -> None:
         save_tree(self.folder / f"{name}.safetensors", policy)
 
+    def exist(self) -> bool:
+        return bool(self._newest_first())
+
     def load(self) -> State | None:
         """The newest checkpoint that is whole, or None if none was ever written."""
         for path in self._newest_first():
@@ -67,7 +70,7 @@ class Checkpoints:
                 self._chunks.clear()
                 continue
             return dict(state)
-        if self._newest_first():
+        if self.exist():
             raise Refusal(f"Every checkpoint in {self.folder} is damaged, so the run cannot go on.")
         return None
 

@@ -3,21 +3,47 @@
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal, Protocol
 
 import numpy as np
 
 from rlrun.envs.base import Envs, Episode
 from rlrun.errors import RunFailure
-from rlrun.interfaces import Compile, Mode, Policy
+from rlrun.interfaces import Compile, Metrics, Mode, Policy
 from rlrun.seeding import derive_seed, generator
+from rlrun.settings.run import EvalSettings
 from rlrun.training.actor import Actor
 from rlrun.training.global_rng import preserved_global_rng
-
-DEFAULT_CAP = 10_000  # steps, for an env with no time limit of its own
+from rlrun.training.tally import info_metric
 
 # The best checkpoint is chosen on one set of episodes and reported on another, or its luck would be reported too.
 EpisodeSet = Literal["selection", "report"]
+
+
+class Result(Protocol):
+    """Of an evaluation of any kind."""
+
+    @property
+    def score(self) -> float:
+        """Higher is better."""
+
+    def metrics(self) -> Metrics:
+        """For metrics.jsonl."""
+
+    def summary(self) -> dict[str, Any]:
+        """For summary.json."""
+
+    def to_json(self) -> dict[str, Any]:
+        """For `rlrun eval --json`."""
+
+    def describe(self) -> str: ...
+
+
+class Judge(Protocol):
+    """An evaluator of any kind, as the trainer sees it."""
+
+    def evaluate(self, episode_set: EpisodeSet, mode: Mode, poll: Callable[[], None] = ...) -> Result: ...
+    def close(self) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -35,6 +61,25 @@ class Evaluation:
     @property
     def std(self) -> float:
         return float(np.std(self.returns))
+
+    @property
+    def score(self) -> float:
+        return self.mean
+
+    def metrics(self) -> Metrics:
+        row = {"eval/return": self.mean, "eval/return_std": self.std, "eval/length": float(np.mean(self.lengths))}
+        return row | {f"eval/{info_metric(key)}": value for key, value in self.info.items()}
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "eval_return": self.mean,
+            "eval_return_std": self.std,
+            "eval_returns": self.returns,
+            "eval_episodes_cut": self.cut,
+        }
+
+    def to_json(self) -> dict[str, Any]:
+        return {"mean": self.mean, "std": self.std} | vars(self)
 
     def describe(self) -> str:
         text = f"{self.mean:.2f} +/- {self.std:.2f} over {len(self.returns)} episodes"
@@ -61,18 +106,12 @@ class Evaluator:
     """
 
     def __init__(
-        self,
-        make_envs: Callable[[], Envs],
-        policy: Policy,
-        seed: int,
-        episodes: int,
-        max_steps: int | None,
-        compile: Compile,
+        self, make_envs: Callable[[], Envs], policy: Policy, seed: int, settings: EvalSettings, compile: Compile
     ) -> None:
         self.policy = policy
         self.seed = seed
-        self.episodes = episodes
-        self.max_steps = max_steps
+        self.settings = settings
+        self.episodes = settings.episodes
         self._make_envs, self._compile = make_envs, compile
         self._envs: Envs | None = None
         self._actors: dict[Mode, Actor] = {}
@@ -88,7 +127,7 @@ class Evaluator:
             return self._play(self._envs, self._actors[mode], episode_set, poll)
 
     def _play(self, envs: Envs, actor: Actor, episode_set: EpisodeSet, poll: Callable[[], None]) -> Evaluation:
-        cap = self.max_steps or envs.time_limit or DEFAULT_CAP
+        cap = self.settings.cap(envs.time_limit)
         numbers = itertools.count()
         games: dict[int, _Game] = {}
         played: dict[int, tuple[Episode, bool]] = {}

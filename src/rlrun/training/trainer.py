@@ -11,9 +11,9 @@ from rlrun.settings.run import RunSettings
 from rlrun.training.callbacks import Callback
 from rlrun.training.checkpoints import Checkpoints
 from rlrun.training.collector import Collector
-from rlrun.training.evaluator import EpisodeSet, Evaluation, Evaluator
+from rlrun.training.evaluator import EpisodeSet, Judge, Result
 from rlrun.training.global_rng import global_rng_state, set_global_rng_state
-from rlrun.training.tally import Tally, info_metric
+from rlrun.training.tally import Tally
 from rlrun.training.weights import borrowed_weights, copy_weights
 
 Status = Literal["running", "finished", "stopped", "interrupted", "failed"]
@@ -32,7 +32,7 @@ class Trainer:
         settings: RunSettings,
         algorithm: Learner,
         collector: Collector,
-        evaluator: Evaluator,
+        evaluator: Judge,
         checkpoints: Checkpoints,
         callbacks: Sequence[Callback] = (),
     ) -> None:
@@ -45,7 +45,7 @@ class Trainer:
         self.status: Status = "running"
         self.tally = Tally()
         self.best: State | None = None  # its step, weights, and score on the selection episodes
-        self.reports: dict[str, Evaluation] = {}  # of the last and the best policy, once the run has ended
+        self.reports: dict[str, Result] = {}  # of the last and the best policy, once the run has ended
         self._hook: str | None = None  # the one that callbacks are being told of
         self._evaluated_at = 0
         self._saved_at: int | None = None
@@ -152,31 +152,26 @@ class Trainer:
         schedules = {f"schedule/{name}": value for name, value in self._schedules.items()}
         self._tell("on_log", self.tally.close_row(self.step) | schedules)
 
-    def _evaluate(self, episode_set: EpisodeSet, greedy: bool | None = None) -> Evaluation:
+    def _evaluate(self, episode_set: EpisodeSet, greedy: bool | None = None) -> Result:
         mode: Mode = "greedy" if (self.settings.eval.greedy if greedy is None else greedy) else "sample"
         return self.evaluator.evaluate(episode_set, mode, self._poll)
 
-    def _compete(self) -> Evaluation:
+    def _compete(self) -> Result:
         """Score the current policy on the selection episodes, and keep it if it is the best so far."""
         if self.best is not None and self.best["score"] is None:
             with borrowed_weights(self.algorithm.policy, self.best["weights"]):
-                self.best["score"] = self._evaluate("selection").mean
+                self.best["score"] = self._evaluate("selection").score
         evaluation = self._evaluate("selection")
-        if self.best is None or evaluation.mean >= self.best["score"]:
-            self.best = self._snapshot() | {"score": evaluation.mean}
+        if self.best is None or evaluation.score >= self.best["score"]:
+            self.best = self._snapshot() | {"score": evaluation.score}
         return evaluation
 
-    def _publish(self, evaluation: Evaluation, episode_set: EpisodeSet) -> None:
-        row = {
-            "eval/return": evaluation.mean,
-            "eval/return_std": evaluation.std,
-            "eval/length": sum(evaluation.lengths) / len(evaluation.lengths),
-        }
-        row |= {f"eval/{info_metric(key)}": value for key, value in evaluation.info.items()}
+    def _publish(self, evaluation: Result, episode_set: EpisodeSet) -> None:
+        row = evaluation.metrics()
         if self.settings.eval.both:
             other = self._evaluate(episode_set, greedy=not self.settings.eval.greedy)
             greedy, exploring = (evaluation, other) if self.settings.eval.greedy else (other, evaluation)
-            row |= {"eval/return_greedy": greedy.mean, "eval/return_exploring": exploring.mean}
+            row |= {"eval/return_greedy": greedy.score, "eval/return_exploring": exploring.score}
         self._tell("on_log", row)
         self._tell("on_evaluation", evaluation)
 
@@ -216,7 +211,7 @@ class Trainer:
 
     def spaces(self) -> State:
         envs = self.collector.envs
-        return {"observation": envs.observation_spec.to_json(), "action": envs.action_spec.to_json()}
+        return {"observation": envs.own_observation_spec.to_json(), "action": envs.action_spec.to_json()}
 
     def _diverged(self, symptom: str) -> None:
         raise RunFailure(

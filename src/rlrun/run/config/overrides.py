@@ -11,7 +11,7 @@ from rlrun.errors import Refusal, suggest
 from rlrun.run.config.trees import Tree, flatten, is_under, lookup, merge, nest
 
 # Their values are names, so that `run_dir=007` stays 007.
-_TEXT_KEYS = ("run_dir", "init_from", "env.id", "model.source", "replay.prefill", "tracking")
+_TEXT_KEYS = ("run_dir", "init_from", "env.id", "model.source", "algo.collect_with", "replay.prefill", "tracking")
 # They take keys of any name, with or without Hydra's `+`.
 OPEN_KEYS = (
     "env.kwargs",

@@ -1,0 +1,26 @@
+# @package _global_
+# A variational autoencoder of the env's pictures, for model=encoder. It learns no policy.
+defaults:
+  - override /replay: uniform
+algo:
+  name: vae
+  _target_: null  # your own subclass
+  collect_with: null  # a run whose last policy plays; null plays at random
+  predict: frame  # what the decoder draws: frame from the latent, or next_frame from the latent and the action
+  latent_size: 32
+  batch_norm: true  # after each convolution
+  loss: beta  # what the reconstruction error is added to: none, beta (beta x KL) or capacity (beta x |KL - C|)
+  beta: 1.0  # may be a schedule
+  capacity: linear:0:50:0.5  # C, in nats
+  pixel_std: 0.05  # the noise that the decoder allows a pixel of 0 to 1; less weighs the reconstruction more
+  batch_size: 64  # frames per update
+  learning_starts: 1000  # steps before the first update
+  train_every: 32  # steps, over all envs, between rounds of updates
+  gradient_steps: 1  # updates in a round
+  held_out_frames: 1024  # how many are drawn from the eval.episodes to measure the error on
+  gamma: 0.0  # no effect: rewards play no part
+  default_model: {hidden: [512], activation: relu, init: uniform}  # what a model's auto means
+optimizer:
+  lr: 1e-3
+replay:
+  capacity: 50k

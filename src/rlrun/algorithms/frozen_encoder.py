@@ -1,0 +1,52 @@
+"""Any algorithm behind a frozen encoder."""
+
+from typing import Any
+
+import torch
+
+from rlrun.algorithms.base import Algorithm
+from rlrun.errors import Refusal
+from rlrun.interfaces import Policy, State
+from rlrun.models.encoder import Encoder, EncodingPolicy
+
+_ENCODER, _ON_LATENTS = "encoder.", "on_latents."
+
+
+class BehindFrozenEncoder:
+    """The algorithm meets latents alone. The policy that is saved and evaluated takes pictures, and holds the encoder.
+
+    In all else this is the algorithm itself.
+    """
+
+    def __init__(self, algorithm: Algorithm[Any], encoder: Encoder) -> None:
+        self.on_latents = algorithm
+        self.policy: Policy = EncodingPolicy(encoder.to(algorithm.device), algorithm.policy)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.on_latents, name)
+
+    def start_from(self, state: State) -> None:
+        """The other run's networks only make sense of its own encoder's latents, so that comes with them."""
+        self.policy.load_state_dict(state["policy"])
+        self.on_latents.start_from(_without_encoder(state))
+
+    def prefill(self, state: State, source: str) -> None:
+        own, theirs = _under(_ENCODER, self.policy.state_dict()), _under(_ENCODER, state["policy"])
+        if own.keys() != theirs.keys() or not all(torch.equal(own[key].cpu(), theirs[key]) for key in own):
+            raise Refusal(f"{source} did not store this encoder's latents. Name a run with the same frozen encoder.")
+        self.on_latents.prefill(state, source)
+
+    def state_dict(self) -> State:
+        return self.on_latents.state_dict() | {"policy": self.policy.state_dict()}
+
+    def load_state_dict(self, state: State) -> None:
+        self.policy.load_state_dict(state["policy"])
+        self.on_latents.load_state_dict(_without_encoder(state))
+
+
+def _without_encoder(state: State) -> State:
+    return state | {"policy": _under(_ON_LATENTS, state["policy"])}
+
+
+def _under(prefix: str, weights: State) -> State:
+    return {name.removeprefix(prefix): tensor for name, tensor in weights.items() if name.startswith(prefix)}

@@ -1,0 +1,154 @@
+"""A variational autoencoder (Kingma and Welling 2014) of the env's pictures, to give agents a small state.
+
+The KL has the weight beta (Higgins et al. 2017), or is held at a growing capacity C (Burgess et al. 2018, arXiv
+1804.03599). The decoder draws the observation again or, given the action, the next frame (Oh et al. 2015).
+Beyond the papers: it draws only the difference from the mean frame, and its likelihood is Gaussian, not Bernoulli.
+"""
+
+import sys
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from rlrun.algorithms.base import Algorithm, Context
+from rlrun.algorithms.off_policy import multiples_passed
+from rlrun.interfaces import Assessment, Examples, Metrics
+from rlrun.models.autoencoder import Autoencoder
+from rlrun.models.cnn import architecture_of
+from rlrun.rollout import Obs, Rollout, map_obs
+from rlrun.settings.vae import VAESettings
+
+_PICTURED_FRAMES = 8
+_PICTURED_LATENTS = 6
+_TRAVERSAL = (-2.0, -1.5, -1.0, -0.5, 0.0, 0.5, 1.0, 1.5, 2.0)  # in deviations of that latent
+
+
+def squared_error(drawn: Tensor, target: Tensor) -> Tensor:
+    """Summed over each picture of [N, C, H, W]: [N]."""
+    return (drawn - target).square().sum((1, 2, 3))
+
+
+def kl_from_prior(mean: Tensor, log_variance: Tensor) -> Tensor:
+    """KL(q || N(0, 1)) of each latent, in nats: [N, latent_size]."""
+    return 0.5 * (mean.square() + log_variance.exp() - 1 - log_variance)
+
+
+def kl_penalty(kl: Tensor, beta: Tensor, capacity: Tensor | None) -> Tensor:
+    """kl is the mean over the batch, so that frames may share the capacity unequally."""
+    return beta * (kl if capacity is None else (kl - capacity).abs())
+
+
+class VAE(Algorithm[VAESettings]):
+    policy: Autoencoder
+
+    def __init__(self, settings: VAESettings, context: Context) -> None:
+        super().__init__(settings, context)
+        inputs, actions = context.model.inputs, context.actions
+        self.replay = context.replay()
+        ((self.key, shape),) = inputs.images.items()
+        self.frame_channels = self.replay.store.spec.frame_shapes[self.key][0]
+        self.predicts = settings.predict == "next_frame"
+        self.policy = Autoencoder(
+            inputs,
+            architecture_of(context.model.settings, shape, settings.latent_size),
+            settings.batch_norm,
+            channels_drawn=self.frame_channels if self.predicts else shape[0],
+            action_size=(actions.size or sum(actions.choices)) if self.predicts else 0,
+        ).to(self.device)
+        self.optimizer = context.optimizer({"shared": self.policy.parameters()})
+        self.beta = None if settings.loss == "none" else context.dials.add("beta", settings.beta)
+        self.capacity = context.dials.add("capacity", settings.capacity) if settings.loss == "capacity" else None
+
+    @property
+    def rollout_steps(self) -> int:
+        return max(self.settings.train_every // self.context.num_envs, 1)
+
+    @property
+    def random_steps(self) -> int:
+        return 0 if self.settings.collect_with else sys.maxsize
+
+    def loss(self, examples: Examples) -> dict[str, Tensor]:
+        """The weighted terms of the loss, by name, in nats for each frame."""
+        mean, log_variance = self.policy.encode(examples["image"])
+        self.policy.note_latents(mean)
+        latent = mean if self.beta is None else mean + (0.5 * log_variance).exp() * self.normal(*mean.shape)
+        error = squared_error(self.policy.decode(latent, examples["action"]), self._unit(examples["target"])).mean()
+        kl = kl_from_prior(mean, log_variance).sum(1).mean()
+        self.meter.record("diagnostics", error=error, kl=kl)
+        terms = {"reconstruction": error / (2 * self.settings.pixel_std**2)}
+        return terms if self.beta is None else terms | {"kl": kl_penalty(kl, self.beta, self.capacity)}
+
+    def learn(self, rollout: Rollout, step: int) -> Metrics:
+        settings = self.settings
+        self.replay.add(rollout)
+        rounds = multiples_passed(settings.train_every, max(step - rollout.size, settings.learning_starts), step)
+        for _ in range(rounds * settings.gradient_steps):
+            drawn = self.replay.transitions(self.replay.draw(settings.batch_size), steps=1)
+            # After a time limit the replay holds the true last frame; after a termination, the next episode's first.
+            examples = self._examples(drawn.obs, drawn.action, drawn.next_obs, ~drawn.terminated[0])
+            if len(examples["image"]) > 1:  # Batch statistics need two.
+                self.policy.note_frames(self._unit(examples["target"]))
+                self.minimize(self.optimizer, self.loss(examples))
+                self.updates += 1
+        return {"count/replay_size": len(self.replay)}
+
+    def examples(self, rollout: Rollout) -> Examples:
+        steps = {key: entry.flatten(0, 1) for key, entry in rollout.obs.items()}
+        obs, next_obs = map_obs(steps, slice(rollout.size)), map_obs(steps, slice(-rollout.size, None))
+        return self._examples(obs, rollout.action.flatten(0, 1), next_obs, ~rollout.first[1:].flatten())
+
+    @torch.no_grad()
+    def assess(self, examples: Examples) -> Assessment:
+        """Errors of decoding the latents' means, beside those of guesses that need no learning."""
+        chunks = [self.policy.encode(images) for images in examples["image"].split(self.settings.batch_size)]
+        mean, log_variance = map(torch.cat, zip(*chunks, strict=True))
+        action, target = examples["action"], self._unit(examples["target"])
+        drawn = self._draw(mean, action)
+        guesses = {"error": drawn, "mean_frame_error": target.mean(0)}
+        if self.predicts:
+            guesses["last_frame_error"] = self._newest(self._unit(examples["image"]))
+            guesses["shuffled_action_error"] = self._draw(mean, action.roll(1, 0))  # The examples are in no order.
+        metrics = {name: squared_error(guess, target).mean().item() for name, guess in guesses.items()}
+        kl = kl_from_prior(mean, log_variance).mean(0)
+        rows = {"input": self._unit(examples["image"][:_PICTURED_FRAMES]), "target": target, "prediction": drawn}
+        pictures = {
+            "predictions": {name: self._newest(row[:_PICTURED_FRAMES]) for name, row in rows.items()},
+            "traversals": self._traversals(mean, action[:1]),
+        }
+        return Assessment(metrics | {"kl": kl.sum().item()}, pictures)
+
+    def _traversals(self, mean: Tensor, action: Tensor) -> dict[str, Tensor]:
+        """The first frame, with each of the latents that vary most moved through its range in turn."""
+        centre, deviation = mean.mean(0), mean.std(0, correction=0)
+        rows = {}
+        for index in deviation.argsort(descending=True)[:_PICTURED_LATENTS].tolist():
+            latent = mean[0].repeat(len(_TRAVERSAL), 1)
+            latent[:, index] = centre[index] + deviation[index] * latent.new_tensor(_TRAVERSAL)
+            rows[f"latent {index}"] = self._newest(self._draw(latent, action.expand(len(latent), -1)))
+        return rows
+
+    def _examples(self, obs: Obs, action: Tensor, next_obs: Obs, same_episode: Tensor) -> Examples:
+        image = obs[self.key]
+        if not self.predicts:
+            return {"image": image, "action": image.new_zeros(len(image), 0, dtype=torch.float32), "target": image}
+        examples = {"image": image, "action": self._as_numbers(action), "target": self._newest(next_obs[self.key])}
+        return map_obs(examples, same_episode)
+
+    def _as_numbers(self, action: Tensor) -> Tensor:
+        """[N, action_size]: one-hot choices, or continuous actions as far as the env's bounds let them act."""
+        actions = self.context.actions
+        if actions.kind == "continuous":
+            return action.clamp(-1, 1) if actions.bounded else action
+        choices = action.reshape(len(action), len(actions.choices)).unbind(1)
+        return torch.cat([F.one_hot(*pair) for pair in zip(choices, actions.choices, strict=True)], 1).float()
+
+    def _draw(self, latent: Tensor, action: Tensor) -> Tensor:
+        size = self.settings.batch_size
+        return torch.cat([*map(self.policy.decode, latent.split(size), action.split(size))])
+
+    def _newest(self, stack: Tensor) -> Tensor:
+        return stack[:, -self.frame_channels :]
+
+    def _unit(self, pixels: Tensor) -> Tensor:
+        return pixels.float() * self.context.model.inputs.pixel_scales[self.key]

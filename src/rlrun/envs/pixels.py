@@ -1,0 +1,58 @@
+"""An env's drawings of itself: as pictures, and in place of its observations."""
+
+import os
+import sys
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from PIL import Image
+
+from rlrun.errors import Refusal, missing_extra
+from rlrun.settings.env import EnvSettings
+
+
+def has_display() -> bool:
+    return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
+
+
+def allow_drawing_without_display() -> None:
+    if not has_display():
+        os.environ.setdefault("MUJOCO_GL", "egl")
+        os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+
+
+def as_rgb_bytes(drawn: Any) -> np.ndarray:
+    """[H, W, 3] bytes from grey, RGB or RGBA pixels, which if they are floats may run from 0 to 1."""
+    picture = np.atleast_3d(drawn)
+    if np.ndim(drawn) not in (2, 3) or picture.shape[2] not in (1, 3, 4):
+        raise ValueError(f"render() gave {drawn!r:.60}, which is no picture")
+    if picture.dtype.kind in "fb" and picture.max() <= 1:
+        picture = picture * 255
+    return np.broadcast_to(picture[..., :3], (*picture.shape[:2], 3)).astype(np.uint8)
+
+
+def cannot_draw(settings: EnvSettings, asked_by: str, error: BaseException) -> Refusal:
+    if isinstance(error, Refusal):  # `make_env` has put its own words around the cause.
+        error = error.__cause__ or error
+    if isinstance(error, gym.error.DependencyNotInstalled) and "pygame" in str(error):
+        return missing_extra("video", asked_by)
+    way_out = "It must take render_mode='rgb_array', list that in its metadata, and return a picture from render()."
+    if "mujoco" in sys.modules and "GL" in repr(error):
+        way_out = "MuJoCo draws without a display through EGL: on Debian, install libegl1 and libgl1-mesa-dri."
+    cause = f"{type(error).__name__}: {error}"
+    return Refusal(f"{asked_by}: env={settings.label} cannot draw itself ({cause}). {way_out}")
+
+
+class Pixels(gym.ObservationWrapper):
+    """Observes what the env draws, scaled to [height, width, 3 or 1]."""
+
+    def __init__(self, env: gym.Env, height: int, width: int, grayscale: bool) -> None:
+        super().__init__(env)
+        self._size, self._grayscale = (width, height), grayscale
+        self.observation_space = gym.spaces.Box(0, 255, (height, width, 1 if grayscale else 3), np.uint8)
+
+    def observation(self, observation: Any) -> np.ndarray:
+        # Averaging over areas keeps thin lines, which picking the nearest pixel would drop.
+        picture = Image.fromarray(as_rgb_bytes(self.env.render())).resize(self._size, Image.Resampling.BOX)
+        return np.atleast_3d(np.array(picture.convert("L") if self._grayscale else picture))

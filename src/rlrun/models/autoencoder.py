@@ -1,0 +1,127 @@
+"""The networks of a variational autoencoder of an env's pictures."""
+
+import copy
+import math
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.fusion import fuse_conv_bn_weights
+
+from rlrun.errors import Refusal
+from rlrun.interfaces import Decision, Mode, Policy
+from rlrun.models.encoder import Encoder
+from rlrun.models.inputs import Inputs
+from rlrun.models.layers import ACTIVATIONS, dense_layers
+from rlrun.models.normalizers import ObservationNormalizer
+from rlrun.rollout import Obs
+from rlrun.settings.model import Architecture
+
+_LOG_VARIANCE_LIMIT = 20.0  # keeps its exponential finite
+_STATISTICS_MOMENTUM = 0.01
+# A latent that the KL has switched off must not be blown up to the size of the others.
+_LEAST_SHARE_OF_VARIANCE = 0.01
+
+
+class Decoder(nn.Module):
+    """The encoder's mirror image: a code [N, inputs] to a picture [N, channels, H, W]."""
+
+    def __init__(self, inputs: int, shape: tuple[int, ...], architecture: Architecture, batch_norm: bool) -> None:
+        super().__init__()
+        shapes = [shape]  # at the input of each of the encoder's convolutions, and after the last
+        for channels, kernel, stride in architecture.convs:
+            shapes.append((channels, *((side - kernel) // stride + 1 for side in shapes[-1][1:])))
+        self.smallest = shapes[-1]
+        widths = [inputs, *reversed(architecture.hidden), math.prod(self.smallest)]
+        self.layers = dense_layers(widths, architecture.as_cnn())
+        self.deconvolutions = nn.Sequential()
+        for (large, small), (_, kernel, stride) in reversed([*zip(pairwise(shapes), architecture.convs, strict=True)]):
+            left_over = (large[1] - kernel) % stride, (large[2] - kernel) % stride
+            self.deconvolutions.append(nn.ConvTranspose2d(small[0], large[0], kernel, stride, output_padding=left_over))
+            if large is not shape:
+                self.deconvolutions.extend([nn.BatchNorm2d(large[0])] if batch_norm else [])
+                self.deconvolutions.append(ACTIVATIONS[architecture.activation]())
+        # The first pictures are blank, so that learning starts from the mean frame rather than from noise.
+        for parameter in self.deconvolutions[-1].parameters():
+            nn.init.zeros_(parameter)
+        self.deconvolutions.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def forward(self, code: Tensor) -> Tensor:
+        channels, height, width = self.smallest
+        return self.deconvolutions(self.layers(code).view(-1, height, width, channels).permute(0, 3, 1, 2))
+
+
+class Autoencoder(Policy):
+    """What a run of `algo=vae` saves in a policy's place. Pictures that it draws run from 0 to 1."""
+
+    mean_frame: Tensor
+    frames_seen: Tensor
+    latent_mean: Tensor
+    latent_variance: Tensor
+
+    def __init__(
+        self, inputs: Inputs, architecture: Architecture, batch_norm: bool, channels_drawn: int, action_size: int
+    ) -> None:
+        super().__init__()
+        self.inputs, self.architecture = inputs, architecture
+        self.normalizer = ObservationNormalizer(0, enabled=False)
+        self.encoder = Encoder(inputs, architecture, batch_norm)
+        self.log_variance = nn.Linear(self.encoder.mean.in_features, architecture.latent_size)
+        shape = (channels_drawn, *inputs.images[self.encoder.image_key][1:])
+        self.decoder = Decoder(architecture.latent_size + action_size, shape, architecture, batch_norm)
+        self.register_buffer("mean_frame", torch.zeros(shape))
+        self.register_buffer("frames_seen", torch.zeros((), dtype=torch.int64))
+        self.register_buffer("latent_mean", torch.zeros(architecture.latent_size))
+        self.register_buffer("latent_variance", torch.ones(architecture.latent_size))
+
+    def encode(self, image: Tensor) -> tuple[Tensor, Tensor]:
+        """The mean and the log-variance of q(z | image), both [N, latent_size], from raw images [N, C, H, W]."""
+        features = self.encoder.features(image)
+        log_variance = self.log_variance(features).clamp(-_LOG_VARIANCE_LIMIT, _LOG_VARIANCE_LIMIT)
+        return self.encoder.mean(features), log_variance
+
+    def decode(self, latent: Tensor, action: Tensor) -> Tensor:
+        """latent: [N, latent_size]; action: [N, action_size], which is empty unless the next frame is predicted."""
+        return self.mean_frame + self.decoder(torch.cat([latent, action], -1))
+
+    @torch.no_grad()
+    def note_frames(self, frames: Tensor) -> None:
+        """Add frames [N, ...] to the mean frame, from which the decoder draws only the differences."""
+        self.mean_frame.lerp_(frames.mean(0), len(frames) / self.frames_seen.add_(len(frames)))
+
+    @torch.no_grad()
+    def note_latents(self, mean: Tensor) -> None:
+        """Follow the statistics of the latents' means [N, latent_size], for `model.normalize`."""
+        self.latent_mean.lerp_(mean.mean(0), _STATISTICS_MOMENTUM)
+        self.latent_variance.lerp_(mean.var(0), _STATISTICS_MOMENTUM)
+
+    @torch.no_grad()
+    def encoder_for_agents(self, normalize: bool) -> Encoder:
+        """The encoder with batch norm, and if asked the latents' standardisation, folded into its weights.
+
+        A frame then has one latent, whatever its batch, and whether the agent is acting or learning.
+        """
+        own, plain = self.encoder, Encoder(self.inputs, self.architecture)
+        plain.layers, plain.mean = copy.deepcopy(own.layers), copy.deepcopy(own.mean)
+        layers = [*own.tower.layers, None]
+        convs = [(conv, after) for conv, after in pairwise(layers) if isinstance(conv, nn.Conv2d)]
+        for target, (conv, norm) in zip(list(plain.tower.layers)[::2], convs, strict=True):
+            weight, bias = conv.weight, conv.bias
+            if isinstance(norm, nn.BatchNorm2d):
+                assert norm.running_mean is not None and norm.running_var is not None
+                weight, bias = fuse_conv_bn_weights(
+                    weight, bias, norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias
+                )
+            target.load_state_dict({"weight": weight, "bias": bias})
+        if normalize:
+            deviation = self.latent_variance.clamp(min=_LEAST_SHARE_OF_VARIANCE * self.latent_variance.max()).sqrt()
+            plain.mean.weight.div_(deviation[:, None])
+            plain.mean.bias.sub_(self.latent_mean).div_(deviation)
+        return plain
+
+    def draw_noise(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        return np.zeros((count, 0), np.float32)
+
+    def forward(self, obs: Obs, carry: Tensor | None, noise: Tensor, mode: Mode) -> Decision:
+        raise Refusal("A run of algo=vae has no policy to act with. Train one on it with model=encoder.")

@@ -1,0 +1,72 @@
+"""From a picture to a latent state, and `model=encoder`: the torso of an agent that sees that state."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from rlrun.interfaces import Decision, Mode, Policy, Torso
+from rlrun.models.cnn import ImageTower
+from rlrun.models.inputs import Inputs
+from rlrun.models.layers import dense_layers
+from rlrun.rollout import Obs
+from rlrun.settings.model import Architecture, EncoderSettings
+from rlrun.spaces import VECTOR
+
+
+class Encoder(nn.Module):
+    """An image [N, C, H, W] to the mean of its latent, [N, latent_size]."""
+
+    def __init__(self, inputs: Inputs, architecture: Architecture, batch_norm: bool = False) -> None:
+        super().__init__()
+        ((self.image_key, shape),) = inputs.images.items()
+        settings = architecture.as_cnn()
+        self.tower = ImageTower(shape, inputs.pixel_scales[self.image_key], settings, batch_norm)
+        widths = [self.tower.features, *architecture.hidden]
+        self.layers = dense_layers(widths, settings)
+        self.mean = nn.Linear(widths[-1], architecture.latent_size)
+
+    def features(self, image: Tensor) -> Tensor:
+        return self.layers(self.tower(image))
+
+    def forward(self, image: Tensor) -> Tensor:
+        return self.mean(self.features(image))
+
+    def replace_image(self, obs: Obs) -> Obs:
+        """The observation without its image, whose latent now leads the vector."""
+        latent = self(obs[self.image_key])
+        rest = {key: entry for key, entry in obs.items() if key != self.image_key}
+        return rest | {VECTOR: torch.cat([latent, obs[VECTOR]], -1) if VECTOR in obs else latent}
+
+
+class OnLatents(Torso):
+    """Dense layers on the latent and the vector. The members of an ensemble share the encoder.
+
+    A frozen encoder is no part of the torso: it has taken the image's place before a rollout is stored.
+    """
+
+    def __init__(self, inputs: Inputs, settings: EncoderSettings, members: int | None = None) -> None:
+        super().__init__()
+        architecture = settings.known_architecture
+        self.encoder = None if settings.frozen else Encoder(inputs, architecture)
+        widths = [inputs.vector_size + (0 if settings.frozen else architecture.latent_size), *map(int, settings.hidden)]
+        self.layers = dense_layers(widths, settings, members)
+        self.features = widths[-1]
+
+    def forward(self, obs: Obs) -> Tensor:
+        return self.layers((obs if self.encoder is None else self.encoder.replace_image(obs))[VECTOR])
+
+
+class EncodingPolicy(Policy):
+    """A policy that was trained on latents, behind the frozen encoder that made them."""
+
+    def __init__(self, encoder: Encoder, on_latents: Policy) -> None:
+        super().__init__()
+        self.encoder = encoder.requires_grad_(False)
+        self.on_latents = on_latents
+        self.carry_size, self.recurrent = on_latents.carry_size, on_latents.recurrent
+
+    def draw_noise(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        return self.on_latents.draw_noise(rng, count)
+
+    def forward(self, obs: Obs, carry: Tensor | None, noise: Tensor, mode: Mode) -> Decision:
+        return self.on_latents(self.encoder.replace_image(obs), carry, noise, mode)

@@ -1,0 +1,49 @@
+"""Envs whose pictures are encoded as they arrive, so that rollouts and replays hold latents."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+
+from rlrun.envs.base import Envs, Step
+from rlrun.rollout import Obs
+from rlrun.spaces import Observation, ObservationSpec
+
+
+class EncodedEnvs(Envs):
+    def __init__(
+        self, envs: Envs, encode: Callable[[Obs], Obs], encoded: ObservationSpec, device: torch.device
+    ) -> None:
+        self._envs, self._encode, self._device = envs, encode, device
+        self.num_envs, self.action_spec, self.time_limit = envs.num_envs, envs.action_spec, envs.time_limit
+        self.observation_spec = encoded
+
+    @property
+    def own_observation_spec(self) -> ObservationSpec:
+        return self._envs.observation_spec
+
+    def reset(self, seeds: dict[int, int]) -> Observation:
+        return self._encoded(self._envs.reset(seeds))
+
+    def step(self, action: np.ndarray) -> Step:
+        step = self._envs.step(action)
+        last_obs = {}
+        for env, last in step.last_obs.items():
+            batch_of_one = self._encoded({key: entry[None] for key, entry in last.items()})
+            last_obs[env] = {key: entry[0] for key, entry in batch_of_one.items()}
+        return step._replace(obs=self._encoded(step.obs), last_obs=last_obs)
+
+    def state_dict(self) -> dict[str, Any]:
+        return self._envs.state_dict()
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._envs.load_state_dict(state)
+
+    def close(self) -> None:
+        self._envs.close()
+
+    @torch.no_grad()
+    def _encoded(self, obs: Observation) -> Observation:
+        tensors = self._encode({key: torch.from_numpy(entry).to(self._device) for key, entry in obs.items()})
+        return {key: entry.cpu().numpy() for key, entry in tensors.items()}

@@ -1,0 +1,96 @@
+"""Scores a predictor on episodes that it never trains on: what `Evaluator` is to a policy."""
+
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from rlrun.envs.base import Envs
+from rlrun.errors import RunFailure
+from rlrun.interfaces import Assessment, Examples, Metrics, Mode, Policy, Predictor, run_as_written
+from rlrun.seeding import derive_seed, generator
+from rlrun.settings.run import EvalSettings
+from rlrun.training.collector import Collector
+from rlrun.training.evaluator import EpisodeSet
+from rlrun.training.global_rng import preserved_global_rng
+
+_STEPS_AT_A_TIME = 64
+
+
+@dataclass(frozen=True)
+class HeldOutError:
+    assessment: Assessment
+    frames: int
+
+    @property
+    def score(self) -> float:
+        return -self.assessment.metrics["error"]
+
+    def metrics(self) -> Metrics:
+        return {f"eval/{name}": value for name, value in self.assessment.metrics.items()}
+
+    def summary(self) -> dict[str, Any]:
+        return {f"held_out_{name}": value for name, value in self.assessment.metrics.items()}
+
+    def to_json(self) -> dict[str, Any]:
+        return self.assessment.metrics | {"frames": self.frames}
+
+    def describe(self) -> str:
+        metrics = self.assessment.metrics
+        return (
+            f"a squared error of {metrics['error']:.4g} a frame over {self.frames:,} held-out frames, "
+            f"where the mean frame has {metrics['mean_frame_error']:.4g}"
+        )
+
+
+class HeldOutEvaluator:
+    """Each set of episodes follows from the seed, so it is played once and need not be in a checkpoint."""
+
+    def __init__(
+        self,
+        make_env: Callable[[], Envs],
+        predictor: Predictor,
+        player: Policy,
+        seed: int,
+        settings: EvalSettings,
+        frames: int,
+    ) -> None:
+        self.predictor, self.player = predictor, player
+        self.seed, self.settings, self.frames = seed, settings, frames
+        self._make_env = make_env
+        self._examples: dict[EpisodeSet, Examples] = {}
+
+    def evaluate(self, episode_set: EpisodeSet, mode: Mode, poll: Callable[[], None] = lambda: None) -> HeldOutError:
+        """The episodes are played as those of training are, whatever the mode."""
+        if episode_set not in self._examples:
+            with preserved_global_rng(derive_seed(self.seed, episode_set)), closing(self._make_env()) as env:
+                self._examples[episode_set] = self._gather(env, episode_set, poll)
+        examples = self._examples[episode_set]
+        self.predictor.policy.eval()
+        return HeldOutError(self.predictor.assess(examples), len(examples["image"]))
+
+    def _gather(self, env: Envs, episode_set: EpisodeSet, poll: Callable[[], None]) -> Examples:
+        """A uniform draw from the episodes: each example gets a random rank, and the first ranks stay."""
+        collector = Collector(env, self.player, derive_seed(self.seed, episode_set), run_as_written)
+        collector.reset()
+        rng, ranks, episodes = generator(self.seed, episode_set, "ranks"), np.empty(0), 0
+        kept: Examples = {}
+        most_steps = self.settings.episodes * self.settings.cap(env.time_limit)
+        while episodes < self.settings.episodes and collector.steps < most_steps:
+            poll()
+            rollout, ended = collector.collect(_STEPS_AT_A_TIME, self.predictor.random_steps)
+            episodes += len(ended)
+            new = self.predictor.examples(rollout.to(self.predictor.device))
+            ranks = np.concatenate([ranks, rng.random(len(new["image"]))])
+            first = np.argsort(ranks)[: self.frames]
+            kept = {name: torch.cat([kept.get(name, rows[:0]), rows])[first] for name, rows in new.items()}
+            ranks = ranks[first]
+        if not len(ranks):
+            raise RunFailure("Every held-out episode ended after one step, so none has a next frame to predict.")
+        return kept
+
+    def close(self) -> None:
+        self._examples.clear()

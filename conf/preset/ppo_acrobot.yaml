@@ -1,6 +1,6 @@
 # PPO on Acrobot.
 # Starts from the settings of RL Baselines3 Zoo (DLR-RM, MIT licence).
-steps: 1M
+steps: 300k
 env: {num_envs: 16, normalize_obs: true, normalize_reward: true}
 algo: {gae_lambda: 0.94, rollout_steps: 256, epochs: 4}
 optimizer: {eps: 1e-5}

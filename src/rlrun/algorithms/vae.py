@@ -70,10 +70,11 @@ class VAE(Algorithm[VAESettings]):
 
     def loss(self, examples: Examples) -> dict[str, Tensor]:
         """The weighted terms of the loss, by name, in nats for each frame."""
+        target = self._unit(examples["target"])
         mean, log_variance = self.policy.encode(examples["image"])
-        self.policy.note_latents(mean)
+        self.policy.note(target, mean)
         latent = mean if self.beta is None else mean + (0.5 * log_variance).exp() * self.normal(*mean.shape)
-        error = squared_error(self.policy.decode(latent, examples["action"]), self._unit(examples["target"])).mean()
+        error = squared_error(self.policy.decode(latent, examples["action"]), target).mean()
         kl = kl_from_prior(mean, log_variance).sum(1).mean()
         self.meter.record("diagnostics", error=error, kl=kl)
         terms = {"reconstruction": error / (2 * self.settings.pixel_std**2)}
@@ -88,7 +89,6 @@ class VAE(Algorithm[VAESettings]):
             # After a time limit the replay holds the true last frame; after a termination, the next episode's first.
             examples = self._examples(drawn.obs, drawn.action, drawn.next_obs, ~drawn.terminated[0])
             if len(examples["image"]) > 1:  # Batch statistics need two.
-                self.policy.note_frames(self._unit(examples["target"]))
                 self.minimize(self.optimizer, self.loss(examples))
                 self.updates += 1
         return {"count/replay_size": len(self.replay)}

@@ -24,6 +24,24 @@ _STATISTICS_MOMENTUM = 0.01
 _LEAST_SHARE_OF_VARIANCE = 0.01
 
 
+class ToPixels(nn.Module):
+    """A transposed convolution in its sub-pixel form (Shi et al. 2016), which suits few output channels on a CPU."""
+
+    def __init__(self, inputs: int, kernel: int, stride: int, shape: tuple[int, ...]) -> None:
+        super().__init__()
+        channels, self.height, self.width = shape
+        left_over = max((self.height - kernel) % stride, (self.width - kernel) % stride)
+        reach = math.ceil((kernel + left_over) / stride)
+        self.conv = nn.Conv2d(inputs, channels * stride**2, reach, padding=reach - 1)
+        self.shuffle = nn.PixelShuffle(stride)
+        # The first pictures are blank, so that learning starts from the mean frame rather than from noise.
+        for parameter in self.conv.parameters():
+            nn.init.zeros_(parameter)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.shuffle(self.conv(features).contiguous())[..., : self.height, : self.width]
+
+
 class Decoder(nn.Module):
     """The encoder's mirror image: a code [N, inputs] to a picture [N, channels, H, W]."""
 
@@ -36,15 +54,13 @@ class Decoder(nn.Module):
         widths = [inputs, *reversed(architecture.hidden), math.prod(self.smallest)]
         self.layers = dense_layers(widths, architecture.as_cnn())
         self.deconvolutions = nn.Sequential()
-        for (large, small), (_, kernel, stride) in reversed([*zip(pairwise(shapes), architecture.convs, strict=True)]):
-            left_over = (large[1] - kernel) % stride, (large[2] - kernel) % stride
-            self.deconvolutions.append(nn.ConvTranspose2d(small[0], large[0], kernel, stride, output_padding=left_over))
-            if large is not shape:
-                self.deconvolutions.extend([nn.BatchNorm2d(large[0])] if batch_norm else [])
-                self.deconvolutions.append(ACTIVATIONS[architecture.activation]())
-        # The first pictures are blank, so that learning starts from the mean frame rather than from noise.
-        for parameter in self.deconvolutions[-1].parameters():
-            nn.init.zeros_(parameter)
+        for level in reversed(range(1, len(architecture.convs))):
+            (channels, height, width), (inputs, kernel, stride) = shapes[level], architecture.convs[level]
+            left_over = (height - kernel) % stride, (width - kernel) % stride
+            self.deconvolutions.append(nn.ConvTranspose2d(inputs, channels, kernel, stride, output_padding=left_over))
+            self.deconvolutions.extend([nn.BatchNorm2d(channels)] if batch_norm else [])
+            self.deconvolutions.append(ACTIVATIONS[architecture.activation]())
+        self.deconvolutions.append(ToPixels(*architecture.convs[0], shape))
         self.deconvolutions.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, code: Tensor) -> Tensor:
@@ -86,13 +102,9 @@ class Autoencoder(Policy):
         return self.mean_frame + self.decoder(torch.cat([latent, action], -1))
 
     @torch.no_grad()
-    def note_frames(self, frames: Tensor) -> None:
-        """Add frames [N, ...] to the mean frame, from which the decoder draws only the differences."""
+    def note(self, frames: Tensor, mean: Tensor) -> None:
+        """Add frames [N, ...] to the mean frame, and their latents [N, latent_size] to those for `model.normalize`."""
         self.mean_frame.lerp_(frames.mean(0), len(frames) / self.frames_seen.add_(len(frames)))
-
-    @torch.no_grad()
-    def note_latents(self, mean: Tensor) -> None:
-        """Follow the statistics of the latents' means [N, latent_size], for `model.normalize`."""
         self.latent_mean.lerp_(mean.mean(0), _STATISTICS_MOMENTUM)
         self.latent_variance.lerp_(mean.var(0), _STATISTICS_MOMENTUM)
 

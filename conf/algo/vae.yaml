@@ -8,7 +8,7 @@ algo:
   collect_with: null  # a run whose last policy plays; null plays at random
   predict: frame  # what the decoder draws: frame from the latent, or next_frame from the latent and the action
   latent_size: 32
-  batch_norm: true  # after each convolution
+  batch_norm: true  # after each convolution, and the encoder's dense layers
   loss: beta  # what the reconstruction error is added to: none, beta (beta x KL) or capacity (beta x |KL - C|)
   beta: 1.0  # may be a schedule
   capacity: linear:0:50:0.5  # C, in nats
@@ -21,6 +21,7 @@ algo:
   gamma: 0.0  # no effect: rewards play no part
   default_model: {hidden: [512], activation: relu, init: uniform}  # what a model's auto means
 optimizer:
-  lr: 1e-3
+  lr: 3e-4
+  max_grad_norm: 1000  # the loss is summed over pixels; this only tames the odd frame, such as a game's first
 replay:
   capacity: 50k

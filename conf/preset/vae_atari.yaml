@@ -1,4 +1,4 @@
-# The VAE on Atari games.
+# The VAE on Atari games, whose small objects need a narrow pixel_std to be worth their KL.
 steps: 50k
 env: {num_envs: 8}
-algo: {train_every: 16}
+algo: {batch_size: 32, train_every: 16, pixel_std: 0.02}

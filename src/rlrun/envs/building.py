@@ -27,7 +27,7 @@ def build_env(spec: EnvSpec, settings: EnvSettings, render_mode: str | None = No
             env = Pixels(_wrapped_env(spec, settings, "rgb_array"), *settings.pixel_size, settings.grayscale)
         env.reset(seed=0)
     except Exception as error:
-        if isinstance(error, Refusal) and "render_mode" not in str(error):
+        if isinstance(error, Refusal) and "argument 'render_mode'" not in str(error):
             raise
         raise cannot_draw(settings, f"env.pixels={str(settings.plain()['pixels']).lower()}", error) from error
     return gym.wrappers.HumanRendering(env) if render_mode == "human" else env

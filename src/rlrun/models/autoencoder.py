@@ -2,26 +2,39 @@
 
 import copy
 import math
-from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.fusion import fuse_conv_bn_weights
+from torch.nn.utils.fusion import fuse_conv_bn_eval, fuse_linear_bn_eval
 
 from rlrun.errors import Refusal
 from rlrun.interfaces import Decision, Mode, Policy
 from rlrun.models.encoder import Encoder
 from rlrun.models.inputs import Inputs
-from rlrun.models.layers import ACTIVATIONS, dense_layers
+from rlrun.models.layers import ACTIVATIONS, dense_layers, initialize
 from rlrun.models.normalizers import ObservationNormalizer
 from rlrun.rollout import Obs
 from rlrun.settings.model import Architecture
 
 _LOG_VARIANCE_LIMIT = 20.0  # keeps its exponential finite
+# With the prior's noise from the start, the decoder would learn to ignore the latents.
+_FIRST_LOG_VARIANCE = -6.0
 _STATISTICS_MOMENTUM = 0.01
 # A latent that the KL has switched off must not be blown up to the size of the others.
 _LEAST_SHARE_OF_VARIANCE = 0.01
+
+
+def without_batch_norm(layers: nn.Sequential) -> nn.Sequential:
+    """Layers that compute what these do in evaluation, with each batch norm folded into the layer before it."""
+    folded: list[Any] = []
+    for layer in copy.deepcopy(layers).eval():
+        if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
+            fuse = fuse_conv_bn_eval if isinstance(layer, nn.BatchNorm2d) else fuse_linear_bn_eval
+            layer = fuse(folded.pop(), layer)
+        folded.append(layer)
+    return nn.Sequential(*folded)
 
 
 class ToPixels(nn.Module):
@@ -58,6 +71,7 @@ class Decoder(nn.Module):
             (channels, height, width), (inputs, kernel, stride) = shapes[level], architecture.convs[level]
             left_over = (height - kernel) % stride, (width - kernel) % stride
             self.deconvolutions.append(nn.ConvTranspose2d(inputs, channels, kernel, stride, output_padding=left_over))
+            initialize(self.deconvolutions[-1], architecture.init)
             self.deconvolutions.extend([nn.BatchNorm2d(channels)] if batch_norm else [])
             self.deconvolutions.append(ACTIVATIONS[architecture.activation]())
         self.deconvolutions.append(ToPixels(*architecture.convs[0], shape))
@@ -84,6 +98,7 @@ class Autoencoder(Policy):
         self.normalizer = ObservationNormalizer(0, enabled=False)
         self.encoder = Encoder(inputs, architecture, batch_norm)
         self.log_variance = nn.Linear(self.encoder.mean.in_features, architecture.latent_size)
+        nn.init.constant_(self.log_variance.bias, _FIRST_LOG_VARIANCE)
         shape = (channels_drawn, *inputs.images[self.encoder.image_key][1:])
         self.decoder = Decoder(architecture.latent_size + action_size, shape, architecture, batch_norm)
         self.register_buffer("mean_frame", torch.zeros(shape))
@@ -114,18 +129,10 @@ class Autoencoder(Policy):
 
         A frame then has one latent, whatever its batch, and whether the agent is acting or learning.
         """
-        own, plain = self.encoder, Encoder(self.inputs, self.architecture)
-        plain.layers, plain.mean = copy.deepcopy(own.layers), copy.deepcopy(own.mean)
-        layers = [*own.tower.layers, None]
-        convs = [(conv, after) for conv, after in pairwise(layers) if isinstance(conv, nn.Conv2d)]
-        for target, (conv, norm) in zip(list(plain.tower.layers)[::2], convs, strict=True):
-            weight, bias = conv.weight, conv.bias
-            if isinstance(norm, nn.BatchNorm2d):
-                assert norm.running_mean is not None and norm.running_var is not None
-                weight, bias = fuse_conv_bn_weights(
-                    weight, bias, norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias
-                )
-            target.load_state_dict({"weight": weight, "bias": bias})
+        plain = Encoder(self.inputs, self.architecture)
+        for target, layers in ((plain.tower.layers, self.encoder.tower.layers), (plain.layers, self.encoder.layers)):
+            target.load_state_dict(without_batch_norm(layers).state_dict())
+        plain.mean.load_state_dict(self.encoder.mean.state_dict())
         if normalize:
             deviation = self.latent_variance.clamp(min=_LEAST_SHARE_OF_VARIANCE * self.latent_variance.max()).sqrt()
             plain.mean.weight.div_(deviation[:, None])

@@ -22,7 +22,7 @@ class Encoder(nn.Module):
         settings = architecture.as_cnn()
         self.tower = ImageTower(shape, inputs.pixel_scales[self.image_key], settings, batch_norm)
         widths = [self.tower.features, *architecture.hidden]
-        self.layers = dense_layers(widths, settings)
+        self.layers = dense_layers(widths, settings, batch_norm=batch_norm)
         self.mean = nn.Linear(widths[-1], architecture.latent_size)
 
     def features(self, image: Tensor) -> Tensor:

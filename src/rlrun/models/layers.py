@@ -20,7 +20,7 @@ ACTIVATIONS: dict[str, type[nn.Module]] = {
 HIDDEN_GAIN = math.sqrt(2)
 
 
-def initialize(layer: nn.Linear | nn.Conv2d, init: str, gain: float = HIDDEN_GAIN) -> None:
+def initialize(layer: nn.Linear | nn.Conv2d | nn.ConvTranspose2d, init: str, gain: float = HIDDEN_GAIN) -> None:
     """Make the weights orthogonal with this gain, or leave PyTorch's uniform ones."""
     if init == "orthogonal":
         nn.init.orthogonal_(layer.weight, gain)
@@ -60,11 +60,15 @@ def linear(inputs: int, outputs: int, init: str, gain: float = HIDDEN_GAIN, memb
     return layer
 
 
-def dense_layers(widths: list[int], settings: ModelSettings, members: int | None = None) -> nn.Sequential:
+def dense_layers(
+    widths: list[int], settings: ModelSettings, members: int | None = None, batch_norm: bool = False
+) -> nn.Sequential:
     """Activated layers from `widths[0]` inputs to `widths[-1]` features."""
     layers = nn.Sequential()
     for inputs, outputs in pairwise(widths):
         layers.append(linear(inputs, outputs, settings.init, members=members))
+        if batch_norm:
+            layers.append(nn.BatchNorm1d(outputs))
         if settings.layer_norm:
             layers.append(nn.LayerNorm(outputs) if members is None else EnsembleLayerNorm(outputs, members))
         layers.append(ACTIVATIONS[settings.activation]())

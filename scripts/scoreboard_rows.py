@@ -59,7 +59,7 @@ PANELS = [
             _row("acer", "cartpole", 475, "499", "500k", OLD_ZOO),
             _row("sil", "cartpole", 475),
             _row("vpg", "cartpole", 450),
-            _row("reinforce", "cartpole", 450),
+            _row("reinforce", "cartpole", 450, "483", "200k", SLM_LAB),
         ],
     ),
     Panel(
@@ -74,9 +74,9 @@ PANELS = [
                 Published("500", "100k", OLD_ZOO),
             ),
             _row("dqn_ensemble", "cartpole", 475),
-            _row("sarsa", "cartpole", 400),
+            _row("sarsa", "cartpole", 400, "431", "200k", SLM_LAB),
             _row("qac", "cartpole", 400),
-            _row("sac", "cartpole", 400),
+            _row("sac", "cartpole", 400, "406", "200k", SLM_LAB),
         ],
         by="algo,replay",
     ),
@@ -98,7 +98,7 @@ PANELS = [
         [
             _row("dqn", "acrobot", -100, "-77", "100k", ZOO),
             _row("dqn_ensemble", "acrobot", -100),
-            _row("sac", "acrobot", -100),
+            _row("sac", "acrobot", -100, "-93", "300k", SLM_LAB),
         ],
     ),
     Panel(
@@ -110,6 +110,7 @@ PANELS = [
             _row("ddpg", "pendulum", -200, "-152", "20k", ZOO),
             _row("td3", "pendulum", -200, "-152", "20k", ZOO),
             _row("sac", "pendulum", -200, "-157", "20k", ZOO),
+            _row("acktr", "pendulum", None, "-214", "2M", OLD_ZOO, seeds=3),
         ],
     ),
     Panel(
@@ -119,7 +120,7 @@ PANELS = [
             _row("ppo", "lunar_lander", 220, "242", "1M", ZOO, seeds=3),
             Row(
                 "dqn-prioritized-lunar_lander",
-                "algo=dqn algo.double=true replay=prioritized env=lunar_lander steps=300k",
+                "algo=dqn algo.double=true replay=prioritized env=lunar_lander",
                 220,
                 Published("266", "300k", SLM_LAB),
                 seeds=3,

@@ -6,6 +6,10 @@ ENVS = {
     "discrete": "env=cartpole env.max_episode_steps=23",
     "continuous": "env=pendulum env.max_episode_steps=23",
 }
+PIXEL_ENVS = {
+    "discrete": "env=tiny_envs:Dot-v0 env.pixels=6",
+    "continuous": "env=tiny_envs:Dot-v0 env.pixels=6 env.kwargs.continuous=true",
+}
 # Small values for the keys that an algorithm may have.
 SMALL = {
     "rollout_steps": 16,
@@ -18,9 +22,10 @@ SMALL = {
 }
 
 
-def quick(name, kind):
+def quick(name, kind, pixels=False):
     settings = ALGORITHMS[name].settings
-    overrides = [f"algo={name} {ENVS[kind]} preset=none steps=320 env.num_envs=2 model.hidden=[16]"]
+    env = (PIXEL_ENVS if pixels or not settings.supports.learns_policy else ENVS)[kind]
+    overrides = [f"algo={name} {env} preset=none steps=320 env.num_envs=2 model.hidden=[16]"]
     overrides += [f"algo.{key}={value}" for key, value in SMALL.items() if key in settings.model_fields]
     if "none" not in settings.supports.replays:
         overrides.append("replay.capacity=150")
@@ -33,3 +38,4 @@ CASES = {
     for kind in ENVS
     if kind in entry.settings.supports.actions
 }
+POLICY_CASES = {case: overrides for case, overrides in CASES.items() if not case.startswith("vae")}

@@ -25,7 +25,16 @@ RESUME_ALL = "import sys, rlrun\nfor run in sys.argv[1:]: rlrun.resume(run, quie
 
 def assert_same(resumed, unbroken):
     ours, theirs = summary(resumed), summary(unbroken)
-    for key in ("status", "steps", "episodes", "updates", "weights_sha256", "eval_return", "best_step"):
+    for key in (
+        "status",
+        "steps",
+        "episodes",
+        "updates",
+        "weights_sha256",
+        "eval_return",
+        "held_out_error",
+        "best_step",
+    ):
         assert ours.get(key) == theirs.get(key), (resumed, key)
     assert metrics(resumed) == metrics(unbroken), resumed
     assert ours["updates"] > 0 and all(resume["exact"] for resume in ours["resumes"])

@@ -1,6 +1,15 @@
 # DQN on Acrobot.
-# Starts from the settings of RL Baselines3 Zoo (DLR-RM, MIT licence).
 steps: 100k
-replay: {capacity: 50k}
-algo: {batch_size: 128, learning_starts: 0, gradient_steps: 4, target_every: 250, epsilon: "linear:1:0.1:0.12"}
-optimizer: {lr: 6.3e-4}
+env: {normalize_obs: true}
+model: {hidden: [64, 64]}
+algo:
+  double: true
+  dueling: true
+  n_step: 3
+  train_every: 64
+  gradient_steps: 32
+  target_every: null
+  tau: 0.1
+  loss: squared
+  epsilon: linear:1:0.1:0.16
+optimizer: {lr: "linear:2e-3:0"}

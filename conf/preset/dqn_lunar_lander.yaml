@@ -1,6 +1,13 @@
 # DQN on LunarLander.
-# Starts from the settings of RL Baselines3 Zoo (DLR-RM, MIT licence).
-steps: 100k
-replay: {capacity: 50k}
-algo: {batch_size: 128, learning_starts: 0, gradient_steps: 4, target_every: 250, epsilon: "linear:1:0.1:0.12"}
-optimizer: {lr: 6.3e-4}
+steps: 300k
+env: {num_envs: 4}
+model: {hidden: [128, 128]}
+algo:
+  double: true
+  dueling: true
+  n_step: 3
+  batch_size: 128
+  train_every: 4
+  target_every: 500
+  epsilon: linear:1:0.02:0.15
+optimizer: {lr: "linear:1e-3:0"}

@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 
 from rlrun.envs import make_envs
+from rlrun.errors import Refusal
 from rlrun.run.build import Compilers, build_algorithm
 from rlrun.run.config.compose import Composer
 from rlrun.run.fit import check_fit
@@ -19,6 +20,7 @@ NEEDS = {
     "env=gym": "env.id=FrozenLake-v1",
     "model=cnn": "env=pong",
     "model=two_tower": "env=pong",
+    "algo=vae": "env=pong",
     "replay=uniform": "algo=dqn",
     "replay=prioritized": "algo=dqn",
 }
@@ -42,13 +44,17 @@ def build(overrides):
     [f"{group}={name}" for group in ("env", "model", "optimizer", "replay", "experiment") for name in options(group)],
 )
 def test_option(choice):
+    if choice == "model=encoder":  # It has no layers but those of a source.
+        with pytest.raises(Refusal, match=r"needs model\.source"):
+            build(choice)
+        return
     build(f"{choice} {NEEDS.get(choice, '')}")
 
 
 @pytest.mark.parametrize("algo", options("algo"))
 def test_algorithm(algo):
     env = "cartpole" if "discrete" in ALGORITHMS[algo].settings.supports.actions else "pendulum"
-    assert build(f"algo={algo} env={env} preset=none").algo.name == algo
+    assert build(f"algo={algo} env={env} preset=none {NEEDS.get(f'algo={algo}', '')}").algo.name == algo
 
 
 @pytest.mark.parametrize("preset", options("preset"))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 from deploy.exported import assert_same_actions, export
-from every_algorithm import CASES
+from every_algorithm import CASES, POLICY_CASES
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Text, Tuple
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -50,7 +50,7 @@ def test_tensors_are_decoded_as_arrays_are(space, reach):
 def exported_cases():
     """Algorithms that act in any space share one policy, whose discrete form the test of masks exports."""
     shared = {name for name, entry in ALGORITHMS.items() if "multi_discrete" in entry.settings.supports.actions}
-    return [case for case in CASES if case.removesuffix("-discrete") not in shared]
+    return [case for case in POLICY_CASES if case.removesuffix("-discrete") not in shared]
 
 
 @pytest.mark.slow

@@ -49,7 +49,7 @@ def test_a_fixed_value_takes_its_key_out_of_the_default_space():
     assert space_of([]).keys() - space_of(["algo.gamma=0.9"]).keys() == {"algo.gamma"}
 
 
-@pytest.mark.parametrize("algo", sorted(registry.ALGORITHMS.keys() - {"vae"}))  # It has no return to search by.
+@pytest.mark.parametrize("algo", sorted(registry.ALGORITHMS))
 def test_every_algorithm_has_a_default_space_that_it_accepts(algo):
     composer = Composer()
     fixed, spanning = divide(composer, [f"algo={algo}", "env=pendulum" if algo in CONTINUOUS else "env=cartpole"], None)

@@ -11,6 +11,7 @@ share out the runs, so start one copy for each core.
 
 import argparse
 import fnmatch
+import itertools
 import shutil
 import sys
 import tempfile
@@ -18,12 +19,13 @@ import time
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from scoreboard_page import CPU_FILE, MISSED, PAGE, write_page
 from scoreboard_rows import ROWS, Row
 
 import rlrun
+from rlrun.run.folder import RunFolder
 
 ROOT = Path(__file__).resolve().parents[1]
-CPU_FILE = "cpu_seconds.txt"
 
 
 def train(row: Row, seed: int, folder: Path, extra: list[str]) -> None:
@@ -44,13 +46,17 @@ def train(row: Row, seed: int, folder: Path, extra: list[str]) -> None:
 
 def _train_on_the_clock(overrides: list[str], folder: Path) -> dict:
     """Count processor time over all of a run's sittings: unlike the wall clock, it ignores other jobs."""
-    start, clock = time.process_time(), folder / CPU_FILE
+    start, clock, steps = time.process_time(), folder / CPU_FILE, _steps_done(folder)
     try:
         return rlrun.train(overrides, quiet=True).summary
     finally:
-        if folder.exists():
+        if _steps_done(folder) > steps:
             earlier = float(clock.read_text()) if clock.exists() else 0.0
             clock.write_text(f"{earlier + time.process_time() - start:.1f}\n")
+
+
+def _steps_done(folder: Path) -> int:
+    return run.read_summary()["steps"] if (run := RunFolder(folder)).holds_run() else 0
 
 
 def train_unless_taken(row: Row, seed: int, runs: Path) -> None:
@@ -66,6 +72,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("words", nargs="*", help="patterns of row names; with --try, overrides too")
     parser.add_argument("--try", dest="seeds", help="seeds to try, separated by commas; nothing is written")
+    parser.add_argument("--page", action="store_true", help="train nothing")
     parser.add_argument("--runs", type=Path, default=ROOT / "runs/scoreboard", help="where the runs are kept")
     options = parser.parse_intermixed_args()
     extra = [word for word in options.words if "=" in word]
@@ -73,15 +80,18 @@ def main() -> int:
     rows = [row for row in ROWS if any(fnmatch.fnmatch(row.name, pattern) for pattern in patterns)]
     if not rows or (extra and not options.seeds):
         parser.error("name rows of scoreboard_rows.py, and give overrides only with --try")
-    for row in rows:
-        if options.seeds:
+    if options.seeds:
+        for row, seed in itertools.product(rows, options.seeds.split(",")):
             with tempfile.TemporaryDirectory() as scratch:
-                for seed in options.seeds.split(","):
-                    train(row, int(seed), Path(scratch, seed), extra)
-        else:
-            for seed in range(row.seeds):
-                train_unless_taken(row, seed, options.runs.resolve())
-    return 0
+                train(row, int(seed), Path(scratch, "run"), extra)
+        return 0
+    runs = options.runs.resolve()
+    for row in [] if options.page else rows:
+        for seed in range(row.seeds):
+            train_unless_taken(row, seed, runs)
+    with FileLock(runs / "page.lock"):
+        write_page(runs)
+    return int(MISSED in PAGE.read_text())
 
 
 if __name__ == "__main__":

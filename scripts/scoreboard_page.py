@@ -1,0 +1,90 @@
+"""From the scoreboard's finished runs to docs/scores.md."""
+
+import contextlib
+import io
+import json
+import statistics
+from collections.abc import Iterator
+from pathlib import Path
+
+from pages import DOCS, table, table_line, with_generated
+from PIL import Image
+from scoreboard_rows import PANELS, Panel, Row
+
+from rlrun.cli import main as rlrun_command
+from rlrun.run.folder import RunFolder
+
+PAGE = DOCS / "scores.md"
+CPU_FILE = "cpu_seconds.txt"
+MISSED = "**missed**"
+_HEADER = ("row", "overrides", "score", "each seed", "mark", "published", "steps", "time", "commit")
+
+
+def write_page(runs: Path) -> None:
+    """A row whose runs are not all here and finished keeps the line that it has."""
+    earlier = {line.split("|")[1].strip(): line for line in PAGE.read_text().splitlines() if line.startswith("| ")}
+    PAGE.write_text(with_generated(PAGE, [part for panel in PANELS for part in _section(panel, runs, earlier)]))
+
+
+def _section(panel: Panel, runs: Path, earlier: dict[str, str]) -> Iterator[str]:
+    finished = {row.name: folders for row in panel.rows if (folders := _finished(row, runs))}
+    lines = [_line(row, finished[row.name]) if row.name in finished else earlier.get(row.name) for row in panel.rows]
+    if not any(lines):
+        return
+    yield f"## {panel.title}"
+    yield table(_HEADER, filter(None, lines))
+    figure = DOCS / f"images/scores/{panel.name}.png"
+    if panel.by and len(finished) == len(list(filter(None, lines))):
+        _compare([folder for folders in finished.values() for folder in folders], f"by={panel.by}", f"plot={figure}")
+        Image.open(figure).convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE).save(figure, optimize=True)
+    if figure.exists():
+        yield f"![Learning curves and final scores]({figure.relative_to(DOCS)})"
+
+
+def _finished(row: Row, runs: Path) -> list[RunFolder]:
+    folders = [RunFolder(runs / row.name / str(seed)) for seed in range(row.seeds)]
+    ended = all(run.holds_run() and run.read_summary()["status"] in ("finished", "stopped") for run in folders)
+    return folders if ended else []
+
+
+def _compare(folders: list[RunFolder], *arguments: str) -> dict:
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        if rlrun_command(["compare", *(str(folder.path) for folder in folders), *arguments, "--json"]):
+            raise SystemExit("rlrun compare failed.")
+    return json.loads(printed.getvalue())
+
+
+def _line(row: Row, folders: list[RunFolder]) -> str:
+    summaries = [folder.read_summary() for folder in folders]
+    scores = [summary[row.score] for summary in summaries]
+    score, interval = statistics.mean(scores), ""
+    if row.score == "eval_return":
+        (group,) = _compare(folders)["groups"]
+        score, (low, high) = group["iqm"], group["ci"]
+        interval = "" if low is None else f" ({_number(low)} to {_number(high)})"
+    mark = "" if row.pass_mark is None else f"{row.pass_mark:,g}" + f" {MISSED}" * (score < row.pass_mark)
+    published = row.published and f"{row.published.score} at {row.published.steps}, {row.published.source}"
+    seconds = statistics.mean(float((folder.path / CPU_FILE).read_text()) for folder in folders)
+    return table_line(
+        [
+            row.name,
+            f"`{row.overrides}`",
+            f"**{_number(score)}**{interval}",
+            "; ".join(map(_number, scores)),
+            mark,
+            published or "",
+            f"{summaries[0]['steps']:,}",
+            f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min",
+            " ".join(sorted({commit for folder in folders for commit in _commits(folder)})),
+        ]
+    )
+
+
+def _commits(folder: RunFolder) -> Iterator[str]:
+    for file in folder.artifacts.glob("provenance*/git.json"):
+        state = json.loads(file.read_text())
+        yield state["commit"][:7] + "+" * state["uncommitted_changes"]
+
+
+def _number(score: float) -> str:
+    return f"{score:,.0f}" if abs(score) >= 50 else f"{score:.3g}"

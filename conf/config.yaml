@@ -21,9 +21,9 @@ fast: true  # false runs every step as plain PyTorch
 callbacks: []  # your own: my_module.MyCallback, or {_target_: my_module.MyCallback, argument: 1}
 
 stop:  # end earlier, leaving the schedules as they are
-  steps: null
-  episodes: null
-  minutes: null
+  steps: null  # at this many agent steps
+  episodes: null  # at this many whole games
+  minutes: null  # after this long in this process
   reward: null  # the mean return of the last 100 training episodes, once there are 10
 
 eval:
@@ -46,6 +46,6 @@ log:
 
 tracking:
   uri: null  # default: MLFLOW_TRACKING_URI, else mlflow.db in this folder; none turns MLflow off
-  experiment: rlrun
+  experiment: rlrun  # MLflow's experiment
   run_name: null  # default: algo-env-seed
-  tags: {}
+  tags: {}  # for MLflow, such as tracking.tags.paper=dqn

@@ -14,7 +14,7 @@ algo:
   epsilon: linear:1:0.05:0.1  # the chance of a random action
   temperature: 1.0  # of the softmax over Q; may be a schedule
   eval_selector: null  # how it acts in evaluation; null is greedy, or epsilon_greedy where eval.greedy is false
-  eval_epsilon: 0.01
-  eval_temperature: 1.0
+  eval_epsilon: 0.01  # epsilon in evaluation
+  eval_temperature: 1.0  # the temperature in evaluation
 optimizer:
   max_grad_norm: 10

@@ -1,3 +1,4 @@
+import gymnasium as gym
 import pytest
 import yaml
 from commands import command
@@ -189,3 +190,9 @@ def test_cfg_job_shows_what_a_run_would_get_wherever_the_flag_stands():
     assert "secret" not in shown
     expected = compose("env=breakout optimizer=sgd").plain()
     assert yaml.safe_load(shown) | {"tracking": None} == expected | {"tracking": None}
+
+
+def test_every_mujoco_task_of_gymnasium_gets_the_family_s_preset():
+    ids = [spec.id for spec in gym.registry.values() if "gymnasium.envs.mujoco" in str(spec.entry_point)]
+    assert {compose(f"algo=sac env={env_id}").preset for env_id in ids} == {"sac_mujoco"}
+    assert compose("algo=sac env=my_envs:Walker2d-v0").preset == "none"

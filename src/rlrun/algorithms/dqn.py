@@ -2,7 +2,7 @@
 
 Options: double Q-learning (van Hasselt et al. 2016), a dueling head (Wang et al. 2016) that is linear on the
 torso's features rather than two streams, and n-step returns without off-policy correction. An ensemble's members
-share convolutions, if there are any, and nothing else.
+share convolutions, if there are any, and nothing else; they have no prior networks.
 """
 
 from typing import Any

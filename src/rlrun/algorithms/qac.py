@@ -2,7 +2,8 @@
 
 The critic learns Q^pi from the replay by expected SARSA. The actor's gradient is taken at replayed states, for
 actions of the current policy, so it needs no importance weights: summed over all discrete actions, or estimated
-from several continuous ones, each with the others' mean value as its baseline.
+from several continuous ones, each with the others' mean value as its baseline. A penalty keeps a continuous policy's
+mean within the bounds.
 """
 
 from typing import Any

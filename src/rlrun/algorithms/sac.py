@@ -2,7 +2,8 @@
 
 Both forms rest on the soft value V(s) = E[min Q(s, a) - alpha log pi(a|s)], a ~ pi: the critics bootstrap from it
 and the actor ascends it. It is estimated from one reparameterised action, or summed exactly over discrete ones.
-As in the authors' code, the temperature's loss is linear in log alpha.
+As in the authors' code, the temperature's loss is linear in log alpha. The discrete entropy target is half a
+uniform policy's by default, where the paper has 0.98 of it.
 """
 
 import math

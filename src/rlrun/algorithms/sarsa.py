@@ -1,7 +1,8 @@
 """Deep SARSA (Rummery and Niranjan 1994): the TD target takes the action that was really taken next.
 
 It learns the value of the exploring policy. Its transitions come from a replay, so that is the policy of the
-last `replay.capacity` steps; a capacity of `algo.train_every` keeps it to the rollout just collected.
+last `replay.capacity` steps; a capacity of `algo.train_every` keeps it to the rollout just collected. As in
+DQN, the TD target comes from a target network.
 """
 
 from typing import Any

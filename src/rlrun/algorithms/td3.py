@@ -1,7 +1,8 @@
 """Twin Delayed DDPG (Fujimoto et al. 2018, arXiv 1802.09477).
 
 With one critic, no delay and no target noise it is DDPG (Lillicrap et al. 2016), with the action entering the
-critic's first layer and no batch norm. Actions and noise are measured where the env's bounds are -1 and 1.
+critic's first layer, no batch norm, and Gaussian noise by default. Actions and noise are measured where the env's
+bounds are -1 and 1.
 """
 
 from typing import Any

@@ -1,4 +1,6 @@
-"""An env named by its Gymnasium id gets the settings, and so the preset, of the option for that id."""
+"""An env named by its Gymnasium id gets the settings, and so the preset, of the option for that id or of its family."""
+
+import re
 
 from rlrun.envs.atari_ids import atari_protocol
 from rlrun.errors import Refusal
@@ -6,6 +8,10 @@ from rlrun.run.config.library import Library, Selection
 from rlrun.run.config.trees import Tree, merge
 
 _COMMON = "env/_common"
+# Gymnasium's MuJoCo tasks, listed here because asking Gymnasium would make every config wait for its import.
+_MUJOCO = re.compile(
+    r"(Ant|HalfCheetah|Hopper|Humanoid(Standup)?|Inverted(Double)?Pendulum|Pusher|Reacher|Swimmer|Walker2d)(-v\d+)?"
+)
 
 
 def looks_like_id(option: str) -> bool:
@@ -26,7 +32,8 @@ def env_values(library: Library, selection: Selection, env_id: str | None) -> Tr
             own = own | protocol
         implied |= protocol
     elif env_id and option == "gym":
+        family = {"family": "mujoco"} if _MUJOCO.fullmatch(env_id) else {}
         twins = (library.layer(f"env/{name}").values for name in library.options("env"))
-        implied = next((twin for twin in twins if twin.get("id") == env_id), {})
+        implied = next((twin for twin in twins if twin.get("id") == env_id), family)
     values = merge(merge(library.layer(_COMMON).values, implied), own)
     return values | {"name": implied.get("name", option) if option == "gym" else option}

@@ -1,6 +1,0 @@
-# PPO on Hopper.
-steps: 1M
-env: {num_envs: 8, normalize_obs: true, normalize_reward: true}
-model: {activation: relu}
-algo: {rollout_steps: 256, log_std_init: -0.5}
-optimizer: {lr: "linear:3e-4:0", eps: 1e-5}

@@ -67,6 +67,7 @@ def main() -> None:
     if source.settings.algo.name != "vae" or source.settings.env.label != "pong":
         parser.error("name a run of algo=vae env=pong")
     torch.set_num_threads(1)
+    ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
     vae = source.network.cpu()
     games = [play(source.settings.env, seed) for seed in range(FITTED_GAMES + HELD_OUT_GAMES)]
     rows = {"the VAE's": probe(vae.encoder_for_agents(normalize=False), games)}

@@ -118,8 +118,10 @@ def test_init_from_brings_the_encoder_that_the_networks_learned_on(train, source
 
 @pytest.mark.slow
 @pytest.mark.parametrize("frozen", [True, False])
-def test_an_export_takes_pictures(train, source, frozen):
-    run = train(f"{quick('sac', 'continuous', pixels=True)} {ON_VAE} model.frozen={frozen} steps=64")
+def test_an_export_takes_pictures(train, frozen):
+    stacked = "env.frame_stack=2 steps=64"
+    train(f"{quick('vae', 'discrete')} {stacked} run_dir=vae")
+    run = train(f"{quick('sac', 'continuous', pixels=True)} {stacked} {ON_VAE} model.frozen={frozen}")
     session = export(run.run_dir)
     assert session.get_inputs()[0].shape == ["N", 6, 6, 3]
     assert_same_actions(session, run.run_dir)

@@ -17,6 +17,7 @@ from rlrun.algorithms.vae import VAE, kl_from_prior, kl_penalty, squared_error
 from rlrun.cli import main
 from rlrun.errors import Refusal, RunFailure
 from rlrun.models.autoencoder import Autoencoder
+from rlrun.models.encoder import without_padding
 from rlrun.models.inputs import Inputs
 from rlrun.settings.model import Architecture
 
@@ -46,10 +47,16 @@ def test_each_loss_is_made_of_the_logged_error_and_kl(train, loss, penalty):
     assert ("schedule/capacity" in row) == (loss == "capacity")
 
 
+def test_the_blank_frames_before_a_game_repeat_its_first():
+    stacks = torch.tensor([[0, 0, 0, 0, 5, 0], [0, 0, 3, 4, 5, 6], [1, 2, 3, 4, 5, 6]], dtype=torch.uint8)
+    filled = without_padding(stacks[..., None, None], frames=3).flatten(1)
+    assert filled.tolist() == [[5, 0, 5, 0, 5, 0], [3, 4, 3, 4, 5, 6], [1, 2, 3, 4, 5, 6]]
+
+
 def autoencoder(shape, convs, batch_norm):
     layers = {"hidden": [8], "activation": "tanh", "init": "uniform", "layer_norm": False, "latent_size": 3}
     inputs = Inputs(0, {"image": shape}, {"image": 1 / 255})
-    return Autoencoder(inputs, Architecture(convs=convs, **layers), batch_norm, shape[0], action_size=0)
+    return Autoencoder(inputs, Architecture(convs=convs, frames=1, **layers), batch_norm, shape[0], action_size=0)
 
 
 @settings(derandomize=True, deadline=None, max_examples=25, database=None)

@@ -16,6 +16,7 @@ from rlrun.algorithms.off_policy import multiples_passed
 from rlrun.interfaces import Assessment, Examples, Metrics
 from rlrun.models.autoencoder import Autoencoder
 from rlrun.models.cnn import architecture_of
+from rlrun.models.encoder import without_padding
 from rlrun.rollout import Obs, Rollout, map_obs
 from rlrun.settings.vae import VAESettings
 
@@ -47,11 +48,12 @@ class VAE(Algorithm[VAESettings]):
         inputs, actions = context.model.inputs, context.actions
         self.replay = context.replay()
         ((self.key, shape),) = inputs.images.items()
-        self.frame_channels = self.replay.store.spec.frame_shapes[self.key][0]
+        self.frames = self.replay.store.spec.frames[self.key]
+        self.frame_channels = shape[0] // self.frames
         self.predicts = settings.predict == "next_frame"
         self.policy = Autoencoder(
             inputs,
-            architecture_of(context.model.settings, shape, settings.latent_size),
+            architecture_of(context.model.settings, shape, settings.latent_size, self.frames),
             settings.batch_norm,
             channels_drawn=self.frame_channels if self.predicts else shape[0],
             action_size=(actions.size or sum(actions.choices)) if self.predicts else 0,
@@ -131,7 +133,8 @@ class VAE(Algorithm[VAESettings]):
     def _examples(self, obs: Obs, action: Tensor, next_obs: Obs, same_episode: Tensor) -> Examples:
         image = obs[self.key]
         if not self.predicts:
-            return {"image": image, "action": image.new_zeros(len(image), 0, dtype=torch.float32), "target": image}
+            no_action = image.new_zeros(len(image), 0, dtype=torch.float32)
+            return {"image": image, "action": no_action, "target": without_padding(image, self.frames)}
         examples = {"image": image, "action": self._as_numbers(action), "target": self._newest(next_obs[self.key])}
         return map_obs(examples, same_episode)
 

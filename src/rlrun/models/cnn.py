@@ -29,12 +29,12 @@ def convs_that_fit(side: int) -> list[tuple[int, int, int]]:
     return SMALL_CONVS if side >= 16 else [(16, min(side, 3), 1)]
 
 
-def architecture_of(settings: ModelSettings, shape: tuple[int, ...], latent_size: int) -> Architecture:
+def architecture_of(settings: ModelSettings, shape: tuple[int, ...], latent_size: int, frames: int) -> Architecture:
     """The encoder that a CNN's settings make of images [C, H, W]."""
     layers = settings.model_dump(include=set(Architecture.model_fields))
     if layers["convs"] == "auto":
         layers["convs"] = convs_that_fit(min(shape[1:]))
-    return Architecture(**layers, latent_size=latent_size)
+    return Architecture(**layers, latent_size=latent_size, frames=frames)
 
 
 class PixelConv(nn.Conv2d):

@@ -13,20 +13,32 @@ from rlrun.settings.model import Architecture, EncoderSettings
 from rlrun.spaces import VECTOR
 
 
+def without_padding(stack: Tensor, frames: int) -> Tensor:
+    """Stacks [N, frames x C, H, W] whose blank frames, from before a game's start, repeat its first frame instead.
+
+    Such rare, far-off inputs would throw the batch statistics, and give an agent huge latents.
+    """
+    filled = list(stack.chunk(frames, 1))
+    for older in reversed(range(frames - 1)):
+        is_blank = filled[older].abs().flatten(1).amax(1) == 0
+        filled[older] = torch.where(is_blank[:, None, None, None], filled[older + 1], filled[older])
+    return torch.cat(filled, 1)
+
+
 class Encoder(nn.Module):
     """An image [N, C, H, W] to the mean of its latent, [N, latent_size]."""
 
     def __init__(self, inputs: Inputs, architecture: Architecture, batch_norm: bool = False) -> None:
         super().__init__()
         ((self.image_key, shape),) = inputs.images.items()
-        settings = architecture.as_cnn()
+        self.frames, settings = architecture.frames, architecture.as_cnn()
         self.tower = ImageTower(shape, inputs.pixel_scales[self.image_key], settings, batch_norm)
         widths = [self.tower.features, *architecture.hidden]
         self.layers = dense_layers(widths, settings, batch_norm=batch_norm)
         self.mean = nn.Linear(widths[-1], architecture.latent_size)
 
     def features(self, image: Tensor) -> Tensor:
-        return self.layers(self.tower(image))
+        return self.layers(self.tower(without_padding(image, self.frames)))
 
     def forward(self, image: Tensor) -> Tensor:
         return self.mean(self.features(image))

@@ -65,9 +65,10 @@ class Architecture(Settings):
     init: Init
     layer_norm: bool
     latent_size: Width
+    frames: PositiveCount  # stacked in its input
 
     def as_cnn(self) -> CNNSettings:
-        layers = self.model_dump(exclude={"latent_size"})
+        layers = self.model_dump(exclude={"latent_size", "frames"})
         return CNNSettings.model_validate(layers | {"name": "cnn", "_target_": None, "actor": {}, "critic": {}})
 
 

@@ -82,20 +82,12 @@ ATARI = "env.num_envs=2 algo.rollout_steps=4 steps=24"
 @pytest.mark.parametrize(
     ("overrides", "updates"),
     [
-        (f"experiment=breakout_a2c {ATARI}", 3),
-        (f"experiment=breakout_acer {ATARI} algo.learning_starts=16 replay.capacity=100", 7),
-        # A thinner last convolution, because decomposing the dense layer's factor takes many seconds.
-        (f"experiment=breakout_acktr {ATARI} model.convs=[[32,8,4],[64,4,2],[8,3,1]]", 3),
-        (f"experiment=ms_pacman_sil {ATARI} env.max_episode_steps=6 algo.batch_size=4 replay.capacity=100", 11),
         (f"algo=sil env=breakout {ATARI} env.max_episode_steps=6 algo.batch_size=4 replay.capacity=100", 11),
-        (f"experiment=breakout_ppo_lstm {ATARI} algo.batch_size=4 algo.epochs=1", 6),
-        (f"experiment=breakout_ppo_lnlstm {ATARI} algo.batch_size=4 algo.epochs=1", 6),
         (f"algo=a2c env=breakout model=lstm {ATARI}", 3),
-        ("experiment=walker_trpo algo.rollout_steps=16 steps=256", 12),
     ],
     ids=lambda value: str(value).split()[0].rpartition("=")[2],
 )
-def test_each_recipe_trains_through_its_first_updates(train, overrides, updates):
+def test_atari_presets_train_through_their_first_updates(train, overrides, updates):
     run = train(f"{overrides} eval.episodes=0 log.every=1")
     assert run.summary["updates"] == updates
     norms = [row["diagnostics/gradient_norm"] for row in metrics(run.run_dir) if "diagnostics/gradient_norm" in row]

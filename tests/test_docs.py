@@ -1,0 +1,71 @@
+"""The manual is true: generated pages are current, links lead somewhere, and the commands in it are accepted."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from rlrun.cli import COMMANDS, main
+from rlrun.run.config.compose import Composer
+from rlrun.run.config.trees import flatten
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def test_the_generated_pages_are_current(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "scripts")
+    from reference import generated_pages
+
+    for page, text in generated_pages().items():
+        assert page.read_text() == text, "Run: python scripts/reference.py"
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists() and (not anchor or anchor in anchors(target)), (file, anchor)
+
+
+def test_the_readme_links_to_every_page():
+    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text()] == []
+
+
+def training_commands():
+    """Those in code blocks, without the explanation beside them. Words in capitals stand for the user's own."""
+    for page in PAGES:
+        for block in re.findall(r"^```\w*\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE):
+            for line in re.findall(r"^rlrun (.*)", re.sub(r"\\\n *", "", block), re.MULTILINE):
+                arguments = shlex.split(line.split("  ")[0])
+                if arguments[0] not in (*COMMANDS, "..."):
+                    yield pytest.param(arguments, id=f"{page.stem}: {line[:40]}")
+
+
+@pytest.mark.parametrize("arguments", list(training_commands()))
+def test_every_training_command_is_accepted(project, monkeypatch, arguments):
+    monkeypatch.chdir(ROOT / "examples")
+    assert main([*arguments, *([] if "--cfg" in arguments else ["--cfg", "job"])]) == 0
+
+
+def test_every_key_that_is_named_exists():
+    composer = Composer()
+    choices = [
+        f"{group}={option}" for group in ("algo", "model", "optimizer") for option in composer.library.options(group)
+    ]
+    choices = [f"{choice} model.source=RUN" if choice == "model=encoder" else choice for choice in choices]
+    configs = [
+        composer.compose(each.split()).settings.plain() for each in [*choices, "env=pong algo=dqn replay=prioritized"]
+    ]
+    known = {key for config in configs for key in flatten(config)} | {"algo.kl_coef", "algo.bonus"}  # of the examples
+    groups = "algo|env|model|optimizer|replay|eval|stop|log|checkpoint|tracking"
+    for page in PAGES:
+        prose = re.sub(r"^```python\n.*?^```", "", page.read_text(), flags=re.DOTALL | re.MULTILINE)
+        named = set(re.findall(rf"[`' ]((?:{groups})\.[a-z_]+)(?=[`=. ])", prose))
+        assert named - known - {"tracking.json", "tracking.md", "model.learn", "model.save"} == set(), page.name

@@ -40,6 +40,13 @@ def _row(algo: str, env: str, pass_mark: float | None, *published: str, seeds: i
     )
 
 
+def _untuned(
+    algo: str, env: str, steps: str, mark: float | None, published: Published | None = None, seeds: int = 1
+) -> Row:
+    """An env that no preset was tuned on. The mark is Gymnasium's threshold for solving it."""
+    return Row(f"{algo}-{env}", f"algo={algo} env={env} steps={steps}", mark, published, seeds)
+
+
 # An 8x8 lake whose only reward is in the far corner. The score is the share of the last 100 episodes that reach it.
 _LAKE = (
     "env=FrozenLake-v1 env.kwargs.map_name=8x8 env.kwargs.is_slippery=false env.num_envs=16 steps=50k "
@@ -159,6 +166,24 @@ PANELS = [
                 score="train_return",
             ),
         ],
+    ),
+    Panel(
+        "inverted-pendulum",
+        "Untuned: the MuJoCo presets on InvertedPendulum",
+        [
+            _untuned("ppo", "InvertedPendulum-v5", "100k", 950, Published("963", "1M", "CleanRL"), seeds=3),
+            _untuned("trpo", "InvertedPendulum-v5", "100k", 950, seeds=3),
+            _untuned("sac", "InvertedPendulum-v5", "25k", 950, Published("909", "1M", "CleanRL")),
+            _untuned("td3", "InvertedPendulum-v5", "30k", 950, Published("969", "1M", "CleanRL")),
+            _untuned("ddpg", "InvertedPendulum-v5", "30k", None, Published("643", "1M", "CleanRL")),
+        ],
+        by=None,
+    ),
+    Panel(
+        "lunar-lander-continuous",
+        "Untuned: no preset, on LunarLanderContinuous",
+        [_untuned("ppo", "LunarLanderContinuous-v3", "500k", 200, Published("271", "1M", ZOO), seeds=3)],
+        by=None,
     ),
     Panel(
         "memory",

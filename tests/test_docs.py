@@ -63,7 +63,8 @@ def test_every_key_that_is_named_exists():
     configs = [
         composer.compose(each.split()).settings.plain() for each in [*choices, "env=pong algo=dqn replay=prioritized"]
     ]
-    known = {key for config in configs for key in flatten(config)} | {"algo.kl_coef", "algo.bonus"}  # of the examples
+    known = {key for config in configs for key in flatten(config)} | {"algo.default_model"}
+    known |= {"algo.kl_coef", "algo.bonus"}  # of the examples
     groups = "algo|env|model|optimizer|replay|eval|stop|log|checkpoint|tracking"
     for page in PAGES:
         prose = re.sub(r"^```python\n.*?^```", "", page.read_text(), flags=re.DOTALL | re.MULTILINE)

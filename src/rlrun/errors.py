@@ -1,6 +1,7 @@
-"""The two ways a command ends badly without it being a bug."""
+"""The two ways a command ends badly without it being a bug, and words for saying why."""
 
 import difflib
+import signal
 from collections.abc import Iterable
 
 
@@ -22,5 +23,9 @@ def suggest(word: str, valid: Iterable[str]) -> str:
     return f"Choose from: {', '.join(by_lower_case.values())}."
 
 
-def missing_extra(extra: str, asked_by: str) -> Refusal:
-    return Refusal(f'{asked_by} needs the {extra} extra. In the rlrun checkout, run: pip install ".[{extra}]"')
+def how_it_died(status: int) -> str:
+    """Of a process that ended before its work did. A negative status is a signal."""
+    if status >= 0:
+        return f"exited with status {status} before its work was done"
+    hint = ", as happens when memory runs out" if status == -signal.SIGKILL else ""
+    return f"was killed by signal {-status} ({signal.strsignal(-status)}){hint}"

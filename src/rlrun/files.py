@@ -1,7 +1,24 @@
-"""Writing files that survive a crash."""
+"""Paths as users type them, and files that survive a crash."""
 
 import os
 from pathlib import Path
+
+
+def typed_path(typed: str, cwd: Path | None = None) -> Path:
+    """An absolute path, with `~` expanded. Unlike `Path.expanduser`, it takes an unknown `~user` for a name."""
+    return (cwd or Path.cwd()) / os.path.expanduser(typed)  # noqa: PTH111
+
+
+def obstacle_to_writing(folder: Path) -> Path | None:
+    """The folder, or the nearest of its parents that exists, if nothing can be written in that."""
+    existing = next(place for place in (folder, *folder.parents) if os.path.exists(place))  # noqa: PTH110 (never raises)
+    return None if existing.is_dir() and os.access(existing, os.W_OK) else existing
+
+
+def cache_folder() -> Path:
+    if chosen := os.environ.get("RLRUN_CACHE"):
+        return typed_path(chosen)
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "rlrun"
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:

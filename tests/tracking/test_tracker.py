@@ -74,14 +74,14 @@ def test_a_run_shows_while_it_lasts_and_outlives_signals(project, address, start
     assert client_of(address).get_run(run_id).info.status == "KILLED"
     assert steps_in_mlflow(address, run_id) == [100, 200, 300, 400, 500]
     assert "learning_curve.png" in artifacts_in_mlflow(address, run_id)
-    assert run_id in tracker.link
+    assert run_id in open_instructions(folder, address)[-1]
     assert folder.log_file.read_text() == "started\n"
 
 
 def test_with_tracking_off_nothing_happens(project, start_tracker):
     folder = make_run(project / "run")
     tracker = start_tracker(folder, None)
-    assert (tracker.finish(), tracker.run_id, tracker.link) == (None, None, None)
+    assert (tracker.finish(), tracker.run_id) == (None, None)
     assert open_instructions(folder, None) == []
     assert not (folder.path / "tracking.json").exists()
 

@@ -15,6 +15,8 @@ from torch import Tensor
 from rlrun.algorithms.a2c import A2CObjective
 from rlrun.algorithms.base import Context
 from rlrun.algorithms.on_policy import Batch, as_batch
+from rlrun.ops.losses import total
+from rlrun.ops.statistics import joint_norm
 from rlrun.optim.kfac import KFAC
 from rlrun.rollout import Rollout
 from rlrun.settings.on_policy import ACKTRSettings
@@ -50,7 +52,7 @@ class ACKTR(A2CObjective[ACKTRSettings]):
         self.kfac.observe(passes, joint_log_likelihood(pi.log_prob(batch.action), value, noise))
         terms = self.loss(batch, pi, value)
         self.meter.record("loss", **terms)
-        loss = torch.stack(list(terms.values())).sum()
+        loss = total(terms)
         return {
             role: torch.autograd.grad(loss, rule.parameters, retain_graph=True, materialize_grads=True)
             for role, rule in self.optimizer.rules.items()
@@ -66,7 +68,7 @@ class ACKTR(A2CObjective[ACKTRSettings]):
             # The optimizer multiplies by its rate, and its momentum sums steps where their mean is wanted.
             scale = size / rule.lr.clamp(min=1e-20) * (1 - rule.settings.momentum)
             self.optimizer.apply([scale * direction for direction in natural], (role,))
-            norm = torch.stack([gradient.square().sum() for gradient in gradients[role]]).sum().sqrt()
+            norm = joint_norm(gradients[role])
             suffix = "_critic" if role == "critic" else ""
             self.meter.record("diagnostics", **{f"step_size{suffix}": size, f"gradient_norm{suffix}": norm})
 

@@ -14,6 +14,7 @@ from rlrun.dials import Dials
 from rlrun.interfaces import Compile, Metrics, Policy, State, Stateful
 from rlrun.models.factory import Model
 from rlrun.models.normalizers import RewardNormalizer
+from rlrun.ops.losses import total
 from rlrun.optim.optimizer import Optimizer
 from rlrun.replay.uniform import UniformReplay
 from rlrun.rollout import Rollout
@@ -84,7 +85,7 @@ class Algorithm(ABC, Generic[S]):
 
     def minimize(self, optimizer: Optimizer, terms: dict[str, Tensor], roles: Sequence[str] | None = None) -> None:
         """Take one step on the sum of a loss's terms, and log each as loss/`name`."""
-        gradient_norm = optimizer.minimize(torch.stack(list(terms.values())).sum(), roles)
+        gradient_norm = optimizer.minimize(total(terms), roles)
         self.meter.record("loss", **terms)
         own_name = roles is not None and "actor" not in roles and len(roles) < len(optimizer.rules)
         name = f"gradient_norm_{roles[0]}" if roles and own_name else "gradient_norm"

@@ -6,14 +6,13 @@ steps of every failure would look like a success. A recurrent policy reaches eac
 through the few before it, from the memory that it had there.
 """
 
-import torch
 from torch import Tensor
 
 from rlrun.algorithms.a2c import A2CDescent
 from rlrun.algorithms.base import Context
 from rlrun.algorithms.on_policy import values_at_time_limits
 from rlrun.interfaces import Metrics, State
-from rlrun.ops.losses import policy_gradient_loss
+from rlrun.ops.losses import policy_gradient_loss, total
 from rlrun.replay.finished_steps import FinishedSteps, Outcomes
 from rlrun.rollout import Rollout
 from rlrun.settings.on_policy import SILSettings
@@ -56,7 +55,7 @@ class SIL(A2CDescent[SILSettings]):
             "imitation_policy": settings.imitation_coef * policy_loss,
             "imitation_value": settings.imitation_coef * settings.imitation_value_coef * value_loss,
         }
-        norm = self.optimizer.minimize(torch.stack(list(terms.values())).sum())
+        norm = self.optimizer.minimize(total(terms))
         gap = (returns - value.detach()).clamp(min=0)
         self.meter.record("loss", **terms)
         self.meter.record("diagnostics", imitated_fraction=(gap > 0).float().mean(), gradient_norm_imitation=norm)

@@ -10,6 +10,7 @@ from torch import Tensor
 from rlrun.algorithms.base import Context
 from rlrun.algorithms.on_policy import ActorCriticAlgorithm, Batch, as_batch, shuffled
 from rlrun.ops.distributions import Distribution
+from rlrun.ops.losses import total
 from rlrun.ops.statistics import explained_variance, standardize
 from rlrun.optim.trust_region import Product, fisher_product, flat_gradient, line_search, natural_step
 from rlrun.rollout import Rollout
@@ -52,7 +53,7 @@ class TRPO(ActorCriticAlgorithm[TRPOSettings]):
         settings, pi = self.settings, self.pi(batch)
         old_pi = pi.detach()
         terms = self.loss(batch, pi)
-        old_loss = torch.stack(list(terms.values())).sum()
+        old_loss = total(terms)
         gradient = -flat_gradient(old_loss, self.actor_parameters)
         step = natural_step(self.fisher(batch, pi), gradient, settings.max_kl, settings.cg_steps)
         promised = gradient @ step

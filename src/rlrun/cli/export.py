@@ -12,9 +12,9 @@ start, and after that the `next_state` that it gave.
 """
 
 from rlrun.cli.arguments import parse_arguments
-from rlrun.deploy.extras import require_extra
 from rlrun.deploy.output import output_path, whole_file
 from rlrun.errors import Refusal
+from rlrun.extras import require_extra
 
 _USAGE = "rlrun export RUN out=FILE.onnx [checkpoint=last|best]"
 

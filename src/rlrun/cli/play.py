@@ -16,9 +16,9 @@ Usage: rlrun play RUN [video=FILE] [episodes=1] [seed=N] [checkpoint=last|best] 
 from contextlib import closing
 
 from rlrun.cli.arguments import parse_arguments
-from rlrun.deploy.extras import require_extra
 from rlrun.deploy.output import output_path
 from rlrun.errors import Refusal
+from rlrun.extras import require_extra
 
 _CONFIG_KEYS = {"episodes": "eval.episodes", "greedy": "eval.greedy", "max_steps": "eval.max_steps"}
 

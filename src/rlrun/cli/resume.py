@@ -13,10 +13,10 @@ A multirun keeps its stop.* limits, and applies the keys to every job; a search 
 also take jobs, hydra/launcher and hydra.launcher.*.
 """
 
-import os
 from pathlib import Path
 
 from rlrun.cli.arguments import parse_arguments
+from rlrun.files import typed_path
 
 
 def main(args: list[str]) -> int:
@@ -27,7 +27,7 @@ def main(args: list[str]) -> int:
 
     arguments = parse_arguments(args, overrides=True)
     reference = arguments.only("run or sweep", "rlrun resume RUN|SWEEP [key=value ...]")
-    if holds_sweep(path := Path(os.path.expanduser(reference)).resolve()):  # noqa: PTH111 (never raises)
+    if holds_sweep(path := typed_path(reference).resolve()):
         from rlrun.sweeps.resume import resume_sweep
 
         return resume_sweep(path, arguments.overrides, Path.cwd())

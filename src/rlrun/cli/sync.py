@@ -14,6 +14,7 @@ from pathlib import Path
 
 from rlrun.cli.arguments import parse_arguments
 from rlrun.errors import Refusal, RunFailure
+from rlrun.files import typed_path
 from rlrun.run.folder import RunFolder
 from rlrun.run.tracking import Address, find_run, open_instructions, resolve_address, sync, sync_sweep
 from rlrun.run.tracking.links import open_sweep_instructions
@@ -24,7 +25,7 @@ from rlrun.run.tracking.sweep import holds_sweep, runs_of_sweep, status_of_sweep
 def main(args: list[str]) -> int:
     arguments = parse_arguments(args, keys=("tracking.uri",))
     reference = arguments.only("run or sweep", "rlrun sync RUN|SWEEP [tracking.uri=ADDRESS]")
-    uri, path = arguments.values.get("tracking.uri"), Path(reference).absolute()
+    uri, path = arguments.values.get("tracking.uri"), typed_path(reference)
     if holds_sweep(path):
         return _sync_sweep(path, uri)
     folder = RunFolder(path) if RunFolder(path).holds_run() else find_run(reference, Path.cwd(), uri)

@@ -19,7 +19,7 @@ jobs, run_dir and hydra/launcher work as for `rlrun -m`. `rlrun resume SWEEP [tr
 from pathlib import Path
 
 from rlrun.cli.arguments import FlagParser
-from rlrun.sweeps.extras import require_optuna
+from rlrun.extras import require_extra
 
 _OWN_KEYS = ("search", "trials", "seeds", "rungs", "finalists", "final_seeds")
 
@@ -30,7 +30,7 @@ def main(args: list[str]) -> int:
     parser.add_argument("-cd", "--config-dir", "-cp", "--config-path", action="append", type=Path, default=[])
     parser.add_argument("-cn", "--config-name", default="config")
     options = parser.parse_intermixed_args(args)
-    require_optuna()
+    require_extra("tune", "A search")
 
     from rlrun.sweeps.search import start_search
 

@@ -6,15 +6,15 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from rlrun.errors import Refusal, RunFailure
+from rlrun.files import obstacle_to_writing, typed_path
 
 
 def output_path(key: str, value: str, suffixes: Sequence[str], *, force: bool) -> Path:
-    """The file that `key=value` names, if it can be written."""
-    path = Path(os.path.expanduser(value))  # noqa: PTH111 (Path's raises on an unknown user)
-    if path.suffix.lower() not in suffixes:
+    """The file that `key=value` names, if it can be written. With no `suffixes`, any will do."""
+    path = typed_path(value)
+    if suffixes and path.suffix.lower() not in suffixes:
         raise Refusal(f"{key}={value} must name a file that ends in {' or '.join(suffixes)}.")
-    existing = next(folder for folder in path.absolute().parents if os.path.exists(folder))  # noqa: PTH110 (never raises)
-    if not existing.is_dir() or not os.access(existing, os.W_OK):
+    if existing := obstacle_to_writing(path.parent):
         raise Refusal(f"{key}={value}: {existing} is not a folder that can be written to. Choose another.")
     if os.path.isdir(path):  # noqa: PTH112 (never raises)
         raise Refusal(f"{key}={value} is a folder. Name a file.")

@@ -48,13 +48,7 @@ class SingleAtari(gym.Env):
         steps = [game.step(np.array([action])) for game in self._games]
         self._views = [step.last_obs[0][IMAGE] if step.last_obs else step.obs[IMAGE][0] for step in steps]
         step = steps[0]
-        return (
-            self._observation(),
-            float(step.reward[0]),
-            bool(step.terminated[0]),
-            bool(step.truncated[0]),
-            {},
-        )
+        return (self._observation(), float(step.reward[0]), bool(step.terminated[0]), bool(step.truncated[0]), {})
 
     def render(self) -> Any:
         return self._views[1].transpose(1, 2, 0).copy() if self.render_mode else None

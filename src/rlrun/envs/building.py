@@ -10,7 +10,8 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from rlrun.envs.pixels import Pixels, allow_drawing_without_display, cannot_draw
 from rlrun.envs.quirks import quieten_mujoco
-from rlrun.errors import Refusal, missing_extra, suggest
+from rlrun.errors import Refusal, suggest
+from rlrun.extras import missing_extra
 from rlrun.importing import instantiate
 from rlrun.settings.env import EnvSettings
 

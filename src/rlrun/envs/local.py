@@ -32,10 +32,7 @@ class LocalEnvs(Envs):
             self.time_limit = time_limit(env)
             self.action_spec = ActionSpec(env.action_space)
             self.observation_spec = ObservationSpec(
-                env.observation_space,
-                frame_stack=settings.frame_stack,
-                hide=settings.hide,
-                channels=settings.channels,
+                env.observation_space, frame_stack=settings.frame_stack, hide=settings.hide, channels=settings.channels
             )
             _check_mask(self.observation_spec, self.action_spec)
         except Refusal:
@@ -73,8 +70,7 @@ class LocalEnvs(Envs):
         for slot, player in enumerate(self._players):
             try:
                 self._reward[slot], ending = player.step(
-                    decoded[slot, ...] if is_scalar_box else decoded[slot],
-                    packed[slot * width : (slot + 1) * width],
+                    decoded[slot, ...] if is_scalar_box else decoded[slot], packed[slot * width : (slot + 1) * width]
                 )
             except RunFailure:
                 raise

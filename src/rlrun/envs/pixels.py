@@ -8,7 +8,8 @@ import gymnasium as gym
 import numpy as np
 from PIL import Image
 
-from rlrun.errors import Refusal, missing_extra
+from rlrun.errors import Refusal
+from rlrun.extras import missing_extra
 from rlrun.settings.env import EnvSettings
 
 

@@ -10,7 +10,7 @@ import time
 from multiprocessing.connection import Pipe
 from typing import Any
 
-from rlrun.errors import RunFailure
+from rlrun.errors import RunFailure, how_it_died
 
 # A fresh interpreter, where multiprocessing would fork a threaded parent or import its main script again.
 _BOOTSTRAP = "import sys; sys.path[:] = sys.argv[1:]; from rlrun.envs.worker_main import serve; serve{!r}"
@@ -40,7 +40,7 @@ class Worker:
                 return self._connection.recv()
         except (EOFError, OSError):
             self.stop(time.monotonic() + 2)
-            raise RunFailure(f"{self._name} {_cause_of_death(self.process.returncode)}.") from None
+            raise RunFailure(f"{self._name} {how_it_died(self.process.returncode)}.") from None
         self.stop(time.monotonic())
         raise RunFailure(
             f"{self._name} did not answer within {timeout:g} s, and was killed. "
@@ -60,10 +60,3 @@ class Worker:
     def _name(self) -> str:
         first, last = self.indices[0], self.indices[-1]
         return f"The worker process of env {first}" + (f" to env {last}" if last > first else "")
-
-
-def _cause_of_death(status: int) -> str:
-    if status >= 0:
-        return f"exited with status {status}"
-    hint = ", perhaps for want of memory" if -status == signal.SIGKILL else ""
-    return f"was ended by signal {-status} ({signal.strsignal(-status)}){hint}"

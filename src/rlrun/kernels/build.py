@@ -13,6 +13,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from rlrun.files import cache_folder
 from rlrun.kernels.graph import NotCompilableError
 
 # Nothing here lets the compiler reorder arithmetic or assume that NaN and infinity do not occur.
@@ -82,12 +83,6 @@ def _target(compiler: str) -> tuple[list[str], str]:
     return flags, "\n".join(sorted(macros.splitlines()))
 
 
-def _cache_folder() -> Path:
-    if folder := os.environ.get("RLRUN_CACHE"):
-        return Path(folder).expanduser().absolute()
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "rlrun"
-
-
 def _load(compiler: str, source: str, extra_flags: Sequence[str]) -> ctypes.CDLL:
     native, macros = _target(compiler)
     flags = [*_FLAGS, *native, *extra_flags, *_LINK_FLAGS]
@@ -105,7 +100,7 @@ def _load(compiler: str, source: str, extra_flags: Sequence[str]) -> ctypes.CDLL
         return ctypes.CDLL(str(folder / name))
 
     try:
-        return load_from(_cache_folder())
+        return load_from(cache_folder())
     except (OSError, RuntimeError):  # unwritable, or there is no home folder
         pass
     try:

@@ -123,12 +123,7 @@ def _instructions(graph: Graph, runtime: ctypes.CDLL, threads: int) -> list[_Ins
             operands = [*kernel.inputs, kernel.out]
             depth = kernel.inputs[0].shape[2]
             parts = max(1, min(threads, kernel.out.numel * depth // MULTIPLY_ADDS_PER_THREAD))
-            problem = [
-                parts,
-                *kernel.out.shape,
-                depth,
-                *(stride for view in operands for stride in view.strides),
-            ]
+            problem = [parts, *kernel.out.shape, depth, *(stride for view in operands for stride in view.strides)]
             instructions.append(_Instruction(_address(runtime.matmul), parts, parts, operands, problem))
     return instructions
 

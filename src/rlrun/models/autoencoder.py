@@ -70,8 +70,9 @@ class Decoder(nn.Module):
         for level in reversed(range(1, len(architecture.convs))):
             (channels, height, width), (inputs, kernel, stride) = shapes[level], architecture.convs[level]
             left_over = (height - kernel) % stride, (width - kernel) % stride
-            self.deconvolutions.append(nn.ConvTranspose2d(inputs, channels, kernel, stride, output_padding=left_over))
-            initialize(self.deconvolutions[-1], architecture.init)
+            layer = nn.ConvTranspose2d(inputs, channels, kernel, stride, output_padding=left_over)
+            initialize(layer, architecture.init)
+            self.deconvolutions.append(layer)
             self.deconvolutions.extend([nn.BatchNorm2d(channels)] if batch_norm else [])
             self.deconvolutions.append(ACTIVATIONS[architecture.activation]())
         self.deconvolutions.append(ToPixels(*architecture.convs[0], shape))

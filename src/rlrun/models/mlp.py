@@ -19,10 +19,7 @@ class MLP(Torso):
     def __init__(self, inputs: Inputs, settings: ModelSettings, members: int | None = None) -> None:
         super().__init__()
         self.inputs = inputs
-        widths = [
-            inputs.vector_size + sum(map(math.prod, inputs.images.values())),
-            *map(int, settings.hidden),
-        ]
+        widths = [inputs.vector_size + sum(map(math.prod, inputs.images.values())), *map(int, settings.hidden)]
         self.layers = dense_layers(widths, settings, members)
         self.features = widths[-1]
 

@@ -6,6 +6,11 @@ import torch
 from torch import Tensor
 
 
+def total(terms: dict[str, Tensor]) -> Tensor:
+    """The loss, from its weighted terms."""
+    return torch.stack(list(terms.values())).sum()
+
+
 def td_loss(error: Tensor, weight: Tensor, kind: Literal["huber", "squared"] = "squared") -> Tensor:
     """The weighted mean loss of errors [N], summed over the members or critics if they are [K, N].
 

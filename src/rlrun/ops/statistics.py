@@ -1,5 +1,8 @@
 """Small statistics of a batch."""
 
+from collections.abc import Iterable
+
+import torch
 from torch import Tensor
 
 
@@ -18,3 +21,8 @@ def explained_variance(prediction: Tensor, target: Tensor) -> Tensor:
 def approximate_kl(log_ratio: Tensor) -> Tensor:
     """KL(old || new) from log(new / old) at actions drawn from old: unbiased and never negative."""
     return (log_ratio.exp() - 1 - log_ratio).mean()
+
+
+def joint_norm(tensors: Iterable[Tensor]) -> Tensor:
+    """The length of them all as one vector."""
+    return torch.stack([tensor.square().sum() for tensor in tensors]).sum().sqrt()

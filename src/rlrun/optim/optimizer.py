@@ -8,6 +8,7 @@ from torch import Tensor
 
 from rlrun.dials import Dials
 from rlrun.interfaces import Compile, State
+from rlrun.ops.statistics import joint_norm
 from rlrun.optim.rules import Rule
 from rlrun.settings.optimizer import OptimizerSettings
 
@@ -44,7 +45,7 @@ class Optimizer:
     def _clip_and_apply(self, gradients: tuple[Tensor, ...], roles: tuple[str, ...]) -> Tensor:
         with torch.no_grad():
             # Roles that step together are clipped by their joint norm, as one network would be.
-            norm = torch.stack([gradient.square().sum() for gradient in gradients]).sum().sqrt()
+            norm = joint_norm(gradients)
             remaining = iter(gradients)
             for rule in (self.rules[role] for role in roles):
                 own = [next(remaining) for _ in rule.parameters]

@@ -70,6 +70,14 @@ class Comparison:
     flags: list[str]
 
     @property
+    def is_of_predictors(self) -> bool:
+        return self.standings[0].group.runs[0].is_predictor
+
+    @property
+    def usual_metric(self) -> str:
+        return "eval/error" if self.is_of_predictors else "train/return"
+
+    @property
     def envs(self) -> list[str]:
         return sorted({env for standing in self.standings for env in standing.scores})
 
@@ -83,6 +91,8 @@ def compare(collection: Collection, by: Sequence[str] = ()) -> Comparison:
     if not (scored := [run for run in collection.runs if run.score is not None]):
         found = counted(len(collection.runs) + len(collection.missing), "run")
         raise Refusal(f"Of {found}, none has a score. A run gets one at its end, unless eval.episodes=0.")
+    if len({run.is_predictor for run in scored}) > 1:
+        raise Refusal("Some of these runs have a return, and others a VAE's held-out error. Compare each kind apart.")
     grouping = group_runs(scored, by, collection.swept)
     scores = [{env: _seed_scores(runs) for env, runs in sorted(group.by_env.items())} for group in grouping.groups]
     ranges = _ranges(scores) if any(len(by_env) > 1 for by_env in scores) else None

@@ -7,17 +7,11 @@ from rlrun.reports.runs import Collection, Run
 from rlrun.reports.text import counted
 
 _MOST_NAMED = 8
-_WHY_UNSCORED = {
-    "failed": "failed, which flatters its group",
-    "running": "not ended yet",
-    "interrupted": "interrupted",
-}
+_WHY_UNSCORED = {"failed": "failed, which flatters its group", "running": "not ended yet", "interrupted": "interrupted"}
 
 
 def flags_of(collection: Collection, grouping: Grouping) -> list[str]:
     flags = [*_left_out(collection), *_repeated_seeds(grouping), *_unequal_budgets(grouping), *_unequal_envs(grouping)]
-    if any(run.settings.get("algo.name") == "vae" for run in collection.runs):
-        flags.append("A VAE's score is minus its held-out error. It compares only with one that draws the same frames.")
     if grouping.confounded:
         flags.append(f"The groups also differ in {_some(grouping.confounded)}.")
     if grouping.pooled:

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 from rlrun.errors import Refusal, suggest
 from rlrun.reports.runs import Run
-from rlrun.reports.text import label_of, written
-from rlrun.run.config.trees import is_under
+from rlrun.reports.text import label_of
+from rlrun.run.config.trees import is_under, written
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)

@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 
 from rlrun.errors import Refusal
+from rlrun.files import typed_path
 from rlrun.run.config.trees import flatten
 from rlrun.run.folder import RunFolder, score_of
 from rlrun.run.tracking import find_run, resolve_address
@@ -28,6 +29,7 @@ class Run:
     status: str
     steps: int
     score: float | None  # of the last policy; None unless the run came to its end and was evaluated
+    is_predictor: bool = False  # whose score is minus its held-out error
 
     @classmethod
     def read(cls, folder: RunFolder) -> "Run":
@@ -36,7 +38,7 @@ class Run:
         settings = {key: value for key, value in flatten(config).items() if value != {}}
         score = score_of(summary) if summary["status"] in ("finished", "stopped") else None
         score = float(score) if score is not None and math.isfinite(score) else None
-        return cls(folder, settings, summary["status"], summary["steps"], score)
+        return cls(folder, settings, summary["status"], summary["steps"], score, "held_out_error" in summary)
 
     @property
     def env(self) -> str:
@@ -72,7 +74,7 @@ def collect(references: Sequence[str], cwd: Path, uri: str | None) -> Collection
     """Each reference is a run, a sweep, a folder of those, an MLflow run id, or an MLflow experiment's name."""
     collection = Collection()
     for reference in references:
-        path = (cwd / os.path.expanduser(reference)).resolve()  # noqa: PTH111 (never raises)
+        path = typed_path(reference, cwd).resolve()
         inner = sorted(path.iterdir()) if os.path.isdir(path) else []  # noqa: PTH112 (never raises)
         is_one = bool(inner) and _holds_runs(path)
         if places := [path] if is_one else list(filter(_holds_runs, inner)):

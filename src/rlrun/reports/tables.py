@@ -5,7 +5,8 @@ import io
 from typing import Any
 
 from rlrun.reports.comparison import Comparison, Estimate
-from rlrun.reports.text import number, printable, table, written
+from rlrun.reports.text import number, printable, table
+from rlrun.run.config.trees import written
 
 _LONGEST_LABEL_IN_A_PAIR = 40  # Past it, groups go by their rank.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
@@ -42,7 +43,8 @@ def _standings(comparison: Comparison, numbers: dict[str, str]) -> str:
 
 def describe_scale(comparison: Comparison) -> str:
     if comparison.ranges is None:
-        return f"Scores are the last policy's mean return on {', '.join(comparison.envs)}."
+        score = "minus the last held-out error" if comparison.is_of_predictors else "the last policy's mean return"
+        return f"Scores are {score} on {', '.join(comparison.envs)}."
     ranges = ", ".join(f"{env} {number(low)} to {number(high)}" for env, (low, high) in comparison.ranges.items())
     return f"Scores are normalised: on each env 0 is the worst seed compared here and 1 the best ({ranges})."
 

@@ -1,13 +1,9 @@
 """Settings and tables as plain text, in which nothing that a user wrote is markup or a terminal's command."""
 
-import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-
-def written(value: Any) -> str:
-    """A setting's value, much as it is typed on the command line."""
-    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+from rlrun.run.config.trees import written
 
 
 def label_of(settings: Mapping[str, Any]) -> str:

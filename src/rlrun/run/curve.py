@@ -1,5 +1,6 @@
 """A run's learning curve as a picture."""
 
+import io
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -12,21 +13,27 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
+from rlrun.files import write_atomically
+
 _MAX_LOSSES = 6
+_RETURNS = ("train/return", "eval/return", "eval/return_std")
+_ERRORS = {"diagnostics/error": "training", "eval/error": "held out", "eval/mean_frame_error": "the mean frame"}
 
 # For each metric, its value at each step.
 Series = dict[str, dict[int, float]]
 
 
 def draw_learning_curve(rows: Iterable[Mapping[str, Any]], title: str, file: Path) -> None:
-    """Plot returns against steps, or the losses of a run that has no returns. With neither, write nothing."""
+    """Plot returns against steps, or a VAE's errors, or else the losses. With none, write nothing."""
     series = _collect(rows)
     if not series:
         return
     # Fixed margins: a layout engine would draw everything twice, while the user waits for the run to end.
     figure = Figure(figsize=(8, 4.5), dpi=110)
     axes = figure.add_axes((0.1, 0.12, 0.87, 0.79))
-    if "train/return" in series or "eval/return" in series:
+    if "eval/error" in series:
+        _plot_errors(axes, series)
+    elif "train/return" in series or "eval/return" in series:
         _plot_returns(axes, series)
     else:
         _plot_losses(axes, series)
@@ -38,16 +45,15 @@ def draw_learning_curve(rows: Iterable[Mapping[str, Any]], title: str, file: Pat
     axes.legend(frameon=False, loc="upper left")
 
     file.parent.mkdir(parents=True, exist_ok=True)
-    partial = file.with_name(f".{file.name}.partial")
-    FigureCanvasAgg(figure).print_png(partial)
-    partial.replace(file)
+    FigureCanvasAgg(figure).print_png(png := io.BytesIO())
+    write_atomically(file, png.getvalue())
 
 
 def _collect(rows: Iterable[Mapping[str, Any]]) -> Series:
     series: Series = defaultdict(dict)
     for row in rows:
         for key, value in row.items():
-            wanted = key in ("train/return", "eval/return", "eval/return_std") or key.startswith("loss/")
+            wanted = key in _RETURNS or key in _ERRORS or key.startswith("loss/")
             if wanted and isinstance(value, int | float) and math.isfinite(value):
                 series[key][row["step"]] = value
     return dict(series)
@@ -62,6 +68,13 @@ def _plot_returns(axes: Axes, series: Series) -> None:
         std = np.array([series.get("eval/return_std", {}).get(step, 0.0) for step in steps])
         axes.plot(steps, mean, "o-", color="C1", markersize=4, label="evaluation (mean ± std)")
         axes.fill_between(steps, mean - std, mean + std, color="C1", alpha=0.2, linewidth=0)
+
+
+def _plot_errors(axes: Axes, series: Series) -> None:
+    axes.set_ylabel("squared error a frame")
+    for key, label in _ERRORS.items():
+        if values := series.get(key):
+            axes.plot(list(values), list(values.values()), marker="." if key.startswith("eval/") else "", label=label)
 
 
 def _plot_losses(axes: Axes, series: Series) -> None:

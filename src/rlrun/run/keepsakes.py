@@ -5,7 +5,7 @@ import shutil
 from contextlib import closing
 
 from rlrun.deploy.agent import Agent
-from rlrun.deploy.extras import require_extra
+from rlrun.extras import require_extra
 from rlrun.run.folder import RunFolder
 from rlrun.settings.run import RunSettings
 from rlrun.training.callbacks import Callback

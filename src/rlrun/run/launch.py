@@ -58,11 +58,7 @@ def launch(plan: Plan, *, quiet: bool = False, work_in_folder: bool = False) -> 
             stack.enter_context(chdir(plan.folder.path))
         error, caught = run.train()
         result = Result(plan.folder.path, run.recorder.summary, error, caught)
-        for line in [
-            *_outcome(result),
-            f"Run folder: {result.run_dir}",
-            *open_instructions(plan.folder, plan.address),
-        ]:
+        for line in [*_outcome(result), f"Run folder: {result.run_dir}", *open_instructions(plan.folder, plan.address)]:
             log.info("%s", line)
         return result
 

@@ -19,11 +19,7 @@ class _Console(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         with suppress(OSError):  # A closed pipe must not end a run.
-            print(
-                record.getMessage(),
-                file=sys.stderr if record.levelno >= logging.WARNING else sys.stdout,
-                flush=True,
-            )
+            print(record.getMessage(), file=sys.stderr if record.levelno >= logging.WARNING else sys.stdout, flush=True)
 
 
 class RunLog(logging.Handler):

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from rlrun.errors import Refusal
+from rlrun.files import obstacle_to_writing, typed_path
 from rlrun.run.config.compose import Composer
 from rlrun.run.config.trees import differences, is_under, lookup
 from rlrun.run.folder import RunFolder
@@ -49,7 +50,7 @@ def plan_run(settings: RunSettings, cwd: Path, notes: Sequence[str] = ()) -> Pla
     check_tracking(settings.tracking)
     address = resolve_address(settings.tracking.uri, cwd)
     name = settings.run_dir or f"runs/{new_folder_name(settings.algo.name, settings.env.name)}"
-    folder = RunFolder((cwd / os.path.expanduser(name)).resolve())  # noqa: PTH111 (Path's raises on an unknown user)
+    folder = RunFolder(typed_path(name, cwd).resolve())
     if folder.holds_run() and settings.resume == "auto":
         return _plan_repeat(settings, folder, cwd)
     require_vacant(folder)
@@ -130,8 +131,7 @@ def require_vacant(folder: RunFolder) -> None:
             f"run_dir={path} already holds a run. Continue it with `rlrun resume` or resume=auto, "
             "or choose another run_dir."
         )
-    existing = next(parent for parent in (path, *path.parents) if os.path.exists(parent))  # noqa: PTH110 (never raises)
-    if not existing.is_dir() or not os.access(existing, os.W_OK):
+    if existing := obstacle_to_writing(path):
         raise Refusal(f"run_dir={path}: {existing} is not a folder that can be written to. Choose another run_dir.")
     if holds_sweep(path):
         raise Refusal(f"run_dir={path} holds a sweep. Continue it with `rlrun resume`, or choose another run_dir.")

@@ -55,7 +55,7 @@ class Recorder(Callback):
             self.summary["failed_at_step"] = trainer.step
         elif trainer.reports:
             self.summary |= trainer.reports["last"].summary()
-            self.summary["best_step"] = trainer.best["step"] if trainer.best else trainer.step
+            self.summary["best_step"] = best["step"] if (best := trainer.scoring.best) else trainer.step
             self.summary |= {f"best_{key}": value for key, value in trainer.reports["best"].summary().items()}
 
     def note_progress(self, trainer: Trainer) -> None:

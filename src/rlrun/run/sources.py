@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from torch import nn
 
@@ -11,7 +10,7 @@ from rlrun.errors import Refusal
 from rlrun.interfaces import Learner
 from rlrun.models.autoencoder import Autoencoder
 from rlrun.models.encoder import Encoder
-from rlrun.run.config.trees import differences, is_under
+from rlrun.run.config.trees import differences, is_under, written
 from rlrun.run.folder import RunFolder
 from rlrun.run.loading import load_policy
 from rlrun.run.saved_policy import SavedPolicy, kept_collecting_policy, layout
@@ -107,7 +106,7 @@ def _open(named: str, reference: str, checkpoint: str) -> SavedPolicy:
 def _other_preprocessing(source: RunSettings, own: RunSettings) -> Iterator[str]:
     for key, (theirs, ours) in differences(source.env.plain(), own.env.plain()).items():
         if is_under(key, _PREPROCESSING):
-            yield f"it has env.{key}={_written(theirs)}, not {_written(ours)}"
+            yield f"it has env.{key}={written(theirs)}, not {written(ours)}"
 
 
 def _other_image(source: ObservationSpec, own: ObservationSpec) -> Iterator[str]:
@@ -116,7 +115,3 @@ def _other_image(source: ObservationSpec, own: ObservationSpec) -> Iterator[str]
         yield f"its images have the shape {list(source.shapes[theirs])}, not {list(own.shapes[ours])}"
     if source.images[theirs] != own.images[ours]:
         yield f"its pixels go up to {1 / source.images[theirs]:g}, not {1 / own.images[ours]:g}"
-
-
-def _written(value: Any) -> str:
-    return "null" if value is None else str(value).lower() if isinstance(value, bool) else str(value)

@@ -24,10 +24,7 @@ def _double_middle_drop(progress: float, start: float) -> float:
 SHAPES: dict[str, tuple[Callable[..., float], str]] = {
     "constant": (lambda progress, value: value, "constant:VALUE"),
     "linear": (_linear, "linear:START[:END[:FRACTION]]"),
-    "double_linear_con": (
-        lambda progress, start: start * max(1 - 2 * progress, 0.125),
-        "double_linear_con:START",
-    ),
+    "double_linear_con": (lambda progress, start: start * max(1 - 2 * progress, 0.125), "double_linear_con:START"),
     "middle_drop": (_middle_drop, "middle_drop:START"),
     "double_middle_drop": (_double_middle_drop, "double_middle_drop:START"),
 }

@@ -60,6 +60,14 @@ class ActionSpec:
             self.low = np.where(abs(self.low) < 2**53, self.low, np.nextafter(self.low, np.inf))
             self.high = np.where(abs(self.high) < 2**53, self.high, np.nextafter(self.high, -np.inf))
 
+    def random(self, count: int, allowed: np.ndarray | None, rng: np.random.Generator) -> np.ndarray:
+        """Uniformly random actions in the policy's form, [count, *shape], among those that a mask allows."""
+        if self.kind == "continuous":
+            return rng.uniform(-1, 1, (count, self.size)).astype(self.dtype)
+        lots = rng.random((count, sum(self.choices))) + (0 if allowed is None else allowed)
+        choices = [part.argmax(1) for part in np.split(lots, np.cumsum(self.choices[:-1], dtype=int), axis=1)]
+        return np.stack(choices, 1).reshape(count, *self.shape)
+
     def decode(self, action: Any) -> Any:
         """One action as a member of `space`, in its dtype and shape."""
         decoded = self.decode_batch(np.asarray(action, self.dtype).reshape(1, *self.shape))

@@ -27,22 +27,14 @@ def space_to_json(space: spaces.Space, *, exact_bounds: bool) -> dict[str, Any]:
                 "bounded_above": _bound_to_json(space.bounded_above) if exact_bounds else None,
             }
         case spaces.Discrete():
-            return {
-                "type": "Discrete",
-                "n": int(space.n),
-                "start": int(space.start),
-                "dtype": str(space.dtype),
-            }
+            return {"type": "Discrete", "n": int(space.n), "start": int(space.start), "dtype": str(space.dtype)}
         case spaces.MultiDiscrete():
             nvec, start = space.nvec.tolist(), space.start.tolist()
             return {"type": "MultiDiscrete", "nvec": nvec, "start": start, "dtype": str(space.dtype)}
         case spaces.MultiBinary():
             return {"type": "MultiBinary", "n": np.asarray(space.n).tolist()}
         case spaces.Tuple():
-            return {
-                "type": "Tuple",
-                "parts": [space_to_json(part, exact_bounds=exact_bounds) for part in space],
-            }
+            return {"type": "Tuple", "parts": [space_to_json(part, exact_bounds=exact_bounds) for part in space]}
         case spaces.Dict():
             parts = [[key, space_to_json(part, exact_bounds=exact_bounds)] for key, part in space.items()]
             return {"type": "Dict", "parts": parts}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from rlrun.errors import Refusal
 from rlrun.files import write_atomically
 from rlrun.reports.runs import Collection
 from rlrun.sweeps.display import say
@@ -18,12 +19,16 @@ def conclude(sweep: Sweep, jobs: Sequence[Job], swept: Sequence[str]) -> None:
     collection.add([job.folder for job in jobs])
     if all(run.score is None for run in collection.runs):
         return
-    comparison = compare(collection)
+    try:
+        comparison = compare(collection)
+    except Refusal as refusal:  # The jobs are done, and must not be reported as refused.
+        say(f"\n{refusal}")
+        return
     text = tables.as_text(comparison)
     say(f"\n{text}")
     save_artifact(sweep, "comparison.txt", text + "\n")
     save_artifact(sweep, "comparison.csv", tables.as_csv(comparison))
-    save_artifact(sweep, "comparison.png", figure.draw(comparison, "train/return", "png"))
+    save_artifact(sweep, "comparison.png", figure.draw(comparison, comparison.usual_metric, "png"))
 
 
 def save_artifact(sweep: Sweep, name: str, content: str | bytes) -> None:

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from hydra.core.override_parser.types import Glob, Override, Transformer
 
 from rlrun.errors import Refusal
-from rlrun.reports.text import label_of, written
+from rlrun.reports.text import label_of
 from rlrun.run.config.compose import Composer, Composition
 from rlrun.run.config.library import Library
 from rlrun.run.config.overrides import parse_override
-from rlrun.run.config.trees import is_under, lookup
+from rlrun.run.config.trees import is_under, lookup, written
 from rlrun.sweeps.hydra_node import require_plugins, sweeper_params
 
 MAX_JOBS = 10_000

@@ -9,9 +9,9 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from rlrun.errors import Refusal, suggest
+from rlrun.extras import missing_extra
 from rlrun.run.config.library import Library
 from rlrun.run.config.trees import Tree, flatten, lookup
-from rlrun.sweeps.extras import missing_extra
 
 _HYDRAS_SWEEP_DIR = "multirun/${now:%Y-%m-%d}/${now:%H-%M-%S}"
 # By each launcher's class: its name here, and the option of hydra/launcher that chooses it.
@@ -33,7 +33,7 @@ def require_plugins(library: Library, overrides: Sequence[str]) -> None:
     """Say how to install a launcher, where composing would only say that it is no option."""
     for _, option in _LAUNCHERS.values():
         if f"hydra/launcher={option}" in overrides and option not in library.options("hydra/launcher"):
-            raise missing_extra(f"hydra/launcher={option} needs a plug-in", "cluster")
+            raise missing_extra("cluster", f"hydra/launcher={option}")
     for text in overrides:
         if text.startswith("hydra/sweeper=") and text != "hydra/sweeper=basic":
             raise Refusal(f"{text}: rlrun uses no sweeper plug-ins. For a search, see `rlrun tune --help`.")

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from rlrun.errors import Refusal
+from rlrun.extras import require_extra
 from rlrun.run.cores import available_cores
-from rlrun.sweeps.extras import require_submitit
 from rlrun.sweeps.job import Job
 from rlrun.sweeps.sweep import Sweep
 from rlrun.sweeps.worker import JobProcess, preload
@@ -58,7 +58,7 @@ def choose_launcher(sweep: Sweep, job_count: int, threads: int | str) -> Launche
     # Hydra's joblib launcher means processes on this machine too, but in its pool one killed job ends them all.
     if choice.name in ("basic", "joblib"):
         return ThisMachine(capacity)
-    require_submitit()
+    require_extra("cluster", "This sweep's launcher")
     from rlrun.sweeps.cluster import Cluster
 
     return Cluster(sweep, capacity)

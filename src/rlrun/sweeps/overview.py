@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from textwrap import indent
 
-from rlrun.reports.text import number, table, written
-from rlrun.run.config.trees import flatten, is_under
+from rlrun.reports.text import number, table
+from rlrun.run.config.trees import flatten, is_under, written
 from rlrun.run.folder import score_of
 from rlrun.sweeps.grid import Point
 from rlrun.sweeps.job import Job

@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from rlrun.errors import Refusal
+from rlrun.extras import require_extra
 from rlrun.run.config.compose import Composer
 from rlrun.run.config.trees import is_under
 from rlrun.run.process import import_from
 from rlrun.run.tracking import resolve_address
-from rlrun.sweeps.extras import require_optuna
 from rlrun.sweeps.grid import SHARED_KEYS, key_of
 from rlrun.sweeps.hydra_node import LauncherChoice, launcher_of, launcher_option, require_plugins
 from rlrun.sweeps.multirun import resume_multirun
@@ -25,7 +25,7 @@ def resume_sweep(path: Path, overrides: Sequence[str], cwd: Path) -> int:
     rest = [text for text in overrides if text not in own]
     sweep = _changed(sweep, own, cwd) if own else sweep
     if sweep.kind == "search":
-        require_optuna()
+        require_extra("tune", "A search")
         from rlrun.sweeps.search import resume_search
 
         return resume_search(sweep, work, rest)

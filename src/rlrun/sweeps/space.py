@@ -11,11 +11,10 @@ from omegaconf import OmegaConf
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
 from rlrun.errors import Refusal, suggest
-from rlrun.reports.text import written
 from rlrun.run.config.compose import Composer
 from rlrun.run.config.library import Library
 from rlrun.run.config.overrides import parse_override
-from rlrun.run.config.trees import flatten, is_under
+from rlrun.run.config.trees import flatten, is_under, written
 from rlrun.run.config.yaml_files import parse, read_text
 from rlrun.sweeps.grid import MAX_JOBS, SHARED_KEYS, key_of, options_of
 from rlrun.sweeps.hydra_node import require_plugins, sweeper_params

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from rlrun.errors import Refusal
-from rlrun.files import write_atomically
+from rlrun.files import typed_path, write_atomically
 from rlrun.run.config.compose import Composition
 from rlrun.run.config.trees import Tree, lookup
 from rlrun.run.folder import RunFolder
@@ -40,7 +40,7 @@ class Sweep:
         settings, hydra = composition.settings, composition.hydra
         place = settings.run_dir or sweep_dir_of(hydra) or f"runs/{new_folder_name(kind)}"
         return cls(
-            path=(cwd / os.path.expanduser(place)).resolve(),  # noqa: PTH111 (Path's raises on an unknown user)
+            path=typed_path(place, cwd).resolve(),
             kind=kind,
             name=name,
             experiment=settings.tracking.experiment,

@@ -11,7 +11,7 @@ import traceback
 from dataclasses import replace
 from types import FrameType
 
-from rlrun.errors import Refusal, RunFailure
+from rlrun.errors import Refusal, RunFailure, how_it_died
 from rlrun.run.cores import CORES_VARIABLE
 from rlrun.run.launch import launch
 from rlrun.sweeps.job import Job
@@ -52,7 +52,7 @@ class JobProcess:
         if was_told_to_stop and state == "running":
             self.job.folder.correct_stale_status()
         elif not (was_told_to_stop or state == "failed" or self.job.is_done()):
-            self.job.record_failure(f"Its process {_how_it_died(status)}. Its output is in {self.job.file('log')}.")
+            self.job.record_failure(f"Its process {how_it_died(status)}. Its output is in {self.job.file('log')}.")
         return True
 
     def stop(self) -> None:
@@ -62,13 +62,6 @@ class JobProcess:
     def kill(self) -> None:
         self._process.kill()
         self._process.join()
-
-
-def _how_it_died(status: int) -> str:
-    if status >= 0:
-        return f"exited with status {status} before the run had ended"
-    hint = ", as happens when memory runs out" if status == -signal.SIGKILL else ""
-    return f"was killed by signal {-status} ({signal.strsignal(-status)}){hint}"
 
 
 def _work(job: Job, cores: int | None) -> None:

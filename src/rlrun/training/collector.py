@@ -56,7 +56,10 @@ class Collector:
             for key, entry in obs.items():
                 entry[t] = current[key]
             carry[t] = actor.carry
-            action[t], recorded = actor(current, noise[t]) if self.steps >= random_steps else (self._any(current), {})
+            if self.steps >= random_steps:
+                action[t], recorded = actor(current, noise[t])
+            else:
+                action[t], recorded = envs.action_spec.random(count, current.get(ACTION_MASK), self.rng), {}
             for name, extra in recorded.items():
                 if name not in extras:
                     extras[name] = np.zeros((length, *extra.shape), extra.dtype)
@@ -64,12 +67,7 @@ class Collector:
             step = envs.step(action[t])
             self.steps += count
             self._check(step)
-            current, reward[t], terminated[t], truncated[t] = (
-                step.obs,
-                step.reward,
-                step.terminated,
-                step.truncated,
-            )
+            current, reward[t], terminated[t], truncated[t] = (step.obs, step.reward, step.terminated, step.truncated)
             for env, last in step.last_obs.items():
                 endings.append((t, env, {key: entry.copy() for key, entry in last.items()}, actor.carry[env].copy()))
                 actor.carry[env] = 0
@@ -92,15 +90,6 @@ class Collector:
             truncated=torch.from_numpy(truncated),
         )
         return rollout, episodes
-
-    def _any(self, obs: Observation) -> np.ndarray:
-        """A uniformly random action for each env, among those allowed."""
-        actions, count = self.envs.action_spec, self.envs.num_envs
-        if actions.kind == "continuous":
-            return self.rng.uniform(-1, 1, (count, actions.size))
-        scores = self.rng.random((count, sum(actions.choices))) + obs.get(ACTION_MASK, 0)
-        choices = [part.argmax(1) for part in np.split(scores, np.cumsum(actions.choices[:-1], dtype=int), axis=1)]
-        return np.stack(choices, 1).reshape(count, *actions.shape)
 
     def _stack(self, endings: list[tuple[int, int, Observation, np.ndarray]]) -> Endings:
         def stacked(rows: list[np.ndarray], like: np.ndarray) -> torch.Tensor:

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from typing import Literal
 
 from rlrun.errors import RunFailure
-from rlrun.interfaces import Learner, Metrics, Mode, State
+from rlrun.interfaces import Learner, Metrics, State
 from rlrun.settings.run import RunSettings
 from rlrun.training.callbacks import Callback
 from rlrun.training.checkpoints import Checkpoints
 from rlrun.training.collector import Collector
 from rlrun.training.evaluator import EpisodeSet, Judge, Result
 from rlrun.training.global_rng import global_rng_state, set_global_rng_state
+from rlrun.training.scoring import Scoring
 from rlrun.training.tally import Tally
-from rlrun.training.weights import borrowed_weights, copy_weights
 
 Status = Literal["running", "finished", "stopped", "interrupted", "failed"]
 
@@ -44,7 +44,7 @@ class Trainer:
         self.callbacks = list(callbacks)
         self.status: Status = "running"
         self.tally = Tally()
-        self.best: State | None = None  # its step, weights, and score on the selection episodes
+        self.scoring = Scoring(settings.eval, evaluator, algorithm.policy, self._poll)
         self.reports: dict[str, Result] = {}  # of the last and the best policy, once the run has ended
         self._hook: str | None = None  # the one that callbacks are being told of
         self._evaluated_at = 0
@@ -137,7 +137,7 @@ class Trainer:
         if self._crossed(settings.log.every, self.tally.row_step):
             self._write_row()
         if settings.eval.episodes and self._crossed(settings.eval.every, self._evaluated_at):
-            self._publish(self._compete(), "selection")
+            self._publish(self.scoring.compete(self.step), "selection")
             self._evaluated_at = self.step
         minutes = (time.monotonic() - self._saved_time) / 60
         overdue = minutes >= (settings.checkpoint.minutes or math.inf)
@@ -152,27 +152,8 @@ class Trainer:
         schedules = {f"schedule/{name}": value for name, value in self._schedules.items()}
         self._tell("on_log", self.tally.close_row(self.step) | schedules)
 
-    def _evaluate(self, episode_set: EpisodeSet, greedy: bool | None = None) -> Result:
-        mode: Mode = "greedy" if (self.settings.eval.greedy if greedy is None else greedy) else "sample"
-        return self.evaluator.evaluate(episode_set, mode, self._poll)
-
-    def _compete(self) -> Result:
-        """Score the current policy on the selection episodes, and keep it if it is the best so far."""
-        if self.best is not None and self.best["score"] is None:
-            with borrowed_weights(self.algorithm.policy, self.best["weights"]):
-                self.best["score"] = self._evaluate("selection").score
-        evaluation = self._evaluate("selection")
-        if self.best is None or evaluation.score >= self.best["score"]:
-            self.best = self._snapshot() | {"score": evaluation.score}
-        return evaluation
-
     def _publish(self, evaluation: Result, episode_set: EpisodeSet) -> None:
-        row = evaluation.metrics()
-        if self.settings.eval.both:
-            other = self._evaluate(episode_set, greedy=not self.settings.eval.greedy)
-            greedy, exploring = (evaluation, other) if self.settings.eval.greedy else (other, evaluation)
-            row |= {"eval/return_greedy": greedy.score, "eval/return_exploring": exploring.score}
-        self._tell("on_log", row)
+        self._tell("on_log", self.scoring.row(evaluation, episode_set))
         self._tell("on_evaluation", evaluation)
 
     def _close(self) -> None:
@@ -180,18 +161,12 @@ class Trainer:
             self._write_row()
         if not self.settings.eval.episodes:
             return
-        if self.best is not None:
-            self._compete()
+        if self.scoring.best is not None:
+            self.scoring.compete(self.step)
             self._save_policies()
-        self.reports["last"] = self.reports["best"] = self._evaluate("report")
-        if self.best is not None and self.best["step"] != self.step:
-            with borrowed_weights(self.algorithm.policy, self.best["weights"]):
-                self.reports["best"] = self._evaluate("report")
+        self.reports = self.scoring.reports(self.step)
         if self._evaluated_at != self.step:
             self._publish(self.reports["last"], "report")
-
-    def _snapshot(self) -> State:
-        return {"step": self.step, "weights": copy_weights(self.algorithm.policy)}
 
     def _save(self) -> None:
         started = time.monotonic()
@@ -205,9 +180,9 @@ class Trainer:
         self._tell("on_checkpoint")
 
     def _save_policies(self) -> None:
-        last, spaces = self._snapshot(), {"spaces": self.spaces()}
+        last, spaces = self.scoring.snapshot(self.step), {"spaces": self.spaces()}
         self.checkpoints.save_policy("last", last | spaces)
-        self.checkpoints.save_policy("best", (self.best or last) | spaces)
+        self.checkpoints.save_policy("best", (self.scoring.best or last) | spaces)
 
     def spaces(self) -> State:
         envs = self.collector.envs
@@ -242,8 +217,7 @@ class Trainer:
             "callbacks": {name: callback.state_dict() for name, callback in self._callbacks_by_name().items()},
             "global_rng": global_rng_state(),
             "spaces": self.spaces(),
-            "best": self.best,
-            "selection": self._selection_rules(),
+            **self.scoring.state_dict(),
             "evaluated_at": self._evaluated_at,
         }
 
@@ -256,10 +230,6 @@ class Trainer:
                 callback.load_state_dict(state["callbacks"][name])
         not_restored = self.collector.load_state_dict(state["collector"])
         set_global_rng_state(state["global_rng"])
-        self.best, self._evaluated_at, self._saved_at = state["best"], state["evaluated_at"], self.step
-        if self.best is not None and state["selection"] != self._selection_rules():
-            self.best["score"] = None  # It is scored again under the new rules before anything competes with it.
+        self.scoring.load_state_dict(state)
+        self._evaluated_at, self._saved_at = state["evaluated_at"], self.step
         return not_restored
-
-    def _selection_rules(self) -> State:
-        return self.settings.eval.model_dump(include={"episodes", "max_steps", "greedy"})

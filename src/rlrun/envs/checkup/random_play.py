@@ -48,14 +48,6 @@ class _Fault(Exception):
     pass
 
 
-def random_action(spec: ActionSpec, mask: np.ndarray | None, rng: np.random.Generator) -> np.ndarray:
-    """One action in the policy's form."""
-    if spec.kind == "continuous":
-        return rng.uniform(-1, 1, spec.shape).astype(spec.dtype)
-    lots = rng.random(sum(spec.choices)) + (0 if mask is None else mask)
-    return np.reshape([part.argmax() for part in np.split(lots, np.cumsum(spec.choices)[:-1])], spec.shape)
-
-
 class RandomPlayer:
     def __init__(self, env: gym.Env, observations: ObservationSpec, actions: ActionSpec, seed: int) -> None:
         self._env, self._observations, self._actions, self._seed = env, observations, actions, seed
@@ -81,7 +73,7 @@ class RandomPlayer:
         while ending == "cut" and length < cap and (not length or time.monotonic() < deadline):
             mask = obs.get(ACTION_MASK)
             play.without_actions += mask is not None and not mask.any()
-            raw, reward, terminated, truncated, info = self._step(random_action(self._actions, mask, self._rng))
+            raw, reward, terminated, truncated, info = self._step(self._actions.random(1, mask, self._rng)[0])
             play.observe("reward", reward := np.array(reward, np.float64).reshape(()))
             obs, score, length = self._see(raw), score + reward.item(), length + 1
             if terminated or truncated:

@@ -7,7 +7,6 @@ import numpy as np
 
 from rlrun.envs import make_envs
 from rlrun.envs.base import Envs, NotRestorable
-from rlrun.envs.checkup.random_play import random_action
 from rlrun.envs.player import RESEED_AFTER
 from rlrun.seeding import derive_seed, generator
 from rlrun.settings.env import EnvSettings
@@ -59,8 +58,7 @@ def _play(envs: Envs, obs: Observation, steps: int, seed: int) -> tuple[list[obj
     """All that the env answered, in a form that compares, and its last observation."""
     rng, trace = generator(seed, "check", "actions"), list[object]()
     for _ in range(steps):
-        mask = obs[ACTION_MASK][0] if ACTION_MASK in obs else None
-        obs, reward, terminated, truncated, *_ = envs.step(random_action(envs.action_spec, mask, rng)[None])
+        obs, reward, terminated, truncated, *_ = envs.step(envs.action_spec.random(1, obs.get(ACTION_MASK), rng))
         trace.append((_digest(obs), reward.tobytes(), terminated.item(), truncated.item()))
     return trace, obs
 

@@ -51,11 +51,7 @@ class Composer:
             return None if value is None else str(value)
 
         groups["env"] = env_values(self.library, selection, final("env.id"))
-        names = [
-            final("env.game") or groups["env"].get("game"),
-            groups["env"]["name"],
-            groups["env"]["family"],
-        ]
+        names = [final("env.game") or groups["env"].get("game"), groups["env"]["name"], groups["env"]["family"]]
         preset = preset_name(self.library, str(final("preset")), str(final("algo.name")), names)
         tuned, notes = preset_values(self.library, self.config_name, preset, selection)
 

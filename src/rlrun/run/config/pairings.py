@@ -5,6 +5,7 @@ from operator import attrgetter
 
 from rlrun.errors import Refusal
 from rlrun.run import registry
+from rlrun.run.config.trees import written
 from rlrun.settings.algorithm import AlgorithmSettings, Supports
 from rlrun.settings.env import AtariSettings
 from rlrun.settings.model import EncoderSettings
@@ -48,7 +49,7 @@ def check_pairings(settings: RunSettings) -> None:
     if not supports.learns_policy:
         for key in ("eval.both", "log.video", "log.model", "stop.reward"):
             if (value := attrgetter(key)(settings)) is not None and value is not False:
-                raise Refusal(f"{key}={str(value).lower()} needs a policy, and {algo} learns none. Drop it.")
+                raise Refusal(f"{key}={written(value)} needs a policy, and {algo} learns none. Drop it.")
     for role in supports.without_optimizer:
         for key, value in getattr(settings.optimizer, role).items():
             raise Refusal(

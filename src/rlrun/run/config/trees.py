@@ -1,5 +1,6 @@
 """Configs as nested dicts, addressed by dotted keys."""
 
+import json
 from typing import Any
 
 Tree = dict[str, Any]
@@ -49,3 +50,8 @@ def differences(before: Tree, after: Tree) -> dict[str, tuple[Any, Any]]:
 
 def is_under(key: str, prefixes: tuple[str, ...]) -> bool:
     return any(key == prefix or key.startswith(f"{prefix}.") for prefix in prefixes)
+
+
+def written(value: Any) -> str:
+    """A setting's value, much as it is typed on the command line."""
+    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"), ensure_ascii=False)

@@ -7,6 +7,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from rlrun.errors import Refusal
+from rlrun.files import typed_path
 
 OFF = "none"
 DEFAULT_STORE = "mlflow.db"
@@ -103,7 +104,7 @@ def _parse(uri: str, cwd: Path) -> Address:
 
 
 def _parse_file(name: str, cwd: Path) -> Address:
-    file = cwd / os.path.expanduser(name)  # noqa: PTH111 (Path.expanduser raises on an unknown "~user")
+    file = typed_path(name, cwd)
     if name == ":memory:":
         raise ValueError("a store in memory would be lost")
     if re.search(r"\?\w+=", file.name):

@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from rlrun.run.config.trees import flatten
 from rlrun.run.tracking.address import Address, without_credentials
 from rlrun.run.tracking.names import MAX_VALUE_LENGTH, valid_key
 
@@ -38,7 +39,7 @@ def run_name(config: dict[str, Any]) -> str:
 
 
 def params_of(config: dict[str, Any]) -> dict[str, str]:
-    params = _flatten(config)
+    params = {key: str(value) for key, value in flatten(config).items() if value != {}}
     if "tracking.uri" in params:
         params["tracking.uri"] = without_credentials(params["tracking.uri"])
     return _acceptable(params)
@@ -66,6 +67,12 @@ def folder_tags(folder: Path, address: Address) -> dict[str, str]:
     return tags
 
 
+def folders_in(tags: dict[str, str], address: Address) -> list[Path]:
+    """Where a run with these tags may be. A project copied with its store must find the copy first."""
+    beside = [address.file.parent / tags[RELATIVE_FOLDER_TAG]] if address.file and RELATIVE_FOLDER_TAG in tags else []
+    return [*beside, Path(tags[FOLDER_TAG])]
+
+
 def changed_param_tags(params: dict[str, str], logged: dict[str, str], tags: dict[str, str]) -> dict[str, str]:
     """A param can never change, so the value that a resume gave it becomes a tag."""
     return {
@@ -73,16 +80,6 @@ def changed_param_tags(params: dict[str, str], logged: dict[str, str], tags: dic
         for key, value in params.items()
         if (tag := valid_key(f"resumed.{key}")) in tags or logged.get(key, value) != value
     }
-
-
-def _flatten(config: dict[str, Any], prefix: str = "") -> dict[str, str]:
-    flat: dict[str, str] = {}
-    for key, value in config.items():
-        if isinstance(value, dict):
-            flat |= _flatten(value, f"{prefix}{key}.")
-        else:
-            flat[f"{prefix}{key}"] = str(value)
-    return flat
 
 
 def _acceptable(entries: dict[str, Any]) -> dict[str, str]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from rlrun.errors import Refusal, suggest
 from rlrun.run.folder import RunFolder
 from rlrun.run.tracking.address import Address, without_credentials
-from rlrun.run.tracking.description import FOLDER_TAG, NAME_TAG, RELATIVE_FOLDER_TAG, TOKEN_TAG
+from rlrun.run.tracking.description import FOLDER_TAG, NAME_TAG, TOKEN_TAG, folders_in
 from rlrun.run.tracking.local_store import is_store
 from rlrun.run.tracking.record import read_record
 from rlrun.run.tracking.store import Store
@@ -34,10 +34,7 @@ def folders_of_experiment(name: str, address: Address | None) -> list[RunFolder]
 
 
 def _folder_of(tags: Tags, address: Address) -> RunFolder:
-    candidates = [Path(tags[FOLDER_TAG])]
-    if address.file and RELATIVE_FOLDER_TAG in tags:
-        candidates.insert(0, address.file.parent / tags[RELATIVE_FOLDER_TAG])
-    for path in candidates:
+    for path in folders_in(tags, address):
         # Another run may since have taken the folder's name.
         if (record := read_record(path)) and record.token == tags.get(TOKEN_TAG):
             return RunFolder(path.resolve())

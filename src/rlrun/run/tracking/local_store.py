@@ -11,6 +11,8 @@ from urllib.parse import unquote
 
 from filelock import FileLock
 
+from rlrun.files import cache_folder
+
 ARTIFACTS = "mlruns"
 # Only locations of this form are ours to repair; other tools may share the store.
 _OWN_LOCATION = re.compile(rf"file://(?P<path>.*/{ARTIFACTS}/(?P<name>rlrun-\w+))")
@@ -35,7 +37,7 @@ def create_store(file: Path) -> None:
 
     if _exists(file):
         return
-    template = _cache_folder() / f"empty-mlflow-{VERSION}.db"
+    template = cache_folder() / f"empty-mlflow-{VERSION}.db"
     with suppress(OSError):  # A cache that cannot be written only costs time.
         _create_once(template, copy_of=None)
     _create_once(file, copy_of=template)
@@ -53,8 +55,7 @@ def repair_artifact_paths(file: Path) -> None:
             if old == beside.as_uri() or left_behind:
                 continue
             database.execute(
-                "UPDATE experiments SET artifact_location = ? WHERE experiment_id = ?",
-                (beside.as_uri(), experiment_id),
+                "UPDATE experiments SET artifact_location = ? WHERE experiment_id = ?", (beside.as_uri(), experiment_id)
             )
             database.execute(
                 "UPDATE runs SET artifact_uri = replace(artifact_uri, ?, ?) WHERE experiment_id = ?",
@@ -116,12 +117,6 @@ def _is_sound(file: Path) -> bool:
             return _exists(file) and database.execute("PRAGMA quick_check").fetchone() == ("ok",)
     except sqlite3.Error:
         return False
-
-
-def _cache_folder() -> Path:
-    if chosen := os.environ.get("RLRUN_CACHE"):
-        return Path(chosen).absolute()
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "rlrun"
 
 
 @contextmanager

@@ -5,9 +5,10 @@ import re
 from pathlib import Path
 
 from rlrun.errors import Refusal
+from rlrun.files import typed_path
 from rlrun.run.folder import RunFolder
 from rlrun.run.tracking.address import OFF, Address, resolve_address, without_credentials
-from rlrun.run.tracking.description import FOLDER_TAG, RELATIVE_FOLDER_TAG, TOKEN_TAG
+from rlrun.run.tracking.description import FOLDER_TAG, TOKEN_TAG, folders_in
 from rlrun.run.tracking.local_store import tags_of_run
 from rlrun.run.tracking.record import Record, read_record
 from rlrun.run.tracking.store import Store
@@ -49,7 +50,7 @@ def is_run_id(reference: str) -> bool:
 
 def find_run(reference: str, cwd: Path, uri: str | None = None) -> RunFolder:
     """The run that a folder or an MLflow run id names. A stale "running" status is corrected on the way."""
-    folder = RunFolder((cwd / os.path.expanduser(reference)).resolve())  # noqa: PTH111 (never raises)
+    folder = RunFolder(typed_path(reference, cwd).resolve())
     if not folder.holds_run():
         if is_run_id(reference):
             folder = _folder_of_run_id(reference, resolve_address(uri, cwd))
@@ -80,10 +81,7 @@ def _folder_of_run_id(run_id: str, address: Address | None) -> RunFolder:
             f"{address.public} has no rlrun run with the id {run_id}. "
             "Name its store in tracking.uri or MLFLOW_TRACKING_URI, or give the run's folder."
         )
-    candidates = [Path(tags[FOLDER_TAG])]
-    if address.file and RELATIVE_FOLDER_TAG in tags:
-        candidates.insert(0, address.file.parent / tags[RELATIVE_FOLDER_TAG])
-    for path in candidates:
+    for path in folders_in(tags, address):
         if holds_sweep(path):
             raise Refusal(f"{run_id} is the sweep in {path.resolve()}, not a run. Give one of its runs.")
         record = read_record(path)

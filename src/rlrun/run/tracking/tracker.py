@@ -11,7 +11,7 @@ from typing import IO
 
 from rlrun.run.folder import RunFolder
 from rlrun.run.tracking.address import Address
-from rlrun.run.tracking.links import record_in_store, run_link
+from rlrun.run.tracking.links import record_in_store
 
 # The mirror gives up on a dead server by itself, so only a mirror that is itself frozen stays silent.
 _SILENCE_SECONDS = 60.0
@@ -47,10 +47,6 @@ class Tracker:
         """None until the MLflow run exists."""
         record = record_in_store(self._folder.path, self._address)
         return record.run_id if record else None
-
-    @property
-    def link(self) -> str | None:
-        return run_link(self._folder.path, self._address)
 
     def finish(self) -> str | None:
         """Wait until all is sent, up to the final summary.json. Returns a warning if it was not."""

@@ -51,9 +51,7 @@ class UiServer:
 
     def _ask(self, endpoint: str, **query: object) -> Any:
         request = urllib.request.Request(
-            f"{self._url}/api/2.0/mlflow/{endpoint}",
-            json.dumps(query).encode(),
-            {"Content-Type": "application/json"},
+            f"{self._url}/api/2.0/mlflow/{endpoint}", json.dumps(query).encode(), {"Content-Type": "application/json"}
         )
         without_proxy = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with without_proxy.open(request, timeout=30) as response:

@@ -1,0 +1,24 @@
+"""The optional packages, by the extra that installs them."""
+
+import os
+from importlib.util import find_spec
+
+from rlrun.errors import Refusal
+
+_MODULES = {
+    "video": ("imageio_ffmpeg",),
+    "onnx": ("onnx", "onnxscript", "onnxruntime"),
+    "tune": ("optuna",),
+    "cluster": ("submitit",),
+}
+
+
+def require_extra(extra: str, asked_by: str) -> None:
+    """Call it before any of the extra's packages is imported."""
+    if not all(map(find_spec, _MODULES[extra])):
+        raise missing_extra(extra, asked_by)
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Otherwise onnxruntime reports its use to Microsoft.
+
+
+def missing_extra(extra: str, asked_by: str) -> Refusal:
+    return Refusal(f'{asked_by} needs the {extra} extra. In the rlrun checkout, run: pip install ".[{extra}]"')

@@ -1,0 +1,57 @@
+"""The losses of `torch.nn.functional`, with their derivatives."""
+
+import torch
+from torch import Tensor
+
+from rlrun.kernels.decompositions.layers import log_sigmoid
+from rlrun.kernels.decompositions.table import decomposes
+
+_NONE, _MEAN, _SUM = range(3)  # ATen's codes for `reduction`
+
+
+def _reduced(loss: Tensor, reduction: int) -> Tensor:
+    return loss if reduction == _NONE else loss.mean() if reduction == _MEAN else loss.sum()
+
+
+def _chained(grad: Tensor, slope: Tensor, reduction: int) -> Tensor:
+    return slope * (grad / slope.numel() if reduction == _MEAN else grad)
+
+
+@decomposes("mse_loss")
+def mse_loss(x: Tensor, target: Tensor, reduction: int = _MEAN) -> Tensor:
+    return _reduced((x - target).square(), reduction)
+
+
+@decomposes("mse_loss_backward")
+def mse_loss_backward(grad: Tensor, x: Tensor, target: Tensor, reduction: int) -> Tensor:
+    return _chained(grad, 2 * (x - target), reduction)
+
+
+@decomposes("huber_loss")
+def huber_loss(x: Tensor, target: Tensor, reduction: int = _MEAN, delta: float = 1.0) -> Tensor:
+    error = (x - target).abs()
+    return _reduced(torch.where(error < delta, 0.5 * error * error, delta * (error - 0.5 * delta)), reduction)
+
+
+@decomposes("huber_loss_backward")
+def huber_loss_backward(grad: Tensor, x: Tensor, target: Tensor, reduction: int, delta: float) -> Tensor:
+    return _chained(grad, (x - target).clamp(-delta, delta), reduction)
+
+
+@decomposes("smooth_l1_loss")
+def smooth_l1_loss(x: Tensor, target: Tensor, reduction: int = _MEAN, beta: float = 1.0) -> Tensor:
+    return huber_loss(x, target, reduction, beta) / beta if beta else _reduced((x - target).abs(), reduction)
+
+
+@decomposes("smooth_l1_loss_backward")
+def smooth_l1_loss_backward(grad: Tensor, x: Tensor, target: Tensor, reduction: int, beta: float) -> Tensor:
+    return _chained(grad, ((x - target) / beta).clamp(-1, 1) if beta else (x - target).sign(), reduction)
+
+
+@decomposes("binary_cross_entropy_with_logits")
+def binary_cross_entropy_with_logits(
+    x: Tensor, target: Tensor, weight: Tensor | None = None, pos_weight: Tensor | None = None, reduction: int = _MEAN
+) -> Tensor:
+    log_p = log_sigmoid(x)[0]
+    loss = (1 - target) * x - (log_p if pos_weight is None else log_p * ((pos_weight - 1) * target + 1))
+    return _reduced(loss if weight is None else loss * weight, reduction)

@@ -1,0 +1,108 @@
+"""Joining, padding and indexing, as copies, gathers and scatters."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from rlrun.kernels.decompositions.table import DECOMPOSITIONS, decomposes
+
+
+@decomposes("cat")
+def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
+    parts = [part for part in tensors if part.shape != (0,)] or [tensors[0]]  # ATen lets these match any shape
+    shape, sizes = list(parts[0].shape), [part.shape[dim] for part in parts]
+    shape[dim] = sum(sizes)
+    dtype = parts[0].dtype
+    for part in parts:
+        dtype = torch.promote_types(dtype, part.dtype)
+    joined = torch.empty(shape, dtype=dtype)
+    for place, part in zip(joined.split_with_sizes(sizes, dim), parts, strict=True):
+        place.copy_(part)
+    return joined
+
+
+@decomposes("stack")
+def stack(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
+    return cat([part.unsqueeze(dim) for part in tensors], dim)
+
+
+@decomposes("repeat")
+def repeat(x: Tensor, repeats: Sequence[int]) -> Tensor:
+    pairs = list(zip(repeats, [1] * (len(repeats) - x.ndim) + list(x.shape), strict=True))
+    spaced = x.reshape([n for _, size in pairs for n in (1, size)])
+    tiled = spaced.expand([n for pair in pairs for n in pair]).clone(memory_format=torch.contiguous_format)
+    return tiled.view([times * size for times, size in pairs])
+
+
+@decomposes("flip")
+def flip(x: Tensor, dims: Sequence[int]) -> Tensor:
+    for dim in dims:
+        x = x.index_select(dim, torch.arange(x.shape[dim] - 1, -1, -1))
+    return x.clone()
+
+
+@decomposes("constant_pad_nd")
+def pad(x: Tensor, widths: Sequence[int], value: float = 0) -> Tensor:
+    for dim, (before, after) in enumerate(zip(widths[::2], widths[1::2], strict=True)):
+        x = x.movedim(-1 - dim, 0)
+        kept = x[max(-before, 0) : len(x) + min(after, 0)]  # a negative width crops
+        head, tail = (x.new_full((max(width, 0), *x.shape[1:]), value) for width in (before, after))
+        x = cat([head, kept, tail]).movedim(0, -1 - dim)
+    return x.clone()
+
+
+@decomposes("select_backward")
+def select_backward(grad: Tensor, shape: Sequence[int], dim: int, index: int) -> Tensor:
+    whole = grad.new_zeros(shape)
+    whole.select(dim, index).copy_(grad)
+    return whole
+
+
+@decomposes("slice_backward")
+def slice_backward(grad: Tensor, shape: Sequence[int], dim: int, start: int, end: int, step: int) -> Tensor:
+    whole = grad.new_zeros(shape)
+    whole.movedim(dim, 0)[start:end:step].copy_(grad.movedim(dim, 0))
+    return whole
+
+
+def _spread(index: Tensor, dim: int, shape: Sequence[int]) -> Tensor:
+    """A list of indices along `dim`, in the form that `gather` and `scatter` take."""
+    sizes = list(shape)
+    sizes[dim] = index.numel()
+    return index.reshape(-1, *[1] * (len(shape) - 1 - dim % len(shape))).expand(sizes).long()
+
+
+@decomposes("index_select")
+def index_select(x: Tensor, dim: int, index: Tensor) -> Tensor:
+    return x.gather(dim, _spread(index, dim, x.shape))
+
+
+@decomposes("index_add_")
+def index_add_(x: Tensor, dim: int, index: Tensor, source: Tensor, alpha: float = 1) -> Tensor:
+    return x.scatter_add_(dim, _spread(index, dim, x.shape), source if alpha == 1 else alpha * source)
+
+
+@decomposes("index_copy_")
+def index_copy_(x: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
+    return x.scatter_(dim, _spread(index, dim, x.shape), source)
+
+
+@decomposes("_index_put_impl_")
+def index_put_(x: Tensor, indices: Any, values: Tensor, accumulate: bool = False, _unsafe: bool = False) -> Any:
+    return torch.ops.aten.index_put_(x, indices, values, accumulate)
+
+
+def one_hot(index: Tensor, num_classes: int = -1) -> Tensor:
+    classes = num_classes if num_classes >= 0 else int(index.max()) + 1
+    return index.new_zeros(*index.shape, classes).scatter_(-1, index[..., None], 1)
+
+
+def _on_a_copy(name: str, x: Tensor, *args: Any, **kwargs: Any) -> Any:
+    return getattr(torch.ops.aten, name + "_")(x.clone(), *args, **kwargs)
+
+
+for _name in ("index_add", "index_copy", "index_put", "scatter", "scatter_add"):
+    DECOMPOSITIONS[_name] = partial(_on_a_copy, _name)

@@ -1,0 +1,36 @@
+"""Matrix products, all as `bmm`."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from rlrun.kernels.decompositions.table import decomposes
+
+
+@decomposes("bmm")
+def bmm(a: Tensor, b: Tensor) -> Any:
+    if a.dtype == torch.float32 and a.shape[2] > 1:
+        return NotImplemented
+    return a * b if a.shape[2] == 1 else (a[..., None] * b[:, None]).sum(2)
+
+
+@decomposes("mm")
+def mm(a: Tensor, b: Tensor) -> Tensor:
+    return torch.bmm(a[None], b[None])[0]
+
+
+@decomposes("mv")
+def mv(matrix: Tensor, vector: Tensor) -> Tensor:
+    return mm(matrix, vector[:, None])[:, 0]
+
+
+@decomposes("dot")
+def dot(a: Tensor, b: Tensor) -> Tensor:
+    return (a * b).sum()
+
+
+@decomposes("addmm", "addmv", "baddbmm")
+def add_product(bias: Tensor, a: Tensor, b: Tensor, beta: float = 1, alpha: float = 1) -> Tensor:
+    product = a @ b if alpha == 1 else alpha * (a @ b)
+    return product if beta == 0 else torch.add(product, bias, alpha=beta)

@@ -1,7 +1,7 @@
 """Times rlrun beside its peers, interleaved, and prints Markdown tables. `make bench` sets the peers up.
 
-Run it on a quiet machine: only ratios taken in one sitting mean anything. Name workloads, `short_run` or
-`long_run` to measure only those.
+Run it on a quiet machine: only ratios taken in one sitting mean anything. Name workloads, `short_run`,
+`long_run` or `frozen_encoder` to measure only those.
 """
 
 import argparse
@@ -23,6 +23,7 @@ from rlrun.run.cores import available_cores
 
 SCRIPTS = Path(__file__).resolve().parent
 RLRUN = str(Path(sys.executable).with_name("rlrun"))
+OTHER_FIGURES = ("short_run", "long_run", "frozen_encoder")
 # Until MLflow's mirror has started up, which happens once in a run however long.
 RLRUN_WARM_UP_SECONDS = 5.0
 
@@ -54,13 +55,14 @@ def watch(command: list[str], cwd: str, **env: str) -> Watched:
         return Watched(output.read(), seconds, peak)
 
 
-def time_rlrun(name: str, seconds: float) -> Timing:
+def time_rlrun(name: str, seconds: float, variant: str = "") -> Timing:
     """By the wall clock, with MLflow on and evaluation off."""
     workload = WORKLOADS[name]
     limits = f"steps=1G stop.minutes={(RLRUN_WARM_UP_SECONDS + seconds) / 60} eval.episodes=0"
     # The default is a row every 2048 steps; slow workloads need more to be timed by.
     rows_every = 2048 if "cartpole" in name or "ppo" in name else 128
-    overrides = f"preset=none {workload.overrides} {limits} log.every={1024 if name == 'ppo_breakout' else rows_every}"
+    rows_every = 1024 if name == "ppo_breakout" else rows_every
+    overrides = f"preset=none {workload.overrides} {variant} {limits} log.every={rows_every}"
     with tempfile.TemporaryDirectory() as folder:
         watched = watch([RLRUN, *overrides.split(), "run_dir=run"], folder)
         rows = [json.loads(line) for line in Path(folder, "run/metrics.jsonl").read_text().splitlines()]
@@ -133,14 +135,27 @@ def long_run() -> None:
         print(f"| {name} | {steps:,} | {' | '.join(peaks)} |", flush=True)
 
 
+def frozen_encoder(rounds: int, seconds: float) -> None:
+    """PPO on Pong's pixels and on their latents. The VAE barely trains, as its weights do not change the time."""
+    with tempfile.TemporaryDirectory() as folder:
+        watch(
+            [RLRUN, "algo=vae", "env=pong", "steps=1100", "eval.episodes=0", "tracking.uri=none", "run_dir=vae"], folder
+        )
+        variants = "env=pong", f"env=pong model=encoder model.source={folder}/vae"
+        timings = [[time_rlrun("ppo_breakout", seconds, variant) for variant in variants] for _ in range(rounds)]
+    pixels, latents = map(list, zip(*timings, strict=True))
+    speeds = [f"{statistics.median(timing.speed for timing in side):,.0f}" for side in (pixels, latents)]
+    print(f"\nPPO on Pong: {speeds[0]} steps/s on pixels, {speeds[1]} on a frozen encoder: {ratios(latents, pixels)}.")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=[*WORKLOADS, "short_run", "long_run"])
+    parser.add_argument("names", nargs="*", default=[*WORKLOADS, *OTHER_FIGURES])
     parser.add_argument("--peers", required=True, help="the python of the peers' venv")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=6.0, help="how long each steady state is timed")
     options = parser.parse_args()
-    if unknown := set(options.names) - {*WORKLOADS, "short_run", "long_run"}:
+    if unknown := set(options.names) - {*WORKLOADS, *OTHER_FIGURES}:
         parser.error(f"no such workload: {', '.join(unknown)}")
     python = str(Path(options.peers).absolute())
     if names := [name for name in options.names if name in WORKLOADS]:
@@ -149,6 +164,8 @@ def main() -> None:
         short_run(python)
     if "long_run" in options.names:
         long_run()
+    if "frozen_encoder" in options.names:
+        frozen_encoder(options.rounds, options.seconds)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from every_algorithm import CASES
+from every_algorithm import CASES, quick
 
 import rlrun
 
@@ -23,6 +23,15 @@ def test_every_algorithm_trains_and_resumes_on_cuda_and_loads_on_the_cpu(train, 
     assert resumed.summary["weights_sha256"] == unbroken.summary["weights_sha256"]
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     assert next(rlrun.load(resumed.run_dir).network.parameters()).device.type == "cpu"
+
+
+@pytest.mark.parametrize("frozen", [True, False])
+def test_an_agent_trains_on_an_encoder_on_cuda(train, frozen):
+    train(f"{CASES['vae-discrete']} device=cuda run_dir=vae")
+    run = train(
+        f"{quick('dqn', 'discrete', pixels=True)} model=encoder model.source=vae model.frozen={frozen} device=cuda"
+    )
+    assert run.summary["updates"] > 0
 
 
 def test_auto_picks_the_gpu_for_images(train):

@@ -282,6 +282,21 @@ class Dot(Tiny):
         return board.repeat(4, 0).repeat(4, 1)
 
 
+class NeverUp(gym.ObservationWrapper):
+    """Masks the dot's first action, and fails if it is taken."""
+
+    def __init__(self, env):
+        super().__init__(env)
+        self.observation_space = gym.spaces.Dict(place=env.observation_space, action_mask=gym.spaces.MultiBinary(4))
+
+    def observation(self, place):
+        return {"place": place, "action_mask": np.array([0, 1, 1, 1], np.int8)}
+
+    def step(self, action):
+        assert action != 0
+        return super().step(action)
+
+
 def scaled_cartpole():
     """CartPole with observations times 100 plus 1000: hard to learn without normalisation."""
     space = Box(-np.inf, np.inf, (4,), np.float32)

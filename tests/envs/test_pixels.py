@@ -27,6 +27,21 @@ def test_any_env_that_draws_becomes_a_pixel_env(overrides, shape):
     assert image.shape == shape and image.dtype == np.uint8 and image[-1].std() > 0
 
 
+@pytest.mark.slow
+def test_a_mujoco_env_still_draws_once_another_has_closed():
+    overrides = "env=InvertedPendulum-v5 env.pixels=16 env.kwargs.width=32 env.kwargs.height=32"
+    with closing(make_envs(Composer().compose(overrides.split()).settings.env, num_envs=1)) as envs:
+        others = first_image(overrides)
+        np.testing.assert_array_equal(envs.reset({0: 0})["image"][0], others)
+    assert others.max() > 50
+
+
+def test_an_action_mask_stays_beside_the_pixels(train):
+    masked = "env=tiny_envs:Dot-v0 env.wrappers=[tiny_envs.NeverUp] env.pixels=6 steps=64 model.hidden=[8]"
+    train(f"algo=vae {masked} algo.learning_starts=0 run_dir=vae")  # The env fails on a masked action.
+    assert train(f"{masked} model=encoder model.source=vae algo.rollout_steps=32").summary["updates"] > 0
+
+
 def test_scaling_keeps_what_was_drawn():
     image = first_image("env=tiny_envs:Dot-v0 env.pixels=6")
     assert np.argwhere(image[1]).tolist() == [[2, 3]] and sorted(image[image > 0]) == [255, 255]

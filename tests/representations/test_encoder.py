@@ -2,12 +2,14 @@ import shutil
 
 import pytest
 import torch
+from commands import command
 from deploy.exported import assert_same_actions, export
 from every_algorithm import POLICY_CASES, quick
 
 import rlrun
 from rlrun.errors import Refusal
 from rlrun.models.encoder import Encoder
+from rlrun.run.folder import RunFolder
 from rlrun.training.checkpoints import Checkpoints
 
 ON_VAE = "model=encoder model.source=vae"
@@ -74,7 +76,10 @@ def test_vectors_beside_the_image_reach_the_agent(train, frozen):
 @pytest.mark.parametrize(
     ("overrides", "said"),
     [
-        ("env.pixels=12", r"env.pixels=6, not 12; its images have the shape \[3, 6, 6\], not \[3, 12, 12\]"),
+        (
+            "env.pixels=12",
+            r"env.pixels=\[6,6\], not \[12,12\]; its images have the shape \[3, 6, 6\], not \[3, 12, 12\]",
+        ),
         ("env.frame_stack=2", "env.frame_stack=1, not 2"),
         ("env.grayscale=true env.frame_stack=3", "env.frame_stack=1, not 3; it has env.grayscale=false, not true"),
         ("env.wrappers=[gymnasium.wrappers.RecordEpisodeStatistics]", r"env.wrappers=\[\], not"),
@@ -88,6 +93,26 @@ def test_a_source_that_does_not_fit_is_refused_with_the_difference(train, source
     with pytest.raises(Refusal, match=said):
         train(f"{PPO} {overrides} run_dir=run")
     assert not (project / "run").exists()
+
+
+def test_the_same_size_written_another_way_fits(train, source):
+    assert train(f"{PPO} env.pixels=[6,6] env.channels=last steps=32").summary["status"] == "finished"
+
+
+def test_a_source_that_has_learned_nothing_is_refused(train):
+    train(f"{quick('vae', 'discrete')} steps=8 run_dir=vae")
+    with pytest.raises(Refusal, match="had learned nothing"):
+        train(PPO)
+
+
+def test_a_sweep_refuses_a_source_that_does_not_fit_or_still_trains_before_any_job(source, project):
+    sweep = f"-m {PPO} seed=1,2 tracking.uri=none run_dir=sweep"
+    assert "env.frame_stack=1, not 2" in command(f"{sweep} env.frame_stack=2", expect=2).stderr
+    folder = RunFolder(source)
+    folder.write_summary(folder.read_summary() | {"status": "running"})
+    with folder.locked():
+        assert "is still training" in command(sweep, expect=2).stderr
+    assert not (project / "sweep").exists()
 
 
 def test_a_run_of_another_algorithm_is_no_source(train, source):

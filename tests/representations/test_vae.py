@@ -48,9 +48,9 @@ def test_each_loss_is_made_of_the_logged_error_and_kl(train, loss, penalty):
 
 
 def test_the_blank_frames_before_a_game_repeat_its_first():
-    stacks = torch.tensor([[0, 0, 0, 0, 5, 0], [0, 0, 3, 4, 5, 6], [1, 2, 3, 4, 5, 6]], dtype=torch.uint8)
+    stacks = torch.tensor([[0, 0, 0, 0, 5, 0], [0, 0, 3, 4, 5, 6], [1, 2, 0, 0, 5, 6]], dtype=torch.uint8)
     filled = without_padding(stacks[..., None, None], frames=3).flatten(1)
-    assert filled.tolist() == [[5, 0, 5, 0, 5, 0], [3, 4, 3, 4, 5, 6], [1, 2, 3, 4, 5, 6]]
+    assert filled.tolist() == [[5, 0, 5, 0, 5, 0], [3, 4, 3, 4, 5, 6], [1, 2, 0, 0, 5, 6]]
 
 
 def autoencoder(shape, convs, batch_norm):

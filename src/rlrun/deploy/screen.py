@@ -9,6 +9,7 @@ import numpy as np
 
 from rlrun.envs import make_env
 from rlrun.envs.pixels import allow_drawing_without_display, as_rgb_bytes, cannot_draw, has_display
+from rlrun.envs.quirks import render
 from rlrun.errors import Refusal
 from rlrun.settings.env import EnvSettings
 
@@ -34,7 +35,7 @@ class Screen:
         return self.env.metadata.get("render_fps") or _USUAL_FRAMES_A_SECOND
 
     def picture(self) -> np.ndarray:
-        return as_rgb_bytes(self.env.render())
+        return as_rgb_bytes(render(self.env))
 
     def was_closed(self) -> bool:
         """Whether the user clicked the window away, which Gymnasium's own envs ignore."""

@@ -2,15 +2,19 @@
 
 import os
 import sys
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from PIL import Image
 
+from rlrun.envs.quirks import render
 from rlrun.errors import Refusal
 from rlrun.extras import missing_extra
 from rlrun.settings.env import EnvSettings
+from rlrun.spaces.leaves import ACTION_MASK, walk
 
 
 def has_display() -> bool:
@@ -46,14 +50,23 @@ def cannot_draw(settings: EnvSettings, asked_by: str, error: BaseException) -> R
 
 
 class Pixels(gym.ObservationWrapper):
-    """Observes what the env draws, scaled to [height, width, 3 or 1]."""
+    """Observes what the env draws, scaled to [height, width, 3 or 1]: alone, or beside the env's action mask."""
 
     def __init__(self, env: gym.Env, height: int, width: int, grayscale: bool) -> None:
         super().__init__(env)
         self._size, self._grayscale = (width, height), grayscale
         self.observation_space = gym.spaces.Box(0, 255, (height, width, 1 if grayscale else 3), np.uint8)
+        self._mask_path: tuple[str | int, ...] = ()
+        for path, part in walk(env.observation_space):
+            if path[-1:] == (ACTION_MASK,):
+                self._mask_path = path
+                self.observation_space = gym.spaces.Dict({"pixels": self.observation_space, ACTION_MASK: part})
+                break
 
-    def observation(self, observation: Any) -> np.ndarray:
+    def observation(self, observation: Any) -> Any:
         # Averaging over areas keeps thin lines, which picking the nearest pixel would drop.
-        picture = Image.fromarray(as_rgb_bytes(self.env.render())).resize(self._size, Image.Resampling.BOX)
-        return np.atleast_3d(np.array(picture.convert("L") if self._grayscale else picture))
+        picture = Image.fromarray(as_rgb_bytes(render(self.env))).resize(self._size, Image.Resampling.BOX)
+        pixels = np.atleast_3d(np.array(picture.convert("L") if self._grayscale else picture))
+        if not self._mask_path:
+            return pixels
+        return {"pixels": pixels, ACTION_MASK: reduce(getitem, self._mask_path, observation)}

@@ -25,6 +25,14 @@ def _log_mujoco_warning(message: str) -> None:
     logger.log(logging.DEBUG if "deprecat" in message.lower() else logging.WARNING, "MuJoCo: %s", message)
 
 
+def render(env: gym.Env) -> Any:
+    """MuJoCo draws in whichever GL context was made last, and silently draws black once that one is closed."""
+    viewer = getattr(getattr(env.unwrapped, "mujoco_renderer", None), "viewer", None)
+    if hasattr(viewer, "make_context_current"):
+        viewer.make_context_current()  # type: ignore[union-attr]
+    return env.render()
+
+
 def forgetter(env: gym.Env) -> Callable[[Any], None] | None:
     """For an env whose games depend on earlier ones, what to call on `env.unwrapped` before each reset."""
     for ancestor in type(env.unwrapped).__mro__:

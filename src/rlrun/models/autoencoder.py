@@ -120,9 +120,11 @@ class Autoencoder(Policy):
     @torch.no_grad()
     def note(self, frames: Tensor, mean: Tensor) -> None:
         """Add frames [N, ...] to the mean frame, and their latents [N, latent_size] to those for `model.normalize`."""
-        self.mean_frame.lerp_(frames.mean(0), len(frames) / self.frames_seen.add_(len(frames)))
-        self.latent_mean.lerp_(mean.mean(0), _STATISTICS_MOMENTUM)
-        self.latent_variance.lerp_(mean.var(0), _STATISTICS_MOMENTUM)
+        share = len(frames) / self.frames_seen.add_(len(frames))
+        self.mean_frame.lerp_(frames.mean(0), share)
+        # The latents change as the encoder learns, so old ones must fade.
+        self.latent_mean.lerp_(mean.mean(0), share.clamp(min=_STATISTICS_MOMENTUM))
+        self.latent_variance.lerp_(mean.var(0), share.clamp(min=_STATISTICS_MOMENTUM))
 
     @torch.no_grad()
     def encoder_for_agents(self, normalize: bool) -> Encoder:
@@ -135,7 +137,8 @@ class Autoencoder(Policy):
             target.load_state_dict(without_batch_norm(layers).state_dict())
         plain.mean.load_state_dict(self.encoder.mean.state_dict())
         if normalize:
-            deviation = self.latent_variance.clamp(min=_LEAST_SHARE_OF_VARIANCE * self.latent_variance.max()).sqrt()
+            least = _LEAST_SHARE_OF_VARIANCE * self.latent_variance.max() + 1e-12
+            deviation = self.latent_variance.clamp(min=least).sqrt()
             plain.mean.weight.div_(deviation[:, None])
             plain.mean.bias.sub_(self.latent_mean).div_(deviation)
         return plain

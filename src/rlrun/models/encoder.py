@@ -1,5 +1,7 @@
 """From a picture to a latent state, and `model=encoder`: the torso of an agent that sees that state."""
 
+from itertools import accumulate
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -7,7 +9,7 @@ from torch import Tensor, nn
 from rlrun.interfaces import Decision, Mode, Policy, Torso
 from rlrun.models.cnn import ImageTower
 from rlrun.models.inputs import Inputs
-from rlrun.models.layers import dense_layers
+from rlrun.models.layers import dense_layers, scale_gradient
 from rlrun.rollout import Obs
 from rlrun.settings.model import Architecture, EncoderSettings
 from rlrun.spaces import VECTOR
@@ -19,9 +21,10 @@ def without_padding(stack: Tensor, frames: int) -> Tensor:
     Such rare, far-off inputs would throw the batch statistics, and give an agent huge latents.
     """
     filled = list(stack.chunk(frames, 1))
+    # Only the leading ones are padding: a black frame after another is part of the game.
+    brightest = list(accumulate((frame.abs().flatten(1).amax(1).float() for frame in filled[:-1]), torch.maximum))
     for older in reversed(range(frames - 1)):
-        is_blank = filled[older].abs().flatten(1).amax(1) == 0
-        filled[older] = torch.where(is_blank[:, None, None, None], filled[older + 1], filled[older])
+        filled[older] = torch.where(brightest[older][:, None, None, None] == 0, filled[older + 1], filled[older])
     return torch.cat(filled, 1)
 
 
@@ -43,29 +46,32 @@ class Encoder(nn.Module):
     def forward(self, image: Tensor) -> Tensor:
         return self.mean(self.features(image))
 
-    def replace_image(self, obs: Obs) -> Obs:
+    def replace_image(self, obs: Obs, gradient_share: float = 1.0) -> Obs:
         """The observation without its image, whose latent now leads the vector."""
         latent = self(obs[self.image_key])
+        if gradient_share != 1:
+            latent = scale_gradient(latent, gradient_share)
         rest = {key: entry for key, entry in obs.items() if key != self.image_key}
         return rest | {VECTOR: torch.cat([latent, obs[VECTOR]], -1) if VECTOR in obs else latent}
 
 
 class OnLatents(Torso):
-    """Dense layers on the latent and the vector. The members of an ensemble share the encoder.
+    """Dense layers on the latent and the vector.
 
-    A frozen encoder is no part of the torso: it has taken the image's place before a rollout is stored.
+    The members of an ensemble share the encoder, and give it their mean gradient. A frozen encoder is no part of the
+    torso: it has taken the image's place before a rollout is stored.
     """
 
     def __init__(self, inputs: Inputs, settings: EncoderSettings, members: int | None = None) -> None:
         super().__init__()
-        architecture = settings.known_architecture
+        architecture, self.members = settings.known_architecture, members or 1
         self.encoder = None if settings.frozen else Encoder(inputs, architecture)
         widths = [inputs.vector_size + (0 if settings.frozen else architecture.latent_size), *map(int, settings.hidden)]
         self.layers = dense_layers(widths, settings, members)
         self.features = widths[-1]
 
     def forward(self, obs: Obs) -> Tensor:
-        return self.layers((obs if self.encoder is None else self.encoder.replace_image(obs))[VECTOR])
+        return self.layers((obs if self.encoder is None else self.encoder.replace_image(obs, 1 / self.members))[VECTOR])
 
 
 class EncodingPolicy(Policy):

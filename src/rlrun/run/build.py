@@ -136,7 +136,8 @@ def build_evaluator(settings: RunSettings, policy: Policy, compilers: Compilers)
 
 
 def build_held_out_evaluator(settings: RunSettings, algorithm: Learner, player: Policy | None) -> HeldOutEvaluator:
-    assert isinstance(settings.algo, VAESettings)
+    if not isinstance(settings.algo, VAESettings):
+        raise Refusal(f"algo={settings.algo.name} learns no policy, so its Settings must subclass VAESettings.")
     predictor, frames = cast(Predictor, algorithm), settings.algo.held_out_frames
     env = _evaluation_envs(settings, 1)
     return HeldOutEvaluator(env, predictor, player or algorithm.policy, settings.seed, settings.eval, frames)

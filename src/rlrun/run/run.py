@@ -18,11 +18,8 @@ from rlrun.run.progress import ProgressDisplay
 from rlrun.run.provenance import record_provenance
 from rlrun.run.recorder import Recorder
 from rlrun.run.resolve import resolve
-from rlrun.run.sources import CollectingPolicy, EncoderSource
+from rlrun.run.sources import open_sources
 from rlrun.run.tracking import Tracker
-from rlrun.settings.model import EncoderSettings
-from rlrun.settings.vae import VAESettings
-from rlrun.training.checkpoints import Checkpoints
 from rlrun.training.global_rng import preserved_global_rng
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -34,7 +31,7 @@ class Run:
     def __init__(self, plan: Plan, envs: Envs, stack: ExitStack) -> None:
         """Builds everything, and only then writes to the folder. What it opens is closed with `stack`."""
         self.plan, self.folder = plan, plan.folder
-        encoder, player = _networks_of_other_runs(plan, envs)
+        encoder, player = open_sources(plan, envs.observation_spec, envs.action_spec)
         self.settings = settings = resolve(encoder.settings if encoder else plan.settings, envs.observation_spec)
         keep_freed_memory()
         stack.enter_context(torch_settings(int(settings.threads), settings.device))
@@ -102,16 +99,6 @@ class Run:
         for note in [*self.plan.notes, *envs.observation_spec.notes]:
             log.info("%s", note)
         log.info("Run folder: %s", self.folder.path)
-
-
-def _networks_of_other_runs(plan: Plan, envs: Envs) -> tuple[EncoderSource | None, CollectingPolicy | None]:
-    settings, encoder, player = plan.settings, None, None
-    has_own_copy = plan.resuming and Checkpoints(plan.folder.checkpoints).exist()
-    if isinstance(settings.model, EncoderSettings) and not has_own_copy:
-        encoder = EncoderSource(settings, envs.observation_spec)
-    if isinstance(settings.algo, VAESettings) and (reference := settings.algo.collect_with):
-        player = CollectingPolicy(reference, settings, plan.folder, envs.observation_spec, envs.action_spec)
-    return encoder, player
 
 
 def _explain(error: Exception) -> str:

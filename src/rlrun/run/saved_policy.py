@@ -63,16 +63,18 @@ class SavedPolicy(Agent):
         if settings.algo.supports.learns_policy:
             evaluator = build_evaluator(settings, agent.network, self._compilers)
         else:
-            player = kept_collecting_policy(self.folder)
+            player = kept_collecting_policy(self.folder, settings.device)
             evaluator = build_held_out_evaluator(settings, self._algorithm, player.network if player else None)
         with closing(evaluator), torch_settings(int(settings.threads), settings.device):
             return evaluator.evaluate("report", "greedy" if settings.eval.greedy else "sample")
 
 
-def kept_collecting_policy(folder: RunFolder) -> SavedPolicy | None:
+def kept_collecting_policy(folder: RunFolder, device: str) -> SavedPolicy | None:
     """A run's own copy of the policy of its `algo.collect_with`."""
     copy = RunFolder(folder.collecting_policy)
-    return SavedPolicy(copy, Composer().revive(copy.read_config()).settings) if copy.config_file.exists() else None
+    if not copy.config_file.exists():
+        return None
+    return SavedPolicy(copy, Composer().revive(copy.read_config(), [f"device={device}"]).settings)
 
 
 def layout(observations: ObservationSpec, actions: ActionSpec) -> tuple[object, ...]:

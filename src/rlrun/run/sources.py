@@ -10,23 +10,33 @@ from rlrun.errors import Refusal
 from rlrun.interfaces import Learner
 from rlrun.models.autoencoder import Autoencoder
 from rlrun.models.encoder import Encoder
-from rlrun.run.config.trees import differences, is_under, written
+from rlrun.run.config.trees import Tree, differences, written
 from rlrun.run.folder import RunFolder
 from rlrun.run.loading import load_policy
+from rlrun.run.plan import Plan
 from rlrun.run.saved_policy import SavedPolicy, kept_collecting_policy, layout
+from rlrun.settings.env import EnvSettings
 from rlrun.settings.model import EncoderSettings
 from rlrun.settings.run import RunSettings
+from rlrun.settings.vae import VAESettings
 from rlrun.spaces import ActionSpec, ObservationSpec
 from rlrun.training.checkpoints import Checkpoints
 from rlrun.training.global_rng import preserved_global_rng
 
-# What decides how a moment of the env becomes a network's input.
-_PREPROCESSING = (
-    *("pixels", "grayscale", "frame_stack", "frame_skip", "channels", "wrappers"),
-    *("kwargs.img_height", "kwargs.img_width", "kwargs.grayscale", "kwargs.maxpool"),
-)
-
 log = logging.getLogger(__name__)
+
+
+def open_sources(
+    plan: Plan, observations: ObservationSpec, actions: ActionSpec
+) -> tuple["EncoderSource | None", "CollectingPolicy | None"]:
+    """Refuses a source that does not fit. An encoder that the run's checkpoint holds is not looked for."""
+    settings, encoder, player = plan.settings, None, None
+    has_checkpoint = plan.resuming and Checkpoints(plan.folder.checkpoints).exist()
+    if isinstance(settings.model, EncoderSettings) and not has_checkpoint:
+        encoder = EncoderSource(settings, observations)
+    if isinstance(settings.algo, VAESettings) and (reference := settings.algo.collect_with):
+        player = CollectingPolicy(reference, settings, plan.folder, observations, actions)
+    return encoder, player
 
 
 class EncoderSource:
@@ -36,13 +46,15 @@ class EncoderSource:
         model = settings.model
         assert isinstance(model, EncoderSettings) and model.source is not None
         named = f"model.source={model.source}"
-        source = _open(named, model.source, model.checkpoint)
+        source = _open(named, model.source, model.checkpoint, "cpu")
         if not isinstance(autoencoder := source.network, Autoencoder):
             raise Refusal(f"{named} is a run of algo={source.settings.algo.name}. Name a run of algo=vae.")
+        if not autoencoder.frames_seen:
+            raise Refusal(f"{named} had learned nothing at its {model.checkpoint} checkpoint. Let it train first.")
         found = [*_other_preprocessing(source.settings, settings), *_other_image(source.observation_spec, observations)]
         if found:
             raise Refusal(
-                f"{named} was trained on other pictures than this run sees: {'; '.join(found)}.\n"
+                f"{named} was trained on other pictures than this run sees: {'; '.join(found)}. "
                 "Use its env settings, or train a VAE with these."
             )
         if model.architecture not in ("auto", autoencoder.architecture):
@@ -50,7 +62,7 @@ class EncoderSource:
         if (theirs := source.settings.env.label) != settings.env.label:
             log.info("The encoder was trained on another env, %s.", theirs)
         with preserved_global_rng(settings.seed):
-            self._weights = autoencoder.cpu().encoder_for_agents(model.normalize).state_dict()
+            self._weights = autoencoder.encoder_for_agents(model.normalize).state_dict()
         self.settings = settings.replacing("model.architecture", autoencoder.architecture)
 
     def load_into(self, algorithm: Learner) -> None:
@@ -74,8 +86,8 @@ class CollectingPolicy:
     ) -> None:
         self._copy = RunFolder(folder.collecting_policy)
         named = f"algo.collect_with={reference}"
-        kept = kept_collecting_policy(folder) if folder.holds_run() else None
-        source = kept or _open(named, reference, "last")
+        kept = kept_collecting_policy(folder, settings.device) if folder.holds_run() else None
+        source = kept or _open(named, reference, "last", settings.device)
         self._is_kept = kept is not None
         if not source.settings.algo.supports.learns_policy:
             raise Refusal(f"{named} is a run of algo={source.settings.algo.name}, which has no policy to play with.")
@@ -86,7 +98,7 @@ class CollectingPolicy:
                 f"not {observations.shapes} and {actions.space}"
             )
         if found:
-            raise Refusal(f"{named} does not fit this env: {'; '.join(found)}.\nUse its env settings.")
+            raise Refusal(f"{named} does not fit this env: {'; '.join(found)}. Use its env settings.")
         self._source, self.network = source, source.network
 
     def keep_copy(self) -> None:
@@ -97,16 +109,26 @@ class CollectingPolicy:
             self._copy.write_config(self._source.settings.plain())
 
 
-def _open(named: str, reference: str, checkpoint: str) -> SavedPolicy:
-    if not RunFolder(Path(reference)).holds_run():
+def _open(named: str, reference: str, checkpoint: str, device: str) -> SavedPolicy:
+    if not (folder := RunFolder(Path(reference))).holds_run():
         raise Refusal(f"{named} no longer holds a run. Put it back, or start a new run.")
-    return load_policy(reference, checkpoint)
+    source = load_policy(reference, checkpoint, [f"device={device}"])
+    if (status := folder.read_summary()["status"]) in ("finished", "stopped"):
+        log.info("%s gives its %s checkpoint, of step %s.", named, checkpoint, f"{source.step:,}")
+    else:
+        log.warning("%s is %s. Its %s checkpoint is of step %s.", named, status, checkpoint, f"{source.step:,}")
+    return source
+
+
+def _preprocessing(env: EnvSettings) -> Tree:
+    """What decides, besides the shape, how a moment of the env becomes a network's input."""
+    keys = env.model_dump(include={"grayscale", "frame_stack", "frame_skip", "wrappers"})
+    return {"pixels": env.pixel_size or False, **keys, "kwargs.maxpool": env.kwargs.get("maxpool", True)}
 
 
 def _other_preprocessing(source: RunSettings, own: RunSettings) -> Iterator[str]:
-    for key, (theirs, ours) in differences(source.env.plain(), own.env.plain()).items():
-        if is_under(key, _PREPROCESSING):
-            yield f"it has env.{key}={written(theirs)}, not {written(ours)}"
+    for key, (theirs, ours) in differences(_preprocessing(source.env), _preprocessing(own.env)).items():
+        yield f"it has env.{key}={written(theirs)}, not {written(ours)}"
 
 
 def _other_image(source: ObservationSpec, own: ObservationSpec) -> Iterator[str]:

@@ -93,7 +93,7 @@ class Leaf:
 
 def find_leaves(space: spaces.Space, hidden: Sequence[str], channels: str) -> tuple[list[Leaf], list[str]]:
     """The leaves that the agent sees, and notes on the choices made. `hidden` holds dotted paths."""
-    parts = dict(_walk(space, (), hidden))
+    parts = dict(walk(space, (), hidden))
     keys = {_dotted(path[:depth]) for path in parts for depth in range(1, len(path) + 1)}
     for key in hidden:
         if key not in keys:
@@ -117,12 +117,13 @@ def is_text(space: spaces.Space) -> bool:
     return space.dtype is not None and space.dtype.kind == "U"
 
 
-def _walk(space: spaces.Space, path: Path, hidden: Sequence[str]) -> Iterator[tuple[Path, spaces.Space]]:
+def walk(space: spaces.Space, path: Path = (), hidden: Sequence[str] = ()) -> Iterator[tuple[Path, spaces.Space]]:
+    """Each innermost part of a space, with the keys and indices that lead to it."""
     if _dotted(path) in hidden or not isinstance(space, spaces.Dict | spaces.Tuple):
         yield path, space
         return
     for key, part in space.spaces.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces):
-        yield from _walk(part, (*path, key), hidden)
+        yield from walk(part, (*path, key), hidden)
 
 
 def _describe(space: spaces.Space, path: Path, channels: str, notes: list[str]) -> Leaf:

@@ -15,6 +15,7 @@ algo:
   capacity: linear:0:100
   latent_size: 64
   batch_norm: true
+  pixel_std: 0.02
   batch_size: 80
   train_every: 80
-optimizer: {lr: 7e-4}
+optimizer: {lr: 7e-4, eps: 1e-3, max_grad_norm: 0.5}  # RMSprop's first steps are otherwise too large

@@ -122,6 +122,9 @@ class Learner(Stateful, Protocol):
     def advance(self, step: int) -> Metrics:
         """Move every schedule to `step`, and return their values."""
 
+    def settle(self) -> None:
+        """Called before the policy is evaluated or saved. It must change nothing that learning depends on."""
+
     def start_from(self, state: State) -> None:
         """Take the networks and normalisers from another run's `state_dict`."""
 

@@ -20,6 +20,7 @@ from rlrun.models.autoencoder import Autoencoder
 from rlrun.models.encoder import without_padding
 from rlrun.models.inputs import Inputs
 from rlrun.settings.model import Architecture
+from rlrun.training.checkpoints import Checkpoints
 
 SMALL = CASES["vae-discrete"]
 DOT = (
@@ -117,6 +118,16 @@ def test_the_best_checkpoint_has_the_least_held_out_error(train):
     assert run.summary["best_step"] == min(errors, key=errors.get) == rlrun.load(run.run_dir, "best").step
     assert run.summary["best_held_out_error"] < run.summary["held_out_error"]
     assert run.summary["eval_return"] is None
+
+
+def test_a_saved_encoder_has_the_batch_statistics_of_its_own_weights(train):
+    runs = [train(f"{SMALL} optimizer.lr=0.03 {extra}") for extra in ("", "eval.every=40 checkpoint.every=30")]
+    assert runs[0].summary["weights_sha256"] == runs[1].summary["weights_sha256"]
+    state = Checkpoints(runs[0].run_dir / "checkpoints").load()["algorithm"]["replay"]["store"]
+    frames = torch.cat([torch.from_numpy(rows["frame/image"]).flatten(0, 1) for _, rows in state["rows"]])[-150:]
+    network = rlrun.load(runs[0].run_dir).network
+    saved, true = network.encode(frames)[0], network.train().encode(frames)[0]
+    assert (saved - true).std() < 0.2 * true.std()
 
 
 def test_eval_repeats_the_reported_error_and_compare_ranks_by_it(train, capsys):

@@ -83,6 +83,9 @@ class Algorithm(ABC, Generic[S]):
         self.context.dials.advance(step)
         return self.context.dials.values
 
+    def settle(self) -> None:
+        """Called before the policy is evaluated or saved. It must change nothing that learning depends on."""
+
     def minimize(self, optimizer: Optimizer, terms: dict[str, Tensor], roles: Sequence[str] | None = None) -> None:
         """Take one step on the sum of a loss's terms, and log each as loss/`name`."""
         gradient_norm = optimizer.minimize(total(terms), roles)

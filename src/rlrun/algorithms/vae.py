@@ -7,6 +7,7 @@ Beyond the papers: it draws only the difference from the mean frame, and its lik
 
 import sys
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -17,9 +18,11 @@ from rlrun.interfaces import Assessment, Examples, Metrics
 from rlrun.models.autoencoder import Autoencoder
 from rlrun.models.cnn import architecture_of
 from rlrun.models.encoder import without_padding
+from rlrun.replay.uniform import Draw
 from rlrun.rollout import Obs, Rollout, map_obs
 from rlrun.settings.vae import VAESettings
 
+_FRAMES_FOR_STATISTICS = 512
 _PICTURED_FRAMES = 8
 _PICTURED_LATENTS = 6
 _TRAVERSAL = (-2.0, -1.5, -1.0, -0.5, 0.0, 0.5, 1.0, 1.5, 2.0)  # in deviations of that latent
@@ -74,7 +77,7 @@ class VAE(Algorithm[VAESettings]):
         """The weighted terms of the loss, by name, in nats for each frame."""
         target = self._unit(examples["target"])
         mean, log_variance = self.policy.encode(examples["image"])
-        self.policy.note(target, mean)
+        self.policy.note_frames(target)
         latent = mean if self.beta is None else mean + (0.5 * log_variance).exp() * self.normal(*mean.shape)
         error = squared_error(self.policy.decode(latent, examples["action"]), target).mean()
         kl = kl_from_prior(mean, log_variance).sum(1).mean()
@@ -87,13 +90,19 @@ class VAE(Algorithm[VAESettings]):
         self.replay.add(rollout)
         rounds = multiples_passed(settings.train_every, max(step - rollout.size, settings.learning_starts), step)
         for _ in range(rounds * settings.gradient_steps):
-            drawn = self.replay.transitions(self.replay.draw(settings.batch_size), steps=1)
-            # After a time limit the replay holds the true last frame; after a termination, the next episode's first.
-            examples = self._examples(drawn.obs, drawn.action, drawn.next_obs, ~drawn.terminated[0])
+            examples = self._replayed(self.replay.draw(settings.batch_size))
             if len(examples["image"]) > 1:  # Batch statistics need two.
                 self.minimize(self.optimizer, self.loss(examples))
                 self.updates += 1
         return {"count/replay_size": len(self.replay)}
+
+    def settle(self) -> None:
+        if self.updates:
+            # A stream of its own, so that how often this is called changes nothing.
+            numbers = np.random.default_rng(self.updates).integers(len(self.replay), size=_FRAMES_FOR_STATISTICS)
+            examples = self._replayed(self.replay.numbered(numbers))
+            if len(examples["image"]) > 1:
+                self.policy.measure_statistics(examples["image"], examples["action"])
 
     def examples(self, rollout: Rollout) -> Examples:
         steps = {key: entry.flatten(0, 1) for key, entry in rollout.obs.items()}
@@ -129,6 +138,11 @@ class VAE(Algorithm[VAESettings]):
             latent[:, index] = centre[index] + deviation[index] * latent.new_tensor(_TRAVERSAL)
             rows[f"latent {index}"] = self._newest(self._draw(latent, action.expand(len(latent), -1)))
         return rows
+
+    def _replayed(self, draw: Draw) -> Examples:
+        steps = self.replay.transitions(draw, steps=1)
+        # After a time limit the replay holds the true last frame; after a termination, the next episode's first.
+        return self._examples(steps.obs, steps.action, steps.next_obs, ~steps.terminated[0])
 
     def _examples(self, obs: Obs, action: Tensor, next_obs: Obs, same_episode: Tensor) -> Examples:
         image = obs[self.key]

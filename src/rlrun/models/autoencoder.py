@@ -21,7 +21,6 @@ from rlrun.settings.model import Architecture
 _LOG_VARIANCE_LIMIT = 20.0  # keeps its exponential finite
 # With the prior's noise from the start, the decoder would learn to ignore the latents.
 _FIRST_LOG_VARIANCE = -6.0
-_STATISTICS_MOMENTUM = 0.01
 # A latent that the KL has switched off must not be blown up to the size of the others.
 _LEAST_SHARE_OF_VARIANCE = 0.01
 
@@ -118,13 +117,26 @@ class Autoencoder(Policy):
         return self.mean_frame + self.decoder(torch.cat([latent, action], -1))
 
     @torch.no_grad()
-    def note(self, frames: Tensor, mean: Tensor) -> None:
-        """Add frames [N, ...] to the mean frame, and their latents [N, latent_size] to those for `model.normalize`."""
-        share = len(frames) / self.frames_seen.add_(len(frames))
-        self.mean_frame.lerp_(frames.mean(0), share)
-        # The latents change as the encoder learns, so old ones must fade.
-        self.latent_mean.lerp_(mean.mean(0), share.clamp(min=_STATISTICS_MOMENTUM))
-        self.latent_variance.lerp_(mean.var(0), share.clamp(min=_STATISTICS_MOMENTUM))
+    def note_frames(self, frames: Tensor) -> None:
+        """Add frames [N, ...] to the mean frame, from which the decoder draws only the differences."""
+        self.mean_frame.lerp_(frames.mean(0), len(frames) / self.frames_seen.add_(len(frames)))
+
+    @torch.no_grad()
+    def measure_statistics(self, image: Tensor, action: Tensor) -> None:
+        """Take batch norm's statistics, and the latents', from one large batch under the present weights.
+
+        Running averages will not do. Frames differ so little from their background that lagging a few updates
+        behind the weights triples the error on Pong.
+        """
+        for module in self.modules():
+            if isinstance(module, nn.BatchNorm1d | nn.BatchNorm2d):
+                module.reset_running_stats()
+                module.momentum = 1.0
+        mean = self.train().encode(image)[0]
+        self.decode(mean, action)
+        self.latent_mean.copy_(mean.mean(0))
+        self.latent_variance.copy_(mean.var(0))
+        self.eval()
 
     @torch.no_grad()
     def encoder_for_agents(self, normalize: bool) -> Encoder:

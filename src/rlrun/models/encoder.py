@@ -18,7 +18,7 @@ from rlrun.spaces import VECTOR
 def without_padding(stack: Tensor, frames: int) -> Tensor:
     """Stacks [N, frames x C, H, W] whose blank frames, from before a game's start, repeat its first frame instead.
 
-    Such rare, far-off inputs would throw the batch statistics, and give an agent huge latents.
+    Such rare, far-off inputs would give an agent huge latents.
     """
     filled = list(stack.chunk(frames, 1))
     # Only the leading ones are padding: a black frame after another is part of the game.

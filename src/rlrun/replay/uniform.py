@@ -79,8 +79,12 @@ class UniformReplay:
         self.store.add(rollout)
 
     def draw(self, count: int) -> Draw:
-        row, env = np.divmod(self.rng.integers(len(self), size=count), self.store.num_envs)
-        return Draw(row + self.store.oldest, env, np.ones(count, np.float32))
+        return self.numbered(self.rng.integers(len(self), size=count))
+
+    def numbered(self, numbers: np.ndarray) -> Draw:
+        """The windows with these numbers [N], counted from the oldest."""
+        row, env = np.divmod(numbers, self.store.num_envs)
+        return Draw(row + self.store.oldest, env, np.ones(len(numbers), np.float32))
 
     def update(self, draw: Draw, errors: Tensor) -> None:
         """Take note of how wrong the learner was about each window, [N]."""

@@ -137,6 +137,7 @@ class Trainer:
         if self._crossed(settings.log.every, self.tally.row_step):
             self._write_row()
         if settings.eval.episodes and self._crossed(settings.eval.every, self._evaluated_at):
+            self.algorithm.settle()
             self._publish(self.scoring.compete(self.step), "selection")
             self._evaluated_at = self.step
         minutes = (time.monotonic() - self._saved_time) / 60
@@ -170,6 +171,7 @@ class Trainer:
 
     def _save(self) -> None:
         started = time.monotonic()
+        self.algorithm.settle()
         for name, weights in self.algorithm.policy.state_dict().items():
             if not weights.isfinite().all():
                 self._diverged(f"the weights {name} are not finite")

@@ -127,7 +127,7 @@ PANELS = [
             _row("ppo", "lunar_lander", 220, "242", "1M", ZOO, seeds=3),
             Row(
                 "dqn-prioritized-lunar_lander",
-                "algo=dqn algo.double=true replay=prioritized env=lunar_lander",
+                "algo=dqn algo.double=true replay=prioritized replay.capacity=100k env=lunar_lander",
                 220,
                 Published("266", "300k", SLM_LAB),
                 seeds=3,

@@ -2,7 +2,9 @@
 steps: 300k
 env: {num_envs: 4}
 model: {hidden: [128, 128]}
+replay: {capacity: 100k}
 algo:
+  gamma: 0.995
   double: true
   dueling: true
   n_step: 3

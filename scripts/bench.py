@@ -136,16 +136,18 @@ def long_run() -> None:
 
 
 def frozen_encoder(rounds: int, seconds: float) -> None:
-    """PPO on Pong's pixels and on their latents. The VAE barely trains, as its weights do not change the time."""
+    """PPO on a game's pixels and on their latents. The VAE barely trains, as its weights do not change the time."""
+    print("\n| game | on pixels, steps/s | on a frozen encoder | sooner by |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         watch(
             [RLRUN, "algo=vae", "env=pong", "steps=1100", "eval.episodes=0", "tracking.uri=none", "run_dir=vae"], folder
         )
-        variants = "env=pong", f"env=pong model=encoder model.source={folder}/vae"
-        timings = [[time_rlrun("ppo_breakout", seconds, variant) for variant in variants] for _ in range(rounds)]
-    pixels, latents = map(list, zip(*timings, strict=True))
-    speeds = [f"{statistics.median(timing.speed for timing in side):,.0f}" for side in (pixels, latents)]
-    print(f"\nPPO on Pong: {speeds[0]} steps/s on pixels, {speeds[1]} on a frozen encoder: {ratios(latents, pixels)}.")
+        for game in ("pong", "ms_pacman"):
+            variants = f"env={game}", f"env={game} model=encoder model.source={folder}/vae"
+            timings = [[time_rlrun("ppo_breakout", seconds, variant) for variant in variants] for _ in range(rounds)]
+            pixels, latents = map(list, zip(*timings, strict=True))
+            speeds = [f"{statistics.median(timing.speed for timing in side):,.0f}" for side in (pixels, latents)]
+            print(f"| {game} | {' | '.join(speeds)} | {ratios(latents, pixels)} |", flush=True)
 
 
 def main() -> None:

@@ -22,6 +22,6 @@ algo:
   default_model: {hidden: [512], activation: relu, init: uniform}  # what a model's auto means
 optimizer:
   lr: 3e-4
-  max_grad_norm: 1000  # the loss is summed over pixels; this only tames the odd batch
+  max_grad_norm: 1000  # large, as the loss is summed over pixels
 replay:
   capacity: 50k

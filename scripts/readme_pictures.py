@@ -18,7 +18,8 @@ from PIL import Image, ImageSequence
 sys.path.append(str(DOCS.parent / "tests"))
 from browser import browser_page, running_ui
 
-CHARTS = "train/return_last_100|diagnostics/entropy|diagnostics/explained_variance"
+CHARTS = "train/(return|length)"
+WITHOUT_SIDE_PANEL = {"x": 0, "y": 0, "width": 1038, "height": 615}
 GIF_STEPS = 450
 
 
@@ -34,7 +35,7 @@ def photograph_the_ui(project: Path, picture: Path) -> None:
         page.get_by_placeholder("Search metric charts").fill(CHARTS)
         page.locator("path.js-line").first.wait_for(state="attached")
         page.wait_for_timeout(3000)
-        page.screenshot(path=picture)
+        page.screenshot(path=picture, clip=WITHOUT_SIDE_PANEL)
     Image.open(picture).convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE).save(picture, optimize=True)
 
 

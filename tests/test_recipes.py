@@ -13,12 +13,12 @@ FEW_ENVS = "env.num_envs=2 algo.rollout_steps=8 steps=48"
 NO_WARM_UP = "algo.random_steps=16 algo.learning_starts=32 replay.capacity=100 steps=48"
 SHORTENED = {
     "breakout_a2c": (FEW_ENVS, 3),
-    "breakout_acer": (f"{FEW_ENVS} algo.learning_starts=16 replay.capacity=100", 7),
+    "breakout_acer": (f"{FEW_ENVS} algo.learning_starts=16 replay.capacity=100", 9),
     "breakout_acktr": (f"{FEW_ENVS} steps=32", 2),
     "breakout_dqn_prioritized": (NO_WARM_UP, 4),
     "breakout_ppo_lnlstm": (FEW_ENVS, 12),
     "breakout_ppo_lstm": (FEW_ENVS, 12),
-    "cartpole_memory": (FEW_ENVS, None),
+    "cartpole_memory": (FEW_ENVS, 30),
     "lander_ensemble": (NO_WARM_UP, 4),
     "ms_pacman_sil": (f"{FEW_ENVS} env.max_episode_steps=6 algo.batch_size=4 replay.capacity=100", 15),
     "ms_pacman_vae": ("algo.learning_starts=80 replay.capacity=320 steps=240", 2),

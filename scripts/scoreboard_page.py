@@ -3,6 +3,7 @@
 import contextlib
 import io
 import json
+import re
 import statistics
 from collections.abc import Iterator
 from pathlib import Path
@@ -29,12 +30,13 @@ def write_page(runs: Path) -> None:
 def _section(panel: Panel, runs: Path, earlier: dict[str, str]) -> Iterator[str]:
     finished = {row.name: folders for row in panel.rows if (folders := _finished(row, runs))}
     lines = [_line(row, finished[row.name]) if row.name in finished else earlier.get(row.name) for row in panel.rows]
-    if not any(lines):
-        return
     yield f"## {panel.title}"
-    yield table(_HEADER, filter(None, lines))
+    if any(lines):
+        yield table(_HEADER, filter(None, lines))
+    if missing := [row.name for row, line in zip(panel.rows, lines, strict=True) if not line]:
+        yield f"Not measured: {', '.join(missing)}."
     figure = DOCS / f"images/scores/{panel.name}.png"
-    if panel.by and len(finished) == len(list(filter(None, lines))):
+    if panel.by and finished and len(finished) == len(list(filter(None, lines))):
         _compare([folder for folders in finished.values() for folder in folders], f"by={panel.by}", f"plot={figure}")
         Image.open(figure).convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE).save(figure, optimize=True)
     if figure.exists():
@@ -81,9 +83,11 @@ def _line(row: Row, folders: list[RunFolder]) -> str:
 
 
 def _commits(folder: RunFolder) -> Iterator[str]:
+    """With a + where there were uncommitted changes, other than to the docs, which this very script rewrites."""
     for file in folder.artifacts.glob("provenance*/git.json"):
-        state = json.loads(file.read_text())
-        yield state["commit"][:7] + "+" * state["uncommitted_changes"]
+        diff = file.with_name("git-diff.txt")
+        is_changed = diff.exists() and bool(re.search(rb"^diff --git a/(?!docs/)", diff.read_bytes(), re.MULTILINE))
+        yield json.loads(file.read_text())["commit"][:7] + "+" * is_changed
 
 
 def _number(score: float) -> str:

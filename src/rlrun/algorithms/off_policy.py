@@ -1,11 +1,12 @@
-"""What the algorithms that learn from replayed transitions share: when to update, and when targets move."""
+"""What the algorithms that learn from replayed transitions share: their batches, and when targets move."""
 
 from abc import abstractmethod
 from typing import Any, NamedTuple, TypeVar
 
 from torch import Tensor
 
-from rlrun.algorithms.base import Algorithm, Context
+from rlrun.algorithms.base import Context
+from rlrun.algorithms.cadence import LearnsInRounds, multiples_passed
 from rlrun.interfaces import Metrics, State
 from rlrun.models.q_networks import Target
 from rlrun.ops.returns import discounts, n_step_return
@@ -27,12 +28,7 @@ class Batch(NamedTuple):
     weight: Tensor  # [N]
 
 
-def multiples_passed(every: int, before: int, now: int) -> int:
-    """Counting these keeps an interval exact, whatever the number of envs and the length of a rollout."""
-    return max(now // every - before // every, 0)
-
-
-class OffPolicyAlgorithm(Algorithm[S]):
+class OffPolicyAlgorithm(LearnsInRounds[S]):
     """A subclass sets `policy` and `targets`, and defines `update`."""
 
     targets: list[Target[Any]]
@@ -57,18 +53,13 @@ class OffPolicyAlgorithm(Algorithm[S]):
         return True
 
     @property
-    def rollout_steps(self) -> int:
-        return max(self.settings.train_every // self.context.num_envs, 1)
-
-    @property
     def random_steps(self) -> int:
         return self.settings.random_steps
 
     def learn(self, rollout: Rollout, step: int) -> Metrics:
         settings, before = self.settings, step - rollout.size
         self.replay.add(rollout)
-        rounds = multiples_passed(settings.train_every, max(before, settings.learning_starts), step)
-        for _ in range(rounds * settings.gradient_steps if len(self.replay) else 0):
+        for _ in range(self.updates_due(rollout, step) if len(self.replay) else 0):
             draw = self.replay.draw(settings.batch_size)
             errors = self._update(self.replay.transitions(draw, settings.n_step), *self.update_inputs(draw))
             self.replay.update(draw, errors)

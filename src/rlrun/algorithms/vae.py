@@ -12,8 +12,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from rlrun.algorithms.base import Algorithm, Context
-from rlrun.algorithms.off_policy import multiples_passed
+from rlrun.algorithms.base import Context
+from rlrun.algorithms.cadence import LearnsInRounds
 from rlrun.interfaces import Assessment, Examples, Metrics
 from rlrun.models.autoencoder import Autoencoder
 from rlrun.models.cnn import architecture_of
@@ -43,7 +43,7 @@ def kl_penalty(kl: Tensor, beta: Tensor, capacity: Tensor | None) -> Tensor:
     return beta * (kl if capacity is None else (kl - capacity).abs())
 
 
-class VAE(Algorithm[VAESettings]):
+class VAE(LearnsInRounds[VAESettings]):
     policy: Autoencoder
 
     def __init__(self, settings: VAESettings, context: Context) -> None:
@@ -66,10 +66,6 @@ class VAE(Algorithm[VAESettings]):
         self.capacity = context.dials.add("capacity", settings.capacity) if settings.loss == "capacity" else None
 
     @property
-    def rollout_steps(self) -> int:
-        return max(self.settings.train_every // self.context.num_envs, 1)
-
-    @property
     def random_steps(self) -> int:
         return 0 if self.settings.collect_with else sys.maxsize
 
@@ -86,11 +82,9 @@ class VAE(Algorithm[VAESettings]):
         return terms if self.beta is None else terms | {"kl": kl_penalty(kl, self.beta, self.capacity)}
 
     def learn(self, rollout: Rollout, step: int) -> Metrics:
-        settings = self.settings
         self.replay.add(rollout)
-        rounds = multiples_passed(settings.train_every, max(step - rollout.size, settings.learning_starts), step)
-        for _ in range(rounds * settings.gradient_steps):
-            examples = self._replayed(self.replay.draw(settings.batch_size))
+        for _ in range(self.updates_due(rollout, step)):
+            examples = self._replayed(self.replay.draw(self.settings.batch_size))
             if len(examples["image"]) > 1:  # Batch statistics need two.
                 self.minimize(self.optimizer, self.loss(examples))
                 self.updates += 1

@@ -22,18 +22,20 @@ SMALL_CONVS = [(16, 3, 1), (32, 3, 2)]
 Shortcut = Callable[[nn.Sequential, Tensor, float], Tensor | None]
 
 
-def convs_that_fit(side: int) -> list[tuple[int, int, int]]:
-    """The Nature CNN's layers, or as many smaller ones as an image with this shorter side has room for."""
-    if side >= 36:
+def convs_for(settings: CNNSettings, shape: tuple[int, ...]) -> list[tuple[int, int, int]]:
+    """`auto` is the Nature CNN's layers, or as many smaller ones as an image [C, H, W] has room for."""
+    if settings.convs != "auto":
+        return settings.convs
+    if (side := min(shape[1:])) >= 36:
         return NATURE_CONVS
     return SMALL_CONVS if side >= 16 else [(16, min(side, 3), 1)]
 
 
 def architecture_of(settings: ModelSettings, shape: tuple[int, ...], latent_size: int, frames: int) -> Architecture:
     """The encoder that a CNN's settings make of images [C, H, W]."""
+    assert isinstance(settings, CNNSettings)
     layers = settings.model_dump(include=set(Architecture.model_fields))
-    if layers["convs"] == "auto":
-        layers["convs"] = convs_that_fit(min(shape[1:]))
+    layers["convs"] = convs_for(settings, shape)
     return Architecture(**layers, latent_size=latent_size, frames=frames)
 
 
@@ -55,8 +57,7 @@ class ImageTower(nn.Module):
         super().__init__()
         channels, height, width = shape
         self.layers = nn.Sequential()
-        convs = convs_that_fit(min(height, width)) if settings.convs == "auto" else settings.convs
-        for outputs, kernel, stride in convs:
+        for outputs, kernel, stride in convs_for(settings, shape):
             if kernel > min(height, width):
                 raise Refusal(
                     f"model.convs={settings.plain()['convs']} does not fit images of {shape[1]}x{shape[2]}: a "

@@ -130,12 +130,11 @@ def _build_on(
     return kind(settings.algo, context)
 
 
-def build_evaluator(settings: RunSettings, policy: Policy, compilers: Compilers) -> Evaluator:
-    envs = _evaluation_envs(settings, min(settings.eval.num_envs, settings.eval.episodes))
-    return Evaluator(envs, policy, settings.seed, settings.eval, compilers.whole_policy)
-
-
-def build_held_out_evaluator(settings: RunSettings, algorithm: Learner, player: Policy | None) -> HeldOutEvaluator:
+def build_evaluator(settings: RunSettings, algorithm: Learner, player: Policy | None, compilers: Compilers) -> Judge:
+    """A policy is judged by its returns, and a predictor on frames that `player`, if there is one, collects."""
+    if settings.algo.supports.learns_policy:
+        envs = _evaluation_envs(settings, min(settings.eval.num_envs, settings.eval.episodes))
+        return Evaluator(envs, algorithm.policy, settings.seed, settings.eval, compilers.whole_policy)
     if not isinstance(settings.algo, VAESettings):
         raise Refusal(f"algo={settings.algo.name} learns no policy, so its Settings must subclass VAESettings.")
     predictor, frames = cast(Predictor, algorithm), settings.algo.held_out_frames
@@ -157,11 +156,7 @@ def build_trainer(
     for callback in own_callbacks:
         if not isinstance(callback, Callback):
             raise Refusal(f"callbacks: {type(callback).__name__} is not a subclass of rlrun.Callback.")
-    evaluator: Judge
-    if settings.algo.supports.learns_policy:
-        evaluator = build_evaluator(settings, algorithm.policy, compilers)
-    else:
-        evaluator = build_held_out_evaluator(settings, algorithm, player)
+    evaluator = build_evaluator(settings, algorithm, player, compilers)
     if isinstance(policy := algorithm.policy, EncodingPolicy):
         latents = envs.observation_spec.with_latents(policy.encoder.mean.out_features)
         envs, player = EncodedEnvs(envs, policy.encoder.replace_image, latents, algorithm.device), policy.on_latents

@@ -3,29 +3,15 @@
 from rlrun.errors import Refusal
 from rlrun.run import registry
 from rlrun.run.config.pairings import algorithms_that
+from rlrun.settings.algorithm import Supports
 from rlrun.settings.model import EncoderSettings
 from rlrun.settings.run import RunSettings
 from rlrun.spaces import ACTION_MASK, ActionSpec, ObservationSpec
 
 
 def check_fit(settings: RunSettings, observations: ObservationSpec, actions: ActionSpec) -> None:
-    algo, supports = f"algo={settings.algo.name}", settings.algo.supports
-    env = f"env={settings.env.label}"
-    if actions.kind not in supports.actions:
-        raise Refusal(
-            f"{algo} takes {' or '.join(supports.actions)} actions, but {env} has {actions.kind} ones: "
-            f"{actions.space}. Use {algorithms_that(lambda other: actions.kind in other.actions)}."
-        )
-    if actions.kind == "continuous" and not actions.bounded and not supports.unbounded_actions:
-        others = algorithms_that(lambda other: "continuous" in other.actions and other.unbounded_actions)
-        raise Refusal(
-            f"{algo} needs finite bounds on actions, but {env} has {actions.space}. Bound them, or use {others}."
-        )
-    if ACTION_MASK in observations.shapes and not supports.action_masks:
-        raise Refusal(
-            f"{algo} cannot honour the {ACTION_MASK} of {env}. Ignore it with env.hide=[{ACTION_MASK}], "
-            f"or use {algorithms_that(lambda other: other.action_masks and actions.kind in other.actions)}."
-        )
+    if misfit := _misfit(settings.algo.supports, f"env={settings.env.label}", observations, actions):
+        raise Refusal(f"algo={settings.algo.name} {misfit}")
     _check_images(settings, observations)
 
 
@@ -34,11 +20,27 @@ def algorithms_for(observations: ObservationSpec, actions: ActionSpec) -> list[s
     return [
         name
         for name, entry in registry.algorithms().items()
-        if actions.kind in (supports := entry.settings.supports).actions
-        and (actions.bounded or supports.unbounded_actions)
-        and (ACTION_MASK not in observations.shapes or supports.action_masks)
-        and (len(observations.images) == 1 or supports.learns_policy)
+        if not _misfit(supports := entry.settings.supports, "the env", observations, actions)
+        and (supports.learns_policy or len(observations.images) == 1)
     ]
+
+
+def _misfit(supports: Supports, env: str, observations: ObservationSpec, actions: ActionSpec) -> str | None:
+    """Why an algorithm cannot act in these spaces, as the words that follow its name."""
+    if actions.kind not in supports.actions:
+        return (
+            f"takes {' or '.join(supports.actions)} actions, but {env} has {actions.kind} ones: "
+            f"{actions.space}. Use {algorithms_that(lambda other: actions.kind in other.actions)}."
+        )
+    if actions.kind == "continuous" and not actions.bounded and not supports.unbounded_actions:
+        others = algorithms_that(lambda other: "continuous" in other.actions and other.unbounded_actions)
+        return f"needs finite bounds on actions, but {env} has {actions.space}. Bound them, or use {others}."
+    if ACTION_MASK in observations.shapes and not supports.action_masks:
+        return (
+            f"cannot honour the {ACTION_MASK} of {env}. Ignore it with env.hide=[{ACTION_MASK}], "
+            f"or use {algorithms_that(lambda other: other.action_masks and actions.kind in other.actions)}."
+        )
+    return None
 
 
 def _check_images(settings: RunSettings, observations: ObservationSpec) -> None:

@@ -16,7 +16,7 @@ from rlrun.run.folder import RunFolder
 from rlrun.run.process import import_from
 from rlrun.run.tracking import Address, address_of_run, check_tracking, find_run, resolve_address
 from rlrun.run.tracking.sweep import holds_sweep
-from rlrun.settings.run import RunSettings
+from rlrun.settings.run import OTHER_RUNS, RunSettings
 
 # What a resumed run may change: its length, how it is watched, and the machine that it runs on.
 CHANGEABLE = (
@@ -25,8 +25,6 @@ CHANGEABLE = (
 )
 # Where a run is kept and how it was asked for, which is no part of what it is.
 _INCIDENTAL = ("run_dir", "resume", "jobs", "tracking.uri")
-# Each names a RUN, and is saved as that run's folder.
-_OTHER_RUNS = ("init_from", "replay.prefill", "model.source", "algo.collect_with")
 
 
 @dataclass(frozen=True)
@@ -54,7 +52,7 @@ def plan_run(settings: RunSettings, cwd: Path, notes: Sequence[str] = ()) -> Pla
     if folder.holds_run() and settings.resume == "auto":
         return _plan_repeat(settings, folder, cwd)
     require_vacant(folder)
-    for key in _OTHER_RUNS:
+    for key in OTHER_RUNS:
         if reference := _reference(settings, key):
             settings = settings.replacing(key, _folder_of(reference, settings, cwd))
     return Plan(_placed(settings, folder, address), folder, address, cwd, notes)
@@ -75,7 +73,7 @@ def _plan_repeat(asked: RunSettings, folder: RunFolder, cwd: Path) -> Plan:
     composer, saved = Composer(), folder.read_config()
     before, config = composer.revive(saved).settings, asked.plain()
     for key, (recorded, value) in differences(before.plain(), config).items():
-        is_source = key in _OTHER_RUNS and recorded and value
+        is_source = key in OTHER_RUNS and recorded and value
         if value == "auto" or (is_source and _may_be(value, recorded, asked, cwd)):
             section, _, name = key.rpartition(".")
             (lookup(config, section) if section else config)[name] = lookup(before.plain(), key)

@@ -7,7 +7,7 @@ import torch
 from rlrun.deploy.agent import Agent
 from rlrun.envs import make_envs
 from rlrun.errors import Refusal
-from rlrun.run.build import build_algorithm, build_evaluator, build_held_out_evaluator, choose_compilers
+from rlrun.run.build import build_algorithm, build_evaluator, choose_compilers
 from rlrun.run.config.compose import Composer
 from rlrun.run.folder import RunFolder
 from rlrun.run.process import torch_settings
@@ -15,7 +15,7 @@ from rlrun.run.resolve import resolve
 from rlrun.settings.run import RunSettings
 from rlrun.spaces import ActionSpec, ObservationSpec
 from rlrun.training.checkpoints import Checkpoints, PolicyName
-from rlrun.training.evaluator import Judge, Result
+from rlrun.training.evaluator import Result
 from rlrun.training.global_rng import preserved_global_rng
 
 
@@ -58,13 +58,10 @@ class SavedPolicy(Agent):
 
     def evaluate(self, episodes: int) -> Result:
         """Play the first of the episodes on which the run reports its score."""
-        settings, agent = self.settings.replacing("eval.episodes", episodes), self.fitted_to_env()
-        evaluator: Judge
-        if settings.algo.supports.learns_policy:
-            evaluator = build_evaluator(settings, agent.network, self._compilers)
-        else:
-            player = kept_collecting_policy(self.folder, settings.device)
-            evaluator = build_held_out_evaluator(settings, self._algorithm, player.network if player else None)
+        self.fitted_to_env()  # Refuses an env with other spaces.
+        settings = self.settings.replacing("eval.episodes", episodes)
+        player = kept_collecting_policy(self.folder, settings.device)
+        evaluator = build_evaluator(settings, self._algorithm, player.network if player else None, self._compilers)
         with closing(evaluator), torch_settings(int(settings.threads), settings.device):
             return evaluator.evaluate("report", "greedy" if settings.eval.greedy else "sample")
 

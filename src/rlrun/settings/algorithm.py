@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from rlrun.settings.base import Fraction, ReplaceablePart
+from rlrun.settings.base import Count, Fraction, PositiveCount, ReplaceablePart
 from rlrun.settings.model import DefaultModel
 
 ALL_ACTIONS = ("discrete", "multi_discrete", "continuous")
@@ -42,3 +42,11 @@ class AlgorithmSettings(ReplaceablePart):
     def samples_per_update(self, num_envs: int) -> int:
         """The rows that one update pushes through the networks, from which the thread count is chosen."""
         return int(getattr(self, "batch_size", num_envs))
+
+
+class CadenceSettings(AlgorithmSettings):
+    """Of an algorithm that learns from a replay in rounds."""
+
+    learning_starts: Count
+    train_every: PositiveCount
+    gradient_steps: PositiveCount

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from rlrun.settings.algorithm import AlgorithmSettings, Supports
+from rlrun.settings.algorithm import CadenceSettings, Supports
 from rlrun.settings.base import Count, Fraction, NonNegative, Number, PositiveCount, Scheduled, ScheduledFraction
 
 REPLAYS = ("uniform", "prioritized")
@@ -15,13 +15,10 @@ Share = Annotated[Number, Field(gt=0, le=1)]
 Members = Annotated[PositiveCount, Field(le=256)]
 
 
-class OffPolicySettings(AlgorithmSettings):
+class OffPolicySettings(CadenceSettings):
     batch_size: Annotated[PositiveCount, Field(le=2**20)]
     n_step: Annotated[PositiveCount, Field(le=100)]
     random_steps: Count
-    learning_starts: Count
-    train_every: PositiveCount
-    gradient_steps: PositiveCount
     target_every: PositiveCount | None
     tau: Share
 

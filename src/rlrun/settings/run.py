@@ -13,6 +13,9 @@ from rlrun.settings.optimizer import OptimizerSettings
 from rlrun.settings.replay import ReplaySettings
 
 _CAP_WITHOUT_A_TIME_LIMIT = 10_000
+# Keys whose value is another run: one that lends a network, or any.
+NETWORK_SOURCES = ("model.source", "algo.collect_with")
+OTHER_RUNS = ("init_from", "replay.prefill", *NETWORK_SOURCES)
 
 
 def _device(name: str) -> str:

@@ -4,12 +4,12 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from rlrun.settings.algorithm import AlgorithmSettings, Supports
-from rlrun.settings.base import Count, Positive, PositiveCount, Scheduled
+from rlrun.settings.algorithm import CadenceSettings, Supports
+from rlrun.settings.base import Positive, PositiveCount, Scheduled
 from rlrun.settings.model import Width
 
 
-class VAESettings(AlgorithmSettings):
+class VAESettings(CadenceSettings):
     supports = Supports(replays=("uniform",), models=("auto", "cnn"), roles=(), learns_policy=False)
 
     collect_with: str | None
@@ -21,7 +21,4 @@ class VAESettings(AlgorithmSettings):
     capacity: Scheduled
     pixel_std: Positive
     batch_size: Annotated[PositiveCount, Field(ge=2, le=2**16)]
-    learning_starts: Count
-    train_every: PositiveCount
-    gradient_steps: PositiveCount
     held_out_frames: Annotated[PositiveCount, Field(le=2**16)]

@@ -15,13 +15,11 @@ from rlrun.run.fit import check_fit
 from rlrun.run.folder import RunFolder
 from rlrun.run.logs import messages
 from rlrun.run.process import import_from
-from rlrun.settings.run import RunSettings
+from rlrun.settings.run import NETWORK_SOURCES, RunSettings
 from rlrun.spaces import ActionSpec, ObservationSpec
 from rlrun.sweeps.grid import in_job
 from rlrun.sweeps.job import Job
 from rlrun.sweeps.worker import PROCESSES
-
-_SOURCES = ("model.source", "algo.collect_with")
 
 
 def check_plans(jobs: Sequence[Job]) -> None:
@@ -66,17 +64,17 @@ def _check_parts(jobs: Sequence[Job]) -> None:
 
 def _check_sources(job: Job, observations: ObservationSpec, actions: ActionSpec, sound: set[str]) -> None:
     """`sound` holds what has passed, since many jobs name one source."""
-    if not any(lookup(job.config, key) for key in _SOURCES) or job.folder.holds_run():
+    if not any(lookup(job.config, key) for key in NETWORK_SOURCES) or job.folder.holds_run():
         return
     from rlrun.run.sources import open_sources  # Only now, as it imports torch.
 
     plan = job.plan()
     config = plan.settings.plain()
-    for key in _SOURCES:
+    for key in NETWORK_SOURCES:
         source = RunFolder(Path(lookup(config, key) or job.folder.path))
         if source.holds_run() and source.read_summary()["status"] == "running":
             raise Refusal(f"{key}={source.path} is still training, so each job would get other weights. Wait for it.")
-    if (case := str([config["env"], config["model"], *(lookup(config, key) for key in _SOURCES)])) not in sound:
+    if (case := str([config["env"], config["model"], *(lookup(config, key) for key in NETWORK_SOURCES)])) not in sound:
         with messages(quiet=True):
             open_sources(plan, observations, actions)
         sound.add(case)

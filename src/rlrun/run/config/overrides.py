@@ -9,9 +9,10 @@ from hydra.errors import HydraException
 
 from rlrun.errors import Refusal, suggest
 from rlrun.run.config.trees import Tree, flatten, is_under, lookup, merge, nest
+from rlrun.settings.run import OTHER_RUNS
 
 # Their values are names, so that `run_dir=007` stays 007.
-_TEXT_KEYS = ("run_dir", "init_from", "env.id", "model.source", "algo.collect_with", "replay.prefill", "tracking")
+_TEXT_KEYS = ("run_dir", "env.id", "tracking", *OTHER_RUNS)
 # They take keys of any name, with or without Hydra's `+`.
 OPEN_KEYS = (
     "env.kwargs",

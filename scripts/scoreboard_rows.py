@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 ZOO = "RL Baselines3 Zoo"
 OLD_ZOO = "RL Baselines Zoo"
+BASELINES = "OpenAI Baselines"
 SLM_LAB = "SLM Lab"
 
 
@@ -43,7 +44,7 @@ def _row(algo: str, env: str, pass_mark: float | None, *published: str, seeds: i
 def _untuned(
     algo: str, env: str, steps: str, mark: float | None, published: Published | None = None, seeds: int = 1
 ) -> Row:
-    """An env that no preset was tuned on. The mark is Gymnasium's threshold for solving it."""
+    """An env that no preset was tuned on."""
     return Row(f"{algo}-{env}", f"algo={algo} env={env} steps={steps}", mark, published, seeds)
 
 
@@ -109,6 +110,14 @@ PANELS = [
         ],
     ),
     Panel(
+        "mountain-car",
+        "MountainCar",
+        [
+            _row("ppo", "mountain_car", -120, "-110", "1M", ZOO, seeds=3),
+            _row("dqn", "mountain_car", -120, "-101", "120k", ZOO, seeds=3),
+        ],
+    ),
+    Panel(
         "pendulum",
         "Pendulum",
         [
@@ -153,7 +162,7 @@ PANELS = [
                 "ppo-breakout",
                 "algo=ppo env=breakout stop.steps=1M",
                 17,
-                Published("19 to 26", "1M", f"CleanRL, OpenAI Baselines, {ZOO}"),
+                Published("19 to 26", "1M", f"CleanRL, {BASELINES}, {ZOO}"),
                 seeds=1,
                 score="train_return",
             ),
@@ -161,7 +170,7 @@ PANELS = [
                 "dqn-prioritized-breakout",
                 "algo=dqn replay=prioritized replay.capacity=100k env=breakout stop.steps=500k",
                 4,
-                Published("5 to 8", "500k", f"CleanRL, OpenAI Baselines, {ZOO}"),
+                Published("5 to 8", "500k", f"CleanRL, {BASELINES}, {ZOO}"),
                 seeds=1,
                 score="train_return",
             ),
@@ -178,6 +187,28 @@ PANELS = [
             _untuned("ddpg", "InvertedPendulum-v5", "30k", None, Published("643", "1M", "CleanRL")),
         ],
         by=None,
+    ),
+    Panel(
+        "walker2d",
+        "Untuned: the MuJoCo presets on Walker2d",
+        [
+            _untuned("ppo", "Walker2d-v5", "1M", 2000, Published("2,288 to 3,479", "1M", f"CleanRL, {ZOO}"), seeds=3),
+            _untuned("trpo", "Walker2d-v5", "1M", 2000, Published("2,343 to 4,933", "1M", f"{BASELINES}, {ZOO}"), 3),
+        ],
+    ),
+    Panel(
+        "pong",
+        "Untuned: the Atari preset on Pong",
+        [
+            Row(
+                "ppo-pong",
+                "algo=ppo env=pong stop.steps=1M",
+                -15,
+                Published("-9 to -3", "1M", f"CleanRL, {BASELINES}, {ZOO}"),
+                seeds=1,
+                score="train_return",
+            )
+        ],
     ),
     Panel(
         "lunar-lander-continuous",

@@ -37,8 +37,10 @@ ACTIVATIONS = {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU}
 
 
 def unmatched(config: dict) -> list[str]:
-    groups = [f"{group}={config[group]['name']}" for group in CHOICES if config[group]["name"] not in CHOICES[group]]
-    return groups + [
+    found = [f"{group}={config[group]['name']}" for group in CHOICES if config[group]["name"] not in CHOICES[group]]
+    if config["model"]["name"] == "lstm" and config["model"]["hidden"]:
+        found.append(f"model.hidden={config['model']['hidden']}")  # Its dense layers all come after the LSTM.
+    return found + [
         f"{group}.{key}={config[group][key]}"
         for group, values in FIXED.items()
         for key, value in values.items()
@@ -126,7 +128,7 @@ def make_learner(config: dict, envs: VecNormalize, seed: int) -> BaseAlgorithm:
         "normalize_advantage": algo["normalize_advantages"],
     }
     if config["model"]["name"] == "lstm":
-        policy |= {"lstm_hidden_size": model["memory"]}
+        policy |= {"lstm_hidden_size": model["memory"], "net_arch": model["readout"]}
         return RecurrentPPO("MlpLstmPolicy", envs, policy_kwargs=policy, **arguments)
     return PPO("MlpPolicy", envs, policy_kwargs=policy, **arguments)
 

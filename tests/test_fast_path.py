@@ -21,7 +21,7 @@ VARIANTS = {
         case: f"{CASES[case]} optimizer=sgd optimizer.lr=1e-4 optimizer.momentum=0.9"
         for case in ("vae-discrete", "vae-continuous")
     },
-    "lnlstm": f"{CASES['ppo-discrete']} model=lnlstm model.memory=8 algo.rollout_steps=4",
+    "lnlstm": f"{CASES['ppo-discrete']} model=lnlstm model.memory=8 model.readout=[8] algo.rollout_steps=4",
     "ppo-options": f"{CASES['ppo-continuous']} algo.shared=true algo.value_clip=0.1 algo.target_kl=1 optimizer=adamw",
     "dqn-options": f"{CASES['dqn-discrete']} replay=prioritized algo.double=true algo.dueling=true algo.n_step=3 "
     "algo.selector=softmax model.layer_norm=true optimizer=sgd",

@@ -7,7 +7,7 @@ defaults:
   - override /optimizer: adam
 preset: none
 steps: 100k
-env: {num_envs: 8, hide: [1, 3], normalize_obs: true, normalize_reward: true}
-model: {hidden: [64], memory: 64, activation: relu}
-algo: {gamma: 0.98, gae_lambda: 0.8, rollout_steps: 32, batch_size: 256, epochs: 10, clip: "linear:0.2:0"}
-optimizer: {lr: "linear:1e-3:0", eps: 1e-5}
+env: {num_envs: 16, hide: [1, 3], normalize_obs: true, normalize_reward: true}
+model: {hidden: [], memory: 64, readout: [64], activation: relu}
+algo: {gae_lambda: 0.9, rollout_steps: 32, batch_size: 256, epochs: 10, clip: "linear:0.2:0"}
+optimizer: {lr: "linear:2e-3:0", eps: 1e-5}

@@ -2,3 +2,4 @@
 defaults: [auto, _self_]
 name: lstm
 memory: 128  # LSTM units
+readout: []  # widths of dense layers after the LSTM

@@ -85,7 +85,8 @@ def test_encoding_stacking_normalisation_memory_and_scaling_are_all_inside(train
         remark=Text(5),
     )
     env = with_spaces(space, Box(np.array([[-100.0, 3]]), np.array([[300.0, 4]]), dtype=np.float64))
-    run = train(f"{env} {BRIEF} env.frame_stack=3 env.hide=[1] env.normalize_obs=true model=lnlstm model.memory=4")
+    model = "model=lnlstm model.memory=4 model.readout=[4]"
+    run = train(f"{env} {BRIEF} env.frame_stack=3 env.hide=[1] env.normalize_obs=true {model}")
     session = export(run.run_dir)
     assert [end.name for end in session.get_inputs()] == [
         *("obs.camera", "obs.parts.0", "obs.parts.1", "obs.parts.2", "obs.parts.3", "obs.position"),

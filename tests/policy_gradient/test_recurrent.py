@@ -19,9 +19,22 @@ def test_the_core_is_pytorchs_lstm(build):
     assert_close(core.unroll(obs, first, torch.zeros(2, 32)), reference(core.encoder.unroll(obs, first, None))[0])
 
 
+def test_the_readout_follows_the_core_and_is_no_part_of_its_memory(build):
+    plain, read = (build(f"model=lstm {SMALL} model.readout={widths}")[0].policy.torso for widths in ("[]", "[5]"))
+    assert read.load_state_dict(plain.state_dict(), strict=False).missing_keys == ["readout.0.weight", "readout.0.bias"]
+    obs, carry = {"vector": torch.randn(2, 4)}, torch.randn(2, 32)
+    output, next_carry = plain.step(obs, carry)
+    assert_close(read.step(obs, carry), (read.readout[0](output).tanh(), next_carry))
+
+
 @pytest.mark.parametrize(
     "overrides",
-    ["model=lstm", "model=lnlstm algo.shared=true env=pendulum", "model=lnlstm env=tiny_envs:NumberedFrames-v0"],
+    [
+        "model=lstm",
+        "model=lstm model.readout=[8] model.critic.readout=[4,4]",
+        "model=lnlstm algo.shared=true env=pendulum",
+        "model=lnlstm env=tiny_envs:NumberedFrames-v0",
+    ],
 )
 @pytest.mark.parametrize("longest", [6, 3])
 def test_learning_sees_what_acting_saw_across_rollouts_and_episodes(build, overrides, longest):

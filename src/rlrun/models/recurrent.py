@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from rlrun.interfaces import Torso
 from rlrun.models.cnn import automatic
 from rlrun.models.inputs import Inputs
-from rlrun.models.layers import initialize
+from rlrun.models.layers import dense_layers, initialize
 from rlrun.rollout import Obs
 from rlrun.settings.model import RecurrentSettings
 
@@ -19,7 +19,7 @@ class LSTM(Torso):
     def __init__(self, inputs: Inputs, settings: RecurrentSettings) -> None:
         super().__init__()
         self.encoder = automatic(inputs, settings)
-        self.features, self.carry_size = settings.memory, 2 * settings.memory
+        self.carry_size = 2 * settings.memory
         self.from_input = nn.Linear(self.encoder.features, 4 * settings.memory)
         self.from_memory = nn.Linear(settings.memory, 4 * settings.memory, bias=False)
         initialize(self.from_input, settings.init, gain=1.0)
@@ -27,11 +27,13 @@ class LSTM(Torso):
         self.input_norm = self.normalization(4 * settings.memory)
         self.memory_norm = self.normalization(4 * settings.memory)
         self.cell_norm = self.normalization(settings.memory)
+        widths = [settings.memory, *settings.readout]
+        self.readout, self.features = dense_layers(widths, settings), widths[-1]
 
     def step(self, obs: Obs, carry: Tensor | None) -> tuple[Tensor, Tensor]:
         assert carry is not None
         output, cell = self._recur(self.input_norm(self.from_input(self.encoder(obs))), *carry.chunk(2, -1))
-        return output, torch.cat([output, cell], -1)
+        return self.readout(output), torch.cat([output, cell], -1)
 
     def unroll(self, obs: Obs, first: Tensor, carry: Tensor | None) -> Tensor:
         assert carry is not None
@@ -42,7 +44,7 @@ class LSTM(Torso):
         for drive, keep in zip(drives.unbind(), (~first).float().unsqueeze(-1).unbind(), strict=True):
             output, cell = self._recur(drive, output * keep, cell * keep)
             outputs.append(output)
-        return torch.stack(outputs)
+        return self.readout(torch.stack(outputs))
 
     def _recur(self, drive: Tensor, output: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
         enter, forget, candidate, emit = (drive + self.memory_norm(self.from_memory(output))).chunk(4, -1)

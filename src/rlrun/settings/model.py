@@ -54,6 +54,7 @@ class RecurrentSettings(AutoSettings):
     recurrent = True
 
     memory: Width
+    readout: Widths
 
 
 class Architecture(Settings):

@@ -53,6 +53,7 @@ _LAKE = (
     "env=FrozenLake-v1 env.kwargs.map_name=8x8 env.kwargs.is_slippery=false env.num_envs=16 steps=50k "
     "algo.entropy_coef=0.01"
 )
+_CONTINUOUS_LANDER = "algo=ppo env=LunarLanderContinuous-v3 steps=500k"
 _STEADY = "optimizer.tensorflow_style=true"
 
 PANELS = [
@@ -212,8 +213,11 @@ PANELS = [
     ),
     Panel(
         "lunar-lander-continuous",
-        "Untuned: no preset, on LunarLanderContinuous",
-        [_untuned("ppo", "LunarLanderContinuous-v3", "500k", 200, Published("271", "1M", ZOO), seeds=3)],
+        "LunarLanderContinuous, on which the Box2D preset was chosen",
+        [
+            Row("ppo-LunarLanderContinuous-v3", _CONTINUOUS_LANDER, 200, Published("271", "1M", ZOO), 3),
+            Row("ppo-no-preset-LunarLanderContinuous-v3", f"{_CONTINUOUS_LANDER} preset=none", None, seeds=3),
+        ],
         by=None,
     ),
     Panel(

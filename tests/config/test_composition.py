@@ -196,3 +196,14 @@ def test_every_mujoco_task_of_gymnasium_gets_the_family_s_preset():
     ids = [spec.id for spec in gym.registry.values() if "gymnasium.envs.mujoco" in str(spec.entry_point)]
     assert {compose(f"algo=sac env={env_id}").preset for env_id in ids} == {"sac_mujoco"}
     assert compose("algo=sac env=my_envs:Walker2d-v0").preset == "none"
+
+
+def test_every_box2d_task_of_gymnasium_gets_its_own_preset_or_the_family_s_unless_it_is_played_from_pixels():
+    ids = [spec.id for spec in gym.registry.values() if "gymnasium.envs.box2d" in str(spec.entry_point)]
+    assert {env_id.partition("-")[0]: compose(f"algo=ppo env={env_id}").preset for env_id in ids} == {
+        "LunarLander": "ppo_lunar_lander",
+        "LunarLanderContinuous": "ppo_box2d",
+        "BipedalWalker": "ppo_bipedal_walker",
+        "BipedalWalkerHardcore": "ppo_box2d",
+        "CarRacing": "none",
+    }

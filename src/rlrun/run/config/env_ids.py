@@ -8,10 +8,11 @@ from rlrun.run.config.library import Library, Selection
 from rlrun.run.config.trees import Tree, merge
 
 _COMMON = "env/_common"
-# Gymnasium's MuJoCo tasks, listed here because asking Gymnasium would make every config wait for its import.
-_MUJOCO = re.compile(
-    r"(Ant|HalfCheetah|Hopper|Humanoid(Standup)?|Inverted(Double)?Pendulum|Pusher|Reacher|Swimmer|Walker2d)(-v\d+)?"
-)
+# Listed here because asking Gymnasium would make every config wait for its import.
+_FAMILIES = {
+    "mujoco": "Ant|HalfCheetah|Hopper|Humanoid(Standup)?|Inverted(Double)?Pendulum|Pusher|Reacher|Swimmer|Walker2d",
+    "box2d": "BipedalWalker(Hardcore)?|LunarLander(Continuous)?",  # Not CarRacing, which is played from pixels.
+}
 
 
 def looks_like_id(option: str) -> bool:
@@ -32,8 +33,14 @@ def env_values(library: Library, selection: Selection, env_id: str | None) -> Tr
             own = own | protocol
         implied |= protocol
     elif env_id and option == "gym":
-        family = {"family": "mujoco"} if _MUJOCO.fullmatch(env_id) else {}
         twins = (library.layer(f"env/{name}").values for name in library.options("env"))
-        implied = next((twin for twin in twins if twin.get("id") == env_id), family)
+        implied = next((twin for twin in twins if twin.get("id") == env_id), _family_of(env_id))
     values = merge(merge(library.layer(_COMMON).values, implied), own)
     return values | {"name": implied.get("name", option) if option == "gym" else option}
+
+
+def _family_of(env_id: str) -> Tree:
+    for family, names in _FAMILIES.items():
+        if re.fullmatch(rf"({names})(-v\d+)?", env_id):
+            return {"family": family}
+    return {}

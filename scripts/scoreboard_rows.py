@@ -212,6 +212,20 @@ PANELS = [
         ],
     ),
     Panel(
+        "box2d-preset",
+        "Untuned: the Box2D preset on BipedalWalker",
+        [
+            Row(
+                "ppo-box2d-bipedal_walker",
+                "algo=ppo env=bipedal_walker preset=ppo_box2d",
+                None,
+                Published("288", "5M", ZOO),
+                seeds=3,
+            )
+        ],
+        by=None,
+    ),
+    Panel(
         "lunar-lander-continuous",
         "LunarLanderContinuous, on which the Box2D preset was chosen",
         [

@@ -39,11 +39,11 @@ def test_the_readme_links_to_every_page():
 
 
 def training_commands():
-    """Those in code blocks, without the explanation beside them. Words in capitals stand for the user's own."""
+    """Those in code blocks, without a redirection or explanation. Words in capitals stand for the user's own."""
     for page in PAGES:
         for block in re.findall(r"^```\w*\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE):
             for line in re.findall(r"^rlrun (.*)", re.sub(r"\\\n *", "", block), re.MULTILINE):
-                arguments = shlex.split(line.split("  ")[0])
+                arguments = shlex.split(re.split("  | > ", line)[0])
                 if arguments[0] not in (*COMMANDS, "..."):
                     yield pytest.param(arguments, id=f"{page.stem}: {line[:40]}")
 

@@ -14,7 +14,8 @@ from rlrun.run.resolve import resolve
 
 COMPOSER = Composer()
 options = COMPOSER.library.options
-FAMILIES = {"atari": "pong", "mujoco": "hopper", "box2d": "lunar_lander", "classic": "cartpole"}
+# For each family, an env that has no preset of its own to go before the family's.
+FAMILIES = {"atari": "pong", "mujoco": "hopper", "box2d": "LunarLanderContinuous-v3"}
 NEEDS = {
     "env=atari": "env.game=seaquest",
     "env=gym": "env.id=FrozenLake-v1",

@@ -48,6 +48,12 @@ def _untuned(
     return Row(f"{algo}-{env}", f"algo={algo} env={env} steps={steps}", mark, published, seeds)
 
 
+def _atari(name: str, overrides: str, steps: str, mark: float, published: str) -> Row:
+    """One seed's training return early in the preset's full schedules, as the published curves are read."""
+    theirs = Published(published, steps, f"CleanRL, {BASELINES}, {ZOO}")
+    return Row(name, f"{overrides} stop.steps={steps}", mark, theirs, seeds=1, score="train_return")
+
+
 # An 8x8 lake whose only reward is in the far corner. The score is the share of the last 100 episodes that reach it.
 _LAKE = (
     "env=FrozenLake-v1 env.kwargs.map_name=8x8 env.kwargs.is_slippery=false env.num_envs=16 steps=50k "
@@ -159,21 +165,13 @@ PANELS = [
         "breakout",
         "Breakout",
         [
-            Row(
-                "ppo-breakout",
-                "algo=ppo env=breakout stop.steps=1M",
-                17,
-                Published("19 to 26", "1M", f"CleanRL, {BASELINES}, {ZOO}"),
-                seeds=1,
-                score="train_return",
-            ),
-            Row(
+            _atari("ppo-breakout", "algo=ppo env=breakout", "1M", 17, "19 to 26"),
+            _atari(
                 "dqn-prioritized-breakout",
-                "algo=dqn replay=prioritized replay.capacity=100k env=breakout stop.steps=500k",
+                "algo=dqn replay=prioritized replay.capacity=100k env=breakout",
+                "500k",
                 4,
-                Published("5 to 8", "500k", f"CleanRL, {BASELINES}, {ZOO}"),
-                seeds=1,
-                score="train_return",
+                "5 to 8",
             ),
         ],
     ),
@@ -200,16 +198,7 @@ PANELS = [
     Panel(
         "pong",
         "Untuned: the Atari preset on Pong",
-        [
-            Row(
-                "ppo-pong",
-                "algo=ppo env=pong stop.steps=1M",
-                -15,
-                Published("-9 to -3", "1M", f"CleanRL, {BASELINES}, {ZOO}"),
-                seeds=1,
-                score="train_return",
-            )
-        ],
+        [_atari("ppo-pong", "algo=ppo env=pong", "1M", -15, "-9 to -3")],
     ),
     Panel(
         "box2d-preset",

@@ -47,6 +47,9 @@ class SavedPolicy(Agent):
 
     def fitted_to_env(self) -> Agent:
         """These networks with the spaces of the env in `settings`, whose bounds an override may have moved."""
+        return Agent(self.network, *self._require_fitting_spaces(), self.settings.seed, self._compilers.whole_policy)
+
+    def _require_fitting_spaces(self) -> tuple[ObservationSpec, ActionSpec]:
         with closing(make_envs(self.settings.env, num_envs=1, training=False)) as envs:
             observations, actions = envs.observation_spec, envs.action_spec
         if layout(observations, actions) != layout(self.observation_spec, self.action_spec):
@@ -54,11 +57,11 @@ class SavedPolicy(Agent):
                 f"The policy observes {self.observation_spec.shapes} and acts in {self.action_spec.space}, but this "
                 f"env gives {observations.shapes} and takes {actions.space}. Keep to env settings with the same spaces."
             )
-        return Agent(self.network, observations, actions, self.settings.seed, self._compilers.whole_policy)
+        return observations, actions
 
     def evaluate(self, episodes: int) -> Result:
         """Play the first of the episodes on which the run reports its score."""
-        self.fitted_to_env()  # Refuses an env with other spaces.
+        self._require_fitting_spaces()
         settings = self.settings.replacing("eval.episodes", episodes)
         player = kept_collecting_policy(self.folder, settings.device)
         evaluator = build_evaluator(settings, self._algorithm, player.network if player else None, self._compilers)

@@ -118,8 +118,10 @@ if [[ ${1:-} == --inside ]]; then
     start_mlflow
     wait_for Slurm node_is_idle
     wait_for MLflow server_listens
-    "$PYTHON" -m pytest tests/cluster -m cluster --basetemp "$SCRATCH/tests" "$@"
-    exit
+    "$PYTHON" -m pytest tests/cluster -m cluster --basetemp "$SCRATCH/tests" "$@" && exit
+    status=$?
+    tail -n 40 "$SCRATCH"/slurm*.log >&2 # Only these say why Slurm ended a job, and they are about to be removed.
+    exit $status
 fi
 
 if ((EUID != 0)); then

@@ -32,6 +32,15 @@ def slurm_id(cwd, job):
     return (cwd / "sweep/logs" / f"{job}.slurm").read_text()
 
 
+def restart_once_requeued(*jobs):
+    """Without the two minutes that Slurm would wait."""
+    wait_for(lambda: all(queue()[job] == "PENDING" for job in jobs))
+    # A node dates a revoked credential in whole seconds, and kills a job that it is sent again within that second.
+    time.sleep(2)
+    for job in jobs:
+        slurm("scontrol", "update", f"JobId={job}", "StartTime=now")
+
+
 def test_a_preempted_and_a_timed_out_job_are_requeued_and_resume_exactly(tmp_path):
     def runs_on_server():
         experiment = store.get_experiment_by_name("requeued")
@@ -46,9 +55,7 @@ def test_a_preempted_and_a_timed_out_job_are_requeued_and_resume_exactly(tmp_pat
     preempted, timed_out = slurm_id(tmp_path, "0_seed-1"), slurm_id(tmp_path, "1_seed-2")
     slurm("scontrol", "requeue", preempted)  # what Slurm does to a job that it pre-empts
     slurm("scancel", "--signal=USR2", timed_out)  # its warning that the time limit is near
-    for job in (preempted, timed_out):
-        wait_for(lambda job=job: queue()[job] == "PENDING")
-        slurm("scontrol", "update", f"JobId={job}", "StartTime=now")  # It would otherwise wait two minutes.
+    restart_once_requeued(preempted, timed_out)
     output = sweep.communicate(timeout=400)[0]
     assert sweep.returncode == 0, output
     assert sorted(started_seeds(tmp_path)) == [1, 1, 2, 2]

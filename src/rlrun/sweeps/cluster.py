@@ -101,8 +101,9 @@ class Submission:
                 self.job.folder.correct_stale_status()
         elif not self.job.is_done() and self.job.summary()["status"] != "failed":
             self.job.record_failure(
-                f"Job {submitted.job_id} left the queue before its run had ended: it was cancelled, lost its node, "
-                f"or timed out more than hydra.launcher.max_num_timeout times. See {submitted.paths.stderr}."
+                f"Job {submitted.job_id} left the queue before its run had ended: it was cancelled, its node was lost "
+                f"or would not start it, or it timed out more than hydra.launcher.max_num_timeout times. "
+                f"See {submitted.paths.stderr}."
             )
         self.job.file("slurm").unlink(missing_ok=True)
         return True

@@ -32,7 +32,10 @@ def make(project):
             folder.path.mkdir(parents=True)
             folder.write_config(config | {"run_dir": str(folder.path)})
             folder.write_summary({"status": status, "steps": steps, "eval_return": score})
-            rows = [{"step": step, "train/return": (score or 0) * step / 1000} for step in range(100, steps + 1, 100)]
+            rows = [
+                {"step": step, "time": 0, "train/return": (score or 0) * step / 1000}
+                for step in range(100, steps + 1, 100)
+            ]
             folder.metrics_file.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
             folders.append(folder)
         return folders
@@ -137,6 +140,18 @@ def test_a_curve_is_the_iqm_over_the_steps_that_every_seed_reached(make):
     assert (curve.steps[0], curve.steps[-1]) == (100, 1000)
     assert curve.iqm == pytest.approx(13 * curve.steps / 1000)
     assert (curve.band[0] < curve.iqm).all() and (curve.iqm < curve.band[1]).all()
+
+
+@pytest.mark.parametrize(
+    "damage", [b"\0\0\0\0", b'{"step": 5', b"\xff", b"[1]", b"{}", b'{"step": 550, "time": 0, "train/return": "x"}']
+)
+def test_a_damaged_line_of_metrics_costs_a_run_none_of_its_other_rows(damage, make, compare):
+    folders = make(HIGH)
+    lines = folders[0].metrics_file.read_bytes().splitlines(keepends=True)
+    folders[0].metrics_file.write_bytes(b"".join([*lines[:5], damage, b"\n", *lines[5:]]))
+    curve = curve_of([Run.read(folder) for folder in folders], "train/return")
+    assert curve.iqm == pytest.approx(13 * curve.steps / 1000)
+    compare("runs plot=a.png metric=train/return")
 
 
 def test_users_text_stays_text(make, compare, project):

@@ -38,7 +38,7 @@ def _series(run: Run, metric: str) -> Scores | None:
     """Steps and values, each averaged within a fiftieth of the run."""
     try:
         points = [(row["step"], row[metric]) for row in run.folder.read_metrics() if metric in row]
-    except (OSError, ValueError):
+    except OSError:
         return None
     if not points:
         return None

@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 
 from rlrun.errors import Refusal
 from rlrun.files import write_atomically
+from rlrun.run.metric_rows import read_rows
 
 # Long enough to outlast another command's glance at the lock, far too short to outlast a run.
 _LOCK_WAIT_SECONDS = 1.0
@@ -75,11 +76,7 @@ class RunFolder:
         write_atomically(self.summary_file, json.dumps(summary, indent=2, ensure_ascii=False) + "\n")
 
     def read_metrics(self) -> list[dict[str, float]]:
-        """Every row, oldest first. A last line that is still being written is left out."""
-        if not self.metrics_file.exists():
-            return []
-        *lines, _unfinished = self.metrics_file.read_bytes().split(b"\n")
-        return [json.loads(line) for line in lines]
+        return list(read_rows(self.metrics_file))
 
     @contextmanager
     def locked(self) -> Iterator[None]:

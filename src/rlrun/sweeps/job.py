@@ -1,6 +1,5 @@
 """One run of a sweep. Its state is read from its files alone, so it is the same for any process on any machine."""
 
-import json
 import os
 import re
 from contextlib import suppress
@@ -13,6 +12,7 @@ from rlrun.files import write_atomically
 from rlrun.run.config.trees import Tree, merge
 from rlrun.run.config.validation import validate
 from rlrun.run.folder import RunFolder
+from rlrun.run.metric_rows import parse_row
 from rlrun.run.plan import Plan, plan_run
 from rlrun.sweeps.sweep import Sweep
 
@@ -77,9 +77,10 @@ class Job:
 
     def last_step(self) -> int:
         """From the end of metrics.jsonl, which is written far more often than the summary."""
-        with suppress(OSError, ValueError, IndexError), self.folder.metrics_file.open("rb") as file:
+        with suppress(OSError), self.folder.metrics_file.open("rb") as file:
             file.seek(max(file.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
-            return int(json.loads(file.read().split(b"\n")[-2])["step"])
+            for row in filter(None, map(parse_row, reversed(file.readlines()))):
+                return int(row["step"])
         return 0
 
     def prepare(self) -> None:

@@ -1,10 +1,10 @@
 """Reads metrics.jsonl piece by piece as it grows, and picks out the points that MLflow lacks."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from rlrun.run.metric_rows import parse_row
 from rlrun.run.tracking.names import valid_key
 
 BATCH_SIZE = 1000  # MLflow's limit for one request.
@@ -28,7 +28,7 @@ class MetricFeed:
         if not self._file.exists():
             return None
         with self._file.open("rb") as lines:
-            return row["time"] if (row := _parse(lines.readline())) else None
+            return row["time"] if (row := parse_row(lines.readline())) else None
 
     def batches(self, highest_steps: dict[str, int]) -> Iterator[list[Point]]:
         """New points beyond each key's highest step so far. What was not taken to the end comes again."""
@@ -45,7 +45,7 @@ class MetricFeed:
                 if not line.endswith(b"\n"):
                     break
                 offset, last_line = offset + len(line), line
-                if (row := _parse(line)) is None:
+                if (row := parse_row(line)) is None:
                     continue
                 self.last_time = row["time"]
                 for point in _points(row):
@@ -60,24 +60,9 @@ class MetricFeed:
         self._offset, self._last_line = offset, last_line
 
 
-def read_rows(file: Path) -> Iterator[dict[str, Any]]:
-    """Every sound row, without holding a long history in memory."""
-    with file.open("rb") as lines:
-        yield from filter(None, map(_parse, lines))
-
-
-def _parse(line: bytes) -> dict[str, Any] | None:
-    """None for a damaged line, which must not hold back those after it."""
-    try:
-        row = json.loads(line)
-        return {**row, "step": int(row["step"]), "time": float(row["time"])}
-    except (ValueError, TypeError, KeyError, OverflowError):
-        return None
-
-
-def _points(row: dict[str, Any]) -> Iterator[Point]:
+def _points(row: dict[str, float]) -> Iterator[Point]:
     # With the row's own time a point is the same whenever it is sent, and MLflow ignores an exact repeat.
     timestamp = int(row["time"] * 1000)
     for key, value in row.items():
-        if key not in ("step", "time") and isinstance(value, int | float):
-            yield Point(valid_key(key), float(value), timestamp, row["step"])
+        if key not in ("step", "time"):
+            yield Point(valid_key(key), float(value), timestamp, int(row["step"]))

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 from rlrun.errors import Refusal
 from rlrun.run.folder import RunFolder
+from rlrun.run.metric_rows import read_rows
 from rlrun.run.tracking import description
 from rlrun.run.tracking.address import Address
 from rlrun.run.tracking.description import NAME_TAG, PARENT_TAG
-from rlrun.run.tracking.metric_feed import MetricFeed, read_rows
+from rlrun.run.tracking.metric_feed import MetricFeed
 from rlrun.run.tracking.record import sending_lock, update_record
 from rlrun.run.tracking.store import LOCAL_WORK_SECONDS, Store, require_not_deleted
 from rlrun.run.tracking.sweep import holds_sweep, parent_run

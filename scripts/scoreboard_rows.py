@@ -6,6 +6,7 @@ ZOO = "RL Baselines3 Zoo"
 OLD_ZOO = "RL Baselines Zoo"
 BASELINES = "OpenAI Baselines"
 SLM_LAB = "SLM Lab"
+_ATARI_SOURCES = f"CleanRL, {BASELINES}, {ZOO}"
 
 
 @dataclass(frozen=True)
@@ -48,9 +49,9 @@ def _untuned(
     return Row(f"{algo}-{env}", f"algo={algo} env={env} steps={steps}", mark, published, seeds)
 
 
-def _atari(name: str, overrides: str, steps: str, mark: float, published: str) -> Row:
+def _atari(name: str, overrides: str, steps: str, mark: float, published: str, source: str = _ATARI_SOURCES) -> Row:
     """One seed's training return early in the preset's full schedules, as the published curves are read."""
-    theirs = Published(published, steps, f"CleanRL, {BASELINES}, {ZOO}")
+    theirs = Published(published, steps, source)
     return Row(name, f"{overrides} stop.steps={steps}", mark, theirs, seeds=1, score="train_return")
 
 
@@ -158,6 +159,7 @@ PANELS = [
             _row("ppo", "halfcheetah", 4000, "5,819", "1M", ZOO, seeds=3),
             Row("sac-halfcheetah", "algo=sac env=halfcheetah steps=200k", 4500, Published("6,700", "200k", ZOO), 1),
             Row("td3-halfcheetah", "algo=td3 env=halfcheetah steps=200k", 4500, Published("7,300", "200k", ZOO), 1),
+            _untuned("ddpg", "halfcheetah", "200k", 4500, Published("10,374", "1M", "CleanRL")),
         ],
     ),
     Panel("hopper", "Hopper", [_row("ppo", "hopper", 2000, "2,410", "1M", ZOO, seeds=3)]),
@@ -173,6 +175,7 @@ PANELS = [
                 4,
                 "5 to 8",
             ),
+            _atari("acktr-breakout", "algo=acktr env=breakout", "1M", 5, "10.7", BASELINES),
         ],
     ),
     Panel(

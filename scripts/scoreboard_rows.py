@@ -42,10 +42,10 @@ def _row(algo: str, env: str, pass_mark: float | None, *published: str, seeds: i
     )
 
 
-def _untuned(
+def _with_steps(
     algo: str, env: str, steps: str, mark: float | None, published: Published | None = None, seeds: int = 1
 ) -> Row:
-    """An env that no preset was tuned on."""
+    """A budget of its own in place of the preset's."""
     return Row(f"{algo}-{env}", f"algo={algo} env={env} steps={steps}", mark, published, seeds)
 
 
@@ -60,7 +60,7 @@ _LAKE = (
     "env=FrozenLake-v1 env.kwargs.map_name=8x8 env.kwargs.is_slippery=false env.num_envs=16 steps=50k "
     "algo.entropy_coef=0.01"
 )
-_CONTINUOUS_LANDER = "algo=ppo env=LunarLanderContinuous-v3 steps=500k"
+_CONTINUOUS_LANDER = _with_steps("ppo", "LunarLanderContinuous-v3", "500k", 200, Published("271", "1M", ZOO), seeds=3)
 _STEADY = "optimizer.tensorflow_style=true"
 
 PANELS = [
@@ -157,9 +157,9 @@ PANELS = [
         "HalfCheetah",
         [
             _row("ppo", "halfcheetah", 4000, "5,819", "1M", ZOO, seeds=3),
-            Row("sac-halfcheetah", "algo=sac env=halfcheetah steps=200k", 4500, Published("6,700", "200k", ZOO), 1),
-            Row("td3-halfcheetah", "algo=td3 env=halfcheetah steps=200k", 4500, Published("7,300", "200k", ZOO), 1),
-            _untuned("ddpg", "halfcheetah", "200k", 4500, Published("10,374", "1M", "CleanRL")),
+            _with_steps("sac", "halfcheetah", "200k", 4500, Published("6,700", "200k", ZOO)),
+            _with_steps("td3", "halfcheetah", "200k", 4500, Published("7,300", "200k", ZOO)),
+            _with_steps("ddpg", "halfcheetah", "200k", 4500, Published("10,374", "1M", "CleanRL")),
         ],
     ),
     Panel("hopper", "Hopper", [_row("ppo", "hopper", 2000, "2,410", "1M", ZOO, seeds=3)]),
@@ -182,11 +182,11 @@ PANELS = [
         "inverted-pendulum",
         "Untuned: the MuJoCo presets on InvertedPendulum",
         [
-            _untuned("ppo", "InvertedPendulum-v5", "100k", 950, Published("963", "1M", "CleanRL"), seeds=3),
-            _untuned("trpo", "InvertedPendulum-v5", "100k", 950, seeds=3),
-            _untuned("sac", "InvertedPendulum-v5", "25k", 950, Published("909", "1M", "CleanRL")),
-            _untuned("td3", "InvertedPendulum-v5", "30k", 950, Published("969", "1M", "CleanRL")),
-            _untuned("ddpg", "InvertedPendulum-v5", "30k", None, Published("643", "1M", "CleanRL")),
+            _with_steps("ppo", "InvertedPendulum-v5", "100k", 950, Published("963", "1M", "CleanRL"), seeds=3),
+            _with_steps("trpo", "InvertedPendulum-v5", "100k", 950, seeds=3),
+            _with_steps("sac", "InvertedPendulum-v5", "25k", 950, Published("909", "1M", "CleanRL")),
+            _with_steps("td3", "InvertedPendulum-v5", "30k", 950, Published("969", "1M", "CleanRL")),
+            _with_steps("ddpg", "InvertedPendulum-v5", "30k", None, Published("643", "1M", "CleanRL")),
         ],
         by=None,
     ),
@@ -194,8 +194,10 @@ PANELS = [
         "walker2d",
         "Untuned: the MuJoCo presets on Walker2d",
         [
-            _untuned("ppo", "Walker2d-v5", "1M", 2000, Published("2,288 to 3,479", "1M", f"CleanRL, {ZOO}"), seeds=3),
-            _untuned("trpo", "Walker2d-v5", "1M", 2000, Published("2,343 to 4,933", "1M", f"{BASELINES}, {ZOO}"), 3),
+            _with_steps(
+                "ppo", "Walker2d-v5", "1M", 2000, Published("2,288 to 3,479", "1M", f"CleanRL, {ZOO}"), seeds=3
+            ),
+            _with_steps("trpo", "Walker2d-v5", "1M", 2000, Published("2,343 to 4,933", "1M", f"{BASELINES}, {ZOO}"), 3),
         ],
     ),
     Panel(
@@ -221,8 +223,8 @@ PANELS = [
         "lunar-lander-continuous",
         "LunarLanderContinuous, on which the Box2D preset was chosen",
         [
-            Row("ppo-LunarLanderContinuous-v3", _CONTINUOUS_LANDER, 200, Published("271", "1M", ZOO), 3),
-            Row("ppo-no-preset-LunarLanderContinuous-v3", f"{_CONTINUOUS_LANDER} preset=none", None, seeds=3),
+            _CONTINUOUS_LANDER,
+            Row("ppo-no-preset-LunarLanderContinuous-v3", f"{_CONTINUOUS_LANDER.overrides} preset=none", None, seeds=3),
         ],
         by=None,
     ),

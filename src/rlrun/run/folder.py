@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import yaml
 from filelock import FileLock, Timeout
 
 from rlrun.errors import Refusal
 from rlrun.files import write_atomically
+from rlrun.run.config_file import read_config_file, write_config_file
 from rlrun.run.metric_rows import read_rows
 
 # Long enough to outlast another command's glance at the lock, far too short to outlast a run.
@@ -64,10 +64,10 @@ class RunFolder:
         return self.config_file.is_file() and self.summary_file.is_file()
 
     def read_config(self) -> dict[str, Any]:
-        return self._read(self.config_file)
+        return read_config_file(self.config_file)
 
     def write_config(self, config: dict[str, Any]) -> None:
-        write_atomically(self.config_file, yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
+        write_config_file(self.config_file, config)
 
     def read_summary(self) -> dict[str, Any]:
         return self._read(self.summary_file)
@@ -106,8 +106,8 @@ class RunFolder:
 
     def _read(self, file: Path) -> dict[str, Any]:
         try:
-            content = (json.loads if file.suffix == ".json" else yaml.safe_load)(file.read_bytes())
-        except (OSError, ValueError, yaml.YAMLError) as error:
+            content = json.loads(file.read_bytes())
+        except (OSError, ValueError) as error:
             raise Refusal(f"{file} cannot be read: {error}") from None
         if not isinstance(content, dict):
             raise Refusal(f"{file} is damaged: it holds no keys.")

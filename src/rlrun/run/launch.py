@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rlrun.envs import make_envs
+from rlrun.envs.opening import open_training_envs
 from rlrun.run.cores import available_cores
 from rlrun.run.fit import check_fit
 from rlrun.run.logs import messages
@@ -45,7 +45,7 @@ def launch(plan: Plan, *, quiet: bool = False, work_in_folder: bool = False) -> 
                 return Result(plan.folder.path, summary)
         import_from(plan.cwd, plan.folder if plan.resuming else None)
         threads = available_cores() if plan.settings.threads == "auto" else plan.settings.threads
-        envs = make_envs(plan.settings.env, threads=threads)
+        envs = open_training_envs(plan.settings, threads)
         stack.callback(envs.close)
         check_fit(plan.settings, envs.observation_spec, envs.action_spec)
 

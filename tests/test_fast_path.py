@@ -52,11 +52,13 @@ def test_gradients_and_weights_agree(train, monkeypatch, case):
     torch.testing.assert_close(learner_state(fast), learner_state(plain), rtol=1e-3, atol=2e-5)
 
 
-def test_without_a_compiler_the_run_says_so_and_records_the_plain_path(train, monkeypatch):
-    monkeypatch.setenv("CC", "no-such-compiler")
+@pytest.mark.parametrize("command", ["no-such-compiler", "false"])
+def test_without_a_compiler_the_run_says_so_once_and_keeps_its_setting(train, monkeypatch, command):  # case 31
+    monkeypatch.setenv("CC", command)
     run = train(CASES["ppo-discrete"])
-    assert "no C compiler" in (run.run_dir / "run.log").read_text()
-    assert rlrun.load(run.run_dir).settings.fast is False
+    log = (run.run_dir / "run.log").read_text()
+    assert "no C compiler" in log and log.count("plain PyTorch") == 1
+    assert rlrun.load(run.run_dir).settings.fast is True
 
 
 def tower(shape, overrides=""):

@@ -5,7 +5,7 @@ step passes through `recorder` (helped by `decompositions`, `lowering` and `elem
 nodes of `graph`; then `fusion`, `emit`, `build` and `program`. `compiler` states what a step may do.
 """
 
-from rlrun.kernels.build import find_compiler
+from rlrun.kernels.build import find_compiler, toolchain
 from rlrun.kernels.compiler import StepCompiler
 
-__all__ = ["StepCompiler", "find_compiler"]
+__all__ = ["StepCompiler", "find_compiler", "toolchain"]

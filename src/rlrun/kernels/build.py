@@ -5,6 +5,7 @@ import functools
 import hashlib
 import os
 import platform
+import re
 import shlex
 import shutil
 import subprocess
@@ -19,6 +20,8 @@ from rlrun.kernels.graph import NotCompilableError
 # Nothing here lets the compiler reorder arithmetic or assume that NaN and infinity do not occur.
 _FLAGS = ("-std=gnu11", "-O2", "-ftree-vectorize", "-fno-math-errno", "-fno-trapping-math", "-fwrapv")
 _LINK_FLAGS = ("-shared", "-fPIC", "-lm")
+_INSTRUCTION_SET = re.compile(r"^#define __((?:S?SSE|AVX|FMA|F16C|ARM_NEON|ARM_FEATURE)\w*?)(?:__)? 1$", re.MULTILINE)
+_VERSION = re.compile(r'^#define __VERSION__ "(.*)"$', re.MULTILINE)
 
 
 def find_compiler() -> str | None:
@@ -26,6 +29,22 @@ def find_compiler() -> str | None:
     if command := os.environ.get("CC", "").strip():
         return command if shutil.which(shlex.split(command)[0]) else None
     return next((name for name in ("cc", "gcc", "clang") if shutil.which(name)), None)
+
+
+def toolchain() -> dict[str, str] | None:
+    """What compiled results depend on: the compiler's version, target and flags. None if no compiler works."""
+    try:
+        compiler = _require_compiler()
+        native, macros = _target(compiler)
+    except NotCompilableError:
+        return None
+    if not (version := _VERSION.search(macros)):
+        return None
+    return {
+        "compiler": f"{'clang' if '__clang__' in macros else 'gcc'} {version[1]}",
+        "instruction_set": " ".join([platform.machine(), *_INSTRUCTION_SET.findall(macros)]).lower(),
+        "flags": shlex.join([*shlex.split(compiler)[1:], *_FLAGS, *native]),
+    }
 
 
 def read_source(name: str) -> str:

@@ -33,6 +33,8 @@ class StepCompiler:
     def __init__(self, threads: int, notify: Callable[[str], None]) -> None:
         self._threads = threads
         self._notify = notify
+        self.compiled_steps: set[str] = set()  # the names of those that have run compiled
+        self.plain_steps: set[str] = set()  # and of those that have fallen back
 
     def __call__(self, step: Callable[P, R], name: str) -> Callable[P, R]:
         programs: dict[tuple[Hashable, ...], Program] = {}
@@ -41,6 +43,7 @@ class StepCompiler:
         def give_up(cause: object) -> None:
             nonlocal plain
             plain = True
+            self.plain_steps.add(name)
             self._notify(f"{name} runs as plain PyTorch: {cause}")
 
         def compiled(*args: Any, **kwargs: Any) -> Any:
@@ -63,6 +66,7 @@ class StepCompiler:
                         raise NotCompilableError("its constant arguments or shapes keep changing")
                     load_runtime()  # without a compiler, fail before the work of recording
                     program = programs[key] = Program(record(step, args, kwargs), self._threads)
+                    self.compiled_steps.add(name)
                 program.run(addresses)
                 return with_fresh_containers(program.result)
             except NotCompilableError as cause:

@@ -35,6 +35,21 @@ def _library() -> ctypes.CDLL | None:
     return library
 
 
+class PatchConvolutions:
+    """`convolve_distinct_patches` for the networks of one run, with a record of whether it has served them."""
+
+    def __init__(self) -> None:
+        self.ran = False
+
+    def __call__(self, layers: nn.Sequential, images: Tensor, pixel_scale: float) -> Tensor | None:
+        features = convolve_distinct_patches(layers, images, pixel_scale)
+        self.ran |= features is not None
+        return features
+
+    def __deepcopy__(self, memo: object) -> "PatchConvolutions":
+        return self  # A target network belongs to the same run.
+
+
 def convolve_distinct_patches(layers: nn.Sequential, images: Tensor, pixel_scale: float) -> Tensor | None:
     """What alternating unpadded convolutions and activations make of `pixel_scale` x images [N, C, H, W].
 

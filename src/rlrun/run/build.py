@@ -16,8 +16,8 @@ from rlrun.envs.base import Envs
 from rlrun.errors import Refusal
 from rlrun.importing import instantiate
 from rlrun.interfaces import Compile, Learner, Policy, Predictor, run_as_written
-from rlrun.kernels import StepCompiler
-from rlrun.kernels.patches import convolve_distinct_patches
+from rlrun.kernels import StepCompiler, toolchain
+from rlrun.kernels.patches import PatchConvolutions
 from rlrun.models.cnn import Shortcut
 from rlrun.models.encoder import Encoder, EncodingPolicy
 from rlrun.models.factory import Model
@@ -54,6 +54,18 @@ class Compilers:
         """Convolutions are never compiled, so neither is a policy with its frozen encoder."""
         return run_as_written if self.convolutions else self.steps
 
+    def compiled_steps(self) -> list[str]:
+        """The names of the steps that have run compiled so far."""
+        convolutions = {"convolutions"} if getattr(self.convolutions, "ran", False) else set()
+        return sorted(convolutions.union(*(compiler.compiled_steps for compiler in self._step_compilers())))
+
+    def plain_steps(self) -> list[str]:
+        """The names of the steps that were to be compiled, and fell back to plain PyTorch."""
+        return sorted({name for compiler in self._step_compilers() for name in compiler.plain_steps})
+
+    def _step_compilers(self) -> set[StepCompiler]:
+        return {compiler for compiler in (self.steps, self.optimizer) if isinstance(compiler, StepCompiler)}
+
 
 def choose_compilers(settings: RunSettings, observations: ObservationSpec) -> Compilers:
     """The fast path wherever it applies. A user's code is never compiled: its Python side would be lost."""
@@ -66,11 +78,14 @@ def choose_compilers(settings: RunSettings, observations: ObservationSpec) -> Co
         if not (target := str(part.target or registry.entry(group, part.name).target)).startswith("rlrun."):
             log.info("Taking the plain PyTorch path, because %s is your own code.", target)
             return Compilers()
+    if toolchain() is None:
+        log.info("Taking the plain PyTorch path, because there is no C compiler that works. Install gcc or clang.")
+        return Compilers()
     compiler = StepCompiler(int(settings.threads), log.info)
     if _frozen_encoder(settings):
-        return Compilers(compiler, compiler, convolve_distinct_patches)
+        return Compilers(compiler, compiler, PatchConvolutions())
     if settings.model.convolves and observations.images:
-        return Compilers(optimizer=compiler, convolutions=convolve_distinct_patches)
+        return Compilers(optimizer=compiler, convolutions=PatchConvolutions())
     return Compilers(compiler, compiler)
 
 
@@ -147,10 +162,15 @@ def _evaluation_envs(settings: RunSettings, count: int) -> Callable[[], Envs]:
 
 
 def build_trainer(
-    settings: RunSettings, envs: Envs, folder: RunFolder, callbacks: list[Callback], player: Policy | None = None
+    settings: RunSettings,
+    envs: Envs,
+    folder: RunFolder,
+    callbacks: list[Callback],
+    player: Policy | None = None,
+    compilers: Compilers | None = None,
 ) -> Trainer:
     """`player` acts in the envs, if that is not the algorithm's own policy."""
-    compilers = choose_compilers(settings, envs.observation_spec)
+    compilers = compilers or choose_compilers(settings, envs.observation_spec)
     algorithm = build_algorithm(settings, envs.observation_spec, envs.action_spec, compilers)
     own_callbacks = [instantiate(entry, "callbacks") for entry in settings.callbacks]
     for callback in own_callbacks:

@@ -1,12 +1,10 @@
 """Turns every `auto` into a value by a fixed rule, never by timing, so that it can be recorded and reused."""
 
-import logging
 from typing import Any
 
 import torch
 
 from rlrun.errors import Refusal
-from rlrun.kernels import find_compiler
 from rlrun.run.cores import available_cores
 from rlrun.settings.env import AtariSettings
 from rlrun.settings.model import EncoderSettings, ModelSettings
@@ -19,8 +17,6 @@ _WORK_FOR_A_THREAD = 2 * 2**20
 # Up to this width a compiled step on the CPU is ahead of launching kernels on a GPU.
 _WIDEST_ON_CPU = 256
 _LONGEST_LOG_INTERVAL = 2048
-
-log = logging.getLogger(__name__)
 
 
 def resolve(settings: RunSettings, observations: ObservationSpec) -> RunSettings:
@@ -41,11 +37,6 @@ def resolve(settings: RunSettings, observations: ObservationSpec) -> RunSettings
     }
     resolved: RunSettings = _fill(settings, rules).model_copy(update=parts)
     _require_device(resolved.device)
-    if resolved.fast and resolved.device == "cpu" and find_compiler() is None:
-        log.info(
-            "Taking the plain PyTorch path, because there is no C compiler. Install gcc or clang for the fast one."
-        )
-        return resolved.model_copy(update={"fast": False})
     return resolved
 
 

@@ -50,7 +50,7 @@ def _check_parts(jobs: Sequence[Job]) -> None:
             if runs_here:
                 _import_own_classes(settings)
             if runs_here or not (":" in str(settings.env.id) or settings.env.wrappers):
-                if (env := settings.env.model_dump_json()) not in spaces:
+                if (env := repr(job.config["env"])) not in spaces:
                     with closing(make_envs(settings.env.model_copy(update={"workers": 0}), num_envs=1)) as envs:
                         spaces[env] = envs.observation_spec, envs.action_spec
                 check_fit(settings, *spaces[env])

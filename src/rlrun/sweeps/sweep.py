@@ -18,6 +18,7 @@ from rlrun.run.tracking.lookup import own_store
 from rlrun.run.tracking.record import read_record
 from rlrun.run.tracking.sweep import SWEEP_FILE, holds_sweep, read_sweep
 from rlrun.sweeps.hydra_node import LauncherChoice, launcher_of, sweep_dir_of
+from rlrun.sweeps.saved_work import decode_work, encode_work
 
 Kind = Literal["multirun", "search"]
 
@@ -68,7 +69,7 @@ class Sweep:
                 launcher=LauncherChoice(**saved["launcher"]),
                 parallel=saved["jobs"],
             )
-            return sweep, saved["work"]
+            return sweep, decode_work(saved["work"])
         except (KeyError, TypeError, json.JSONDecodeError) as error:
             raise Refusal(f"{path / SWEEP_FILE} is damaged ({error}). Resume its runs one by one.") from None
 
@@ -83,7 +84,7 @@ class Sweep:
             "launcher": vars(self.launcher),
             "jobs": self.parallel,
             "swept": swept,
-            "work": work,
+            "work": encode_work(work),
         }
         write_atomically(self.path / SWEEP_FILE, json.dumps(saved, indent=1) + "\n")
 

@@ -1,0 +1,31 @@
+"""A sweep's work as sweep.json holds it. A job's config that JSON would change, as by an inf, is YAML text there."""
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import yaml
+
+from rlrun.run.config.trees import Tree
+
+
+def encode_work(work: Tree) -> Tree:
+    return _with_each_config(work, _encode)
+
+
+def decode_work(saved: Tree) -> Tree:
+    return _with_each_config(saved, lambda config: yaml.safe_load(config) if isinstance(config, str) else config)
+
+
+def _encode(config: Tree) -> Tree | str:
+    with suppress(TypeError, ValueError):  # YAML for all would cost a large sweep minutes.
+        if json.loads(json.dumps(config, allow_nan=False)) == config:
+            return config
+    return yaml.safe_dump(config, sort_keys=False)
+
+
+def _with_each_config(work: Tree, convert: Callable[[Any], Any]) -> Tree:
+    if "jobs" not in work:  # A search keeps its overrides, which are text.
+        return work
+    return work | {"jobs": [job | {"config": convert(job["config"])} for job in work["jobs"]]}

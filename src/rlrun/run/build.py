@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 import torch
+from torch import nn
 
 from rlrun.algorithms.base import Algorithm, Context
 from rlrun.algorithms.frozen_encoder import BehindFrozenEncoder
@@ -22,6 +23,7 @@ from rlrun.models.cnn import Shortcut
 from rlrun.models.encoder import Encoder, EncodingPolicy
 from rlrun.models.factory import Model
 from rlrun.models.inputs import Inputs
+from rlrun.models.shapes_only import shapes_only
 from rlrun.optim.optimizer import Optimizer
 from rlrun.replay.uniform import UniformReplay
 from rlrun.run import registry
@@ -36,7 +38,7 @@ from rlrun.training.checkpoints import Checkpoints
 from rlrun.training.collector import Collector
 from rlrun.training.encoded_envs import EncodedEnvs
 from rlrun.training.evaluator import Evaluator, Judge
-from rlrun.training.global_rng import seed_global_rng
+from rlrun.training.global_rng import preserved_global_rng, seed_global_rng
 from rlrun.training.held_out import HeldOutEvaluator
 from rlrun.training.trainer import Trainer
 
@@ -143,6 +145,25 @@ def _build_on(
     )
     seed_global_rng(derive_seed(settings.seed, "weights"))
     return kind(settings.algo, context)
+
+
+def count_parameters(settings: RunSettings, observations: ObservationSpec, actions: ActionSpec) -> int:
+    """The numbers in all of an algorithm's networks, targets included, counted without allocating them.
+
+    `settings` are resolved. A user's constructor must not run twice, so the built-in class of the same option is
+    counted in its place. The count is 0 where there is none.
+    """
+    if settings.algo.name not in registry.ALGORITHMS:
+        return 0
+    on_meta = settings.replacing("device", "meta").replacing("algo.target", None).replacing("model.target", None)
+    try:
+        with preserved_global_rng(settings.seed), shapes_only():
+            algorithm = build_algorithm(on_meta, observations, actions, Compilers(), learning=False)
+    except Exception:  # A user's settings may not suit the built-in class. The real build reports any real fault.
+        return 0
+    parts = [*vars(algorithm).values(), *vars(getattr(algorithm, "on_latents", algorithm)).values()]
+    networks = nn.ModuleList(part for part in parts if isinstance(part, nn.Module))
+    return sum(parameter.numel() for parameter in networks.parameters())
 
 
 def build_evaluator(settings: RunSettings, algorithm: Learner, player: Policy | None, compilers: Compilers) -> Judge:

@@ -9,7 +9,8 @@ def store_cache(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def own_environment(monkeypatch, store_cache):
+def own_environment(monkeypatch, store_cache, tmp_path_factory):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
     monkeypatch.setenv("RLRUN_CACHE", str(store_cache))
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
 

@@ -25,8 +25,8 @@ def test_a_saved_file_address_means_the_same_from_any_folder(uri, project, tmp_p
 @pytest.mark.parametrize(
     "uri",
     [
-        *("", "foo", "./runs", "file:///tmp/x", "127.0.0.1:5999", "localhost:5999", "htp://localhost"),
-        *("sqlite://x.db", "sqlite:/x.db", "sqlite:///", "sqlite:///:memory:", "sqlite:///x.db?timeout=1"),
+        *("", "foo", "127.0.0.1:5999", "localhost:5999", "htp://localhost"),
+        *("sqlite://x.db", "sqlite:/x.db", "sqlite:///", "sqlite:///:memory:", "sqlite:///file:x.db?uri=true"),
         *("http://", "http://localhost:port", "http://localhost:99999", "http://[::1"),
         *("folder.db", "text.db", "text.db/below.db"),
     ],

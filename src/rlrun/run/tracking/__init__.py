@@ -2,21 +2,24 @@
 
 from rlrun.run.tracking.address import Address, resolve_address
 from rlrun.run.tracking.links import open_instructions, open_sweep_instructions
-from rlrun.run.tracking.lookup import address_of_run, find_run
+from rlrun.run.tracking.lookup import address_of_run, find_run, uri_for_repeat
 from rlrun.run.tracking.names import check_tracking
 from rlrun.run.tracking.sender import sync
 from rlrun.run.tracking.sweep import sync_sweep
 from rlrun.run.tracking.tracker import Tracker
+from rlrun.run.tracking.variables import choose_experiment
 
 __all__ = [
     "Address",
     "Tracker",
     "address_of_run",
     "check_tracking",
+    "choose_experiment",
     "find_run",
     "open_instructions",
     "open_sweep_instructions",
     "resolve_address",
     "sync",
     "sync_sweep",
+    "uri_for_repeat",
 ]

@@ -8,9 +8,9 @@ from pathlib import Path
 from rlrun.errors import Refusal, suggest
 from rlrun.run.folder import RunFolder
 from rlrun.run.tracking.address import Address, without_credentials
-from rlrun.run.tracking.description import FOLDER_TAG, NAME_TAG, TOKEN_TAG, folders_in
+from rlrun.run.tracking.description import FOLDER_TAG, NAME_TAG, folders_in
+from rlrun.run.tracking.identity import is_folder_of
 from rlrun.run.tracking.local_store import is_store
-from rlrun.run.tracking.record import read_record
 from rlrun.run.tracking.store import Store
 
 Tags = dict[str, str]
@@ -30,37 +30,36 @@ def folders_of_experiment(name: str, address: Address | None) -> list[RunFolder]
     if name not in names:
         raise Refusal(f"{problem}, nor an experiment in {address.public}. {suggest(name, names)}")
     # A sweep's parent run has no name tag.
-    return [_folder_of(tags, address) for tags in runs if FOLDER_TAG in tags and NAME_TAG in tags]
+    return [_folder_of(run, tags, address) for run, tags in runs.items() if FOLDER_TAG in tags and NAME_TAG in tags]
 
 
-def _folder_of(tags: Tags, address: Address) -> RunFolder:
+def _folder_of(run_id: str, tags: Tags, address: Address) -> RunFolder:
     for path in folders_in(tags, address):
-        # Another run may since have taken the folder's name.
-        if (record := read_record(path)) and record.token == tags.get(TOKEN_TAG):
+        if is_folder_of(path, run_id, tags):
             return RunFolder(path.resolve())
     return RunFolder(path.with_name(f"{path.name} (moved or deleted)"))
 
 
-def _read_file(name: str, file: Path) -> tuple[list[str], list[Tags]]:
+def _read_file(name: str, file: Path) -> tuple[list[str], dict[str, Tags]]:
     """Straight from SQLite: MLflow would take seconds to import, and would load every param."""
     runs: dict[str, Tags] = defaultdict(dict)
     with closing(sqlite3.connect(file, timeout=20)) as database:
         names = [row[0] for row in database.execute("SELECT name FROM experiments WHERE lifecycle_stage = 'active'")]
         for run_id, key, value in database.execute(_TAGS_OF_EXPERIMENT, (name,)):
             runs[run_id][key] = value
-    return names, list(runs.values())
+    return names, runs
 
 
-def _ask_server(name: str, address: Address) -> tuple[list[str], list[Tags]]:
+def _ask_server(name: str, address: Address) -> tuple[list[str], dict[str, Tags]]:
     store = Store(address)
     with store.explaining_failures():
         experiment = store.client().get_experiment_by_name(name)
         if experiment is None or experiment.lifecycle_stage != "active":
-            return [other.name for other in store.client().search_experiments()], []
-        runs: list[Tags] = []
+            return [other.name for other in store.client().search_experiments()], {}
+        runs: dict[str, Tags] = {}
         token = None
         while True:
             page = store.client().search_runs([experiment.experiment_id], page_token=token)
-            runs += [run.data.tags for run in page]
+            runs |= {run.info.run_id: run.data.tags for run in page}
             if not (token := page.token):
                 return [name], runs

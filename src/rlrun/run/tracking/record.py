@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -36,9 +37,15 @@ def location(folder: Path, address: Address) -> dict[str, str | None]:
 
 
 def read_record(folder: Path) -> Record | None:
+    """None if it is missing or damaged."""
     try:
-        return Record(**json.loads((folder / RECORD_FILE).read_bytes()))
-    except (OSError, ValueError, TypeError):
+        fields = json.loads((folder / RECORD_FILE).read_bytes())
+        record = Record(**fields)
+        # The ids go into queries and links.
+        ids = (fields["token"], record.run_id or "none", record.experiment_id or "none")
+        is_text = all(value is None or (isinstance(value, str) and "\0" not in value) for value in fields.values())
+        return record if is_text and all(re.fullmatch(r"[\w-]+", word) for word in ids) else None
+    except (OSError, ValueError, TypeError, KeyError, RecursionError):
         return None
 
 

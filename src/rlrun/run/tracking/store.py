@@ -11,6 +11,7 @@ from rlrun.errors import Refusal, RunFailure
 from rlrun.run.tracking import local_store
 from rlrun.run.tracking.address import Address
 from rlrun.run.tracking.description import TOKEN_TAG
+from rlrun.run.tracking.known_stores import remember
 from rlrun.run.tracking.record import RECORD_FILE, location, read_record, update_record
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ _CLIENT_DEFAULTS = {
 }
 
 LOCAL_WORK_SECONDS = 180.0
+_LONGEST_REASON = 700
 _REQUEST_SECONDS = 6.0
 _SLOW_BYTES_PER_SECOND = 250_000
 
@@ -59,10 +61,12 @@ class Store:
         from mlflow import MlflowClient
 
         if file := self.address.file:
+            if self.address.is_given or not file.exists():
+                remember(self.address)
             local_store.create_store(file)
             local_store.repair_artifact_paths(file)
-            return MlflowClient(local_store.database_url(file))
-        if not self.address.is_web_server:
+            return MlflowClient(local_store.database_url(file) + self.address.sqlite_options)
+        if self.address.is_database_server:
             self._knock_on_database()
         return MlflowClient(self.address.private)
 
@@ -83,8 +87,10 @@ class Store:
         except (Refusal, RunFailure):
             raise
         except Exception as error:
-            cause = " ".join(self.address.redact(str(_root_cause(error))).split())[:300].rstrip(".")
-            raise RunFailure(f"MLflow at {self.address.public} failed: {cause}.") from None
+            raise RunFailure(f"MLflow at {self.address.public} failed: {self.reason_for(error)}.") from None
+
+    def reason_for(self, error: BaseException) -> str:
+        return " ".join(self.address.redact(str(_root_cause(error))).split())[:_LONGEST_REASON].rstrip(".")
 
     def get_run(self, run_id: str) -> "Run | None":
         client = self.client()

@@ -11,6 +11,7 @@ from typing import IO
 
 from rlrun.run.folder import RunFolder
 from rlrun.run.tracking.address import Address
+from rlrun.run.tracking.known_stores import remember
 from rlrun.run.tracking.links import record_in_store
 
 # The mirror gives up on a dead server by itself, so only a mirror that is itself frozen stays silent.
@@ -29,6 +30,8 @@ class Tracker:
         """Call it once config.yaml and summary.json exist."""
         if self._address is None:
             return
+        if self._address.is_given:
+            remember(self._address)
         self._mirror = subprocess.Popen(
             # -P keeps the user's modules in the working directory from shadowing a library's.
             [sys.executable, "-P", "-m", "rlrun.run.tracking.mirror"],

@@ -1,0 +1,22 @@
+"""Whether a folder and an MLflow run belong together."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from rlrun.errors import Refusal
+from rlrun.run.folder import RunFolder
+from rlrun.run.tracking.description import TOKEN_TAG
+from rlrun.run.tracking.record import read_record
+
+
+def is_folder_of(path: Path, run_id: str, tags: dict[str, str]) -> bool:
+    """The path alone does not tell, since another run may have taken the folder's name."""
+    if record := read_record(path):
+        return record.token == tags.get(TOKEN_TAG)
+    return run_id_in_summary(path) == run_id
+
+
+def run_id_in_summary(path: Path) -> str | None:
+    with suppress(Refusal):
+        return RunFolder(path).read_summary().get("mlflow_run_id")
+    return None

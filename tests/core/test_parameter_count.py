@@ -27,7 +27,7 @@ def test_the_count_is_that_of_the_real_networks(overrides):
 
 
 def test_networks_too_large_to_build_are_counted_and_no_random_number_is_drawn():  # case 58
-    given = settings_and_spaces("algo=dqn_ensemble algo.members=256 model.hidden=[4096,4096]")
+    given = settings_and_spaces("algo=dqn_ensemble algo.members=256 algo.dueling=false model.hidden=[4096,4096]")
     before = torch.get_rng_state()
     assert count_parameters(*given) == 2 * 256 * (5 * 4096 + 4097 * 4096 + 4097 * 2)
     assert torch.equal(torch.get_rng_state(), before)

@@ -18,3 +18,6 @@ info_keys: []  # entries of an episode's last info to log, such as is_success
 channels: auto  # where an image's channel axis is: auto, first or last
 pixels: false  # observe what the env draws instead, scaled to a side such as 64, or to [height,width]; true is 84
 grayscale: false  # and in grey
+image_max: null  # the brightest value of an image, where its space's bound says otherwise
+action_mask: auto  # a mask from outside the observation: method (action_masks()), info (info["action_mask"]) or none
+copies: auto  # how many can be open at once: independent, one_per_process or one; auto tries it before training

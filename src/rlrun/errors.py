@@ -2,7 +2,15 @@
 
 import difflib
 import signal
+import traceback
 from collections.abc import Iterable
+from types import FrameType, TracebackType
+
+# What a user's code can end with. A `SystemExit` would otherwise end rlrun, with a status that says all went well.
+FAULTS = (Exception, SystemExit)
+
+# Frames of these packages lead from rlrun to the user's code.
+_GO_BETWEENS = ("rlrun", "gymnasium", "importlib", "contextlib")
 
 
 class Refusal(ValueError):
@@ -29,3 +37,40 @@ def how_it_died(status: int) -> str:
         return f"exited with status {status} before its work was done"
     hint = ", as happens when memory runs out" if status == -signal.SIGKILL else ""
     return f"was killed by signal {-status} ({signal.strsignal(-status)}){hint}"
+
+
+def explain(error: BaseException) -> str:
+    """The cause, and the traceback from the user's first frame on, if there is one.
+
+    rlrun's own exit, from a signal handler that interrupted the user's code, is raised again instead.
+    """
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    if isinstance(error, SystemExit) and frames and _package(frames[-1]) == "rlrun":
+        raise error
+    cause = _cause(error, frames)
+    if (own := _from_first_own_frame(error.__traceback__)) is None:
+        return cause
+    return f"{cause}\n{''.join(traceback.format_exception(type(error), error, own)).rstrip()}"
+
+
+def _cause(error: BaseException, frames: list[FrameType]) -> str:
+    if not isinstance(error, SystemExit):
+        last_lines = [frame.line for frame in traceback.extract_tb(error.__traceback__, limit=-1)]
+        return f"{type(error).__name__}: {str(error) or next(iter(last_lines), '')}"
+    cause = f"it called sys.exit({'' if error.code is None else repr(error.code)})"
+    if any(_package(frame) == "argparse" for frame in frames):
+        return (
+            f"{cause} as it parsed sys.argv, which holds rlrun's arguments and not its own. "
+            "Parse them under `if __name__ == '__main__':`, and take settings as keyword arguments."
+        )
+    return f"{cause}."
+
+
+def _from_first_own_frame(trace: TracebackType | None) -> TracebackType | None:
+    while trace is not None and _package(trace.tb_frame) in _GO_BETWEENS:
+        trace = trace.tb_next
+    return trace
+
+
+def _package(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__")).partition(".")[0]

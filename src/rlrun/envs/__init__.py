@@ -10,11 +10,22 @@ if TYPE_CHECKING:
     from rlrun.envs.base import Envs
 
 
-def make_envs(settings: EnvSettings, *, num_envs: int | None = None, threads: int = 1, training: bool = True) -> "Envs":
-    """Without `training`: whole games, raw rewards, nothing kept for a restore. `threads` is for Atari."""
+def make_envs(
+    settings: EnvSettings,
+    *,
+    num_envs: int | None = None,
+    threads: int = 1,
+    training: bool = True,
+    keep_life_loss: bool = False,
+) -> "Envs":
+    """A batch of envs. `threads` is for Atari.
+
+    Without `training`: raw rewards, nothing kept for a restore, and no ending at a lost life unless `keep_life_loss`.
+    """
     num_envs = num_envs or settings.num_envs
     if not training:
-        settings = settings.model_copy(update={"life_loss": False, "clip_reward": False})
+        life_loss = settings.life_loss and keep_life_loss
+        settings = settings.model_copy(update={"life_loss": life_loss, "clip_reward": False})
     if isinstance(settings, AtariSettings):
         from rlrun.envs.atari import AtariEnvs
 

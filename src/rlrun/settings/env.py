@@ -1,8 +1,8 @@
 """Settings of the `env` group."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, StrictBool
+from pydantic import Field, PrivateAttr, StrictBool
 
 from rlrun.settings.base import Count, Fraction, Part, Positive, PositiveCount
 
@@ -30,6 +30,28 @@ class EnvSettings(Part):
     channels: Literal["auto", "first", "last"]
     pixels: StrictBool | Side | tuple[Side, Side]
     grayscale: bool
+    image_max: Positive | None = None
+    action_mask: Literal["auto", "method", "info", "none"] = "auto"
+    copies: Literal["auto", "independent", "one_per_process", "one"] = "auto"
+
+    _seed: int = PrivateAttr(0)
+    _legacy_spaces: bool = PrivateAttr(False)
+
+    def of_run(self, seed: int, *, legacy_spaces: bool = False) -> Self:
+        """A copy that also knows two facts of its run, which are no keys of this group."""
+        bound = self.model_copy()
+        bound._seed, bound._legacy_spaces = seed, legacy_spaces
+        return bound
+
+    @property
+    def run_seed(self) -> int:
+        """Fixes what a constructor draws from the global random streams."""
+        return self._seed
+
+    @property
+    def legacy_spaces(self) -> bool:
+        """Whether the run was trained under the first release's reading of spaces, and keeps it."""
+        return self._legacy_spaces
 
     @property
     def label(self) -> str:

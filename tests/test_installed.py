@@ -1,21 +1,14 @@
 """The main job runs from an installed copy, away from the checkout."""
 
 import os
-import subprocess
 import sys
-import sysconfig
 from pathlib import Path
 
 import pytest
 from commands import summary
+from installing import install, run
 
 ROOT = Path(__file__).parents[1]
-
-
-def run(*command, **options):
-    done = subprocess.run([*map(str, command)], capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 def wheel_from_sdist(folder):
@@ -31,12 +24,7 @@ def git_url(_folder):
 @pytest.mark.parametrize("source", [wheel_from_sdist, git_url])
 def test_breakout_trains(project, source):
     venv = project / "venv"
-    run(sys.executable, "-m", "venv", "--without-pip", venv)
-    # The dependencies are borrowed, to spare downloading them again. The checkout's own rlrun does not come along.
-    site = next(venv.glob("lib/*/site-packages"))
-    (site / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    install = ["install", "--no-deps", "--no-build-isolation", "--no-index", "--ignore-installed"]
-    run(venv / "bin/python", "-m", "pip", *install, source(project / "dist"))
+    site = install(source(project / "dist"), venv)
     env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     where = "from rlrun.run.config.library import BUILT_IN; print(BUILT_IN)"
     assert run(venv / "bin/python", "-c", where, env=env).startswith(str(site))

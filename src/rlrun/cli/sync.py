@@ -4,11 +4,12 @@ Usage: rlrun sync RUN|SWEEP [tracking.uri=ADDRESS]
 
   RUN            a run's folder, or its MLflow run id
   SWEEP          a sweep's folder: every run in it is sent, under one parent run
-  tracking.uri   default: the run's own store, else MLFLOW_TRACKING_URI, else mlflow.db in this folder
+  tracking.uri   default: the run's own store if it is yours, else MLFLOW_TRACKING_URI, else mlflow.db in this folder
 
 Nothing is sent twice, so it is safe to repeat, even while the run goes on.
 """
 
+import shlex
 import sys
 from pathlib import Path
 
@@ -37,8 +38,8 @@ def main(args: list[str]) -> int:
 
 def _sync_sweep(path: Path, uri: str | None) -> int:
     if not (runs := runs_of_sweep(path)):
-        raise Refusal(f"The sweep in {path} has no runs yet. Start them with `rlrun resume`.")
-    address = _destination(runs[0], uri)
+        raise Refusal(f"The sweep in {path} has no runs yet. Start them with `rlrun resume {shlex.quote(str(path))}`.")
+    address = _destination(RunFolder(path), uri)
     # The parent comes first, so that a store out of reach is reported once and not for every run.
     sync_sweep(path, address, status_of_sweep(path))
     failures = 0

@@ -16,7 +16,7 @@ from rlrun.cli.arguments import parse_arguments
 from rlrun.errors import Refusal
 from rlrun.run.tracking import Address, resolve_address
 from rlrun.run.tracking.links import UI_HOST, UI_PORT
-from rlrun.run.tracking.local_store import is_store
+from rlrun.run.tracking.local_store import is_missing
 from rlrun.run.tracking.ui_server import serving_ui
 
 
@@ -37,11 +37,11 @@ def _store_to_serve(uri: str | None) -> Address:
     address = resolve_address(uri, Path.cwd())
     if address is None:
         raise Refusal("tracking.uri=none names no store. Give one, such as tracking.uri=mlflow.db.")
-    if address.is_web_server:
+    if address.is_web_server or address.is_hosted:
         raise Refusal(f"tracking.uri={address.public} is a server with a UI of its own. Open it in a browser.")
-    if address.file and not is_store(address.file):
+    if is_missing(address):
         raise Refusal(
-            f"There is no MLflow store at {address.file}. Train a run in this folder first, "
+            f"There is no MLflow store at {address.file or address.folder}. Train a run in this folder first, "
             "or name a store: rlrun ui tracking.uri=PATH/mlflow.db"
         )
     return address

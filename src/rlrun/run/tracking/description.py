@@ -64,7 +64,7 @@ def folder_tags(folder: Path, address: Address) -> dict[str, str]:
     tags = {FOLDER_TAG: str(folder.resolve())}
     if address.file:
         tags[RELATIVE_FOLDER_TAG] = os.path.relpath(folder.resolve(), address.file.parent)
-    return tags
+    return _acceptable(tags)
 
 
 def folders_in(tags: dict[str, str], address: Address) -> list[Path]:
@@ -83,4 +83,9 @@ def changed_param_tags(params: dict[str, str], logged: dict[str, str], tags: dic
 
 
 def _acceptable(entries: dict[str, Any]) -> dict[str, str]:
-    return {valid_key(str(key)): str(value)[:MAX_VALUE_LENGTH] for key, value in entries.items()}
+    return {valid_key(str(key)): _as_text(value) for key, value in entries.items()}
+
+
+def _as_text(value: Any) -> str:
+    """A file name may hold bytes that are no text."""
+    return str(value).encode(errors="backslashreplace").decode()[:MAX_VALUE_LENGTH]

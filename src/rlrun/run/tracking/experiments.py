@@ -10,7 +10,7 @@ from rlrun.run.folder import RunFolder
 from rlrun.run.tracking.address import Address, without_credentials
 from rlrun.run.tracking.description import FOLDER_TAG, NAME_TAG, folders_in
 from rlrun.run.tracking.identity import is_folder_of
-from rlrun.run.tracking.local_store import is_store
+from rlrun.run.tracking.local_store import is_missing
 from rlrun.run.tracking.store import Store
 
 Tags = dict[str, str]
@@ -24,7 +24,7 @@ _TAGS_OF_EXPERIMENT = """
 def folders_of_experiment(name: str, address: Address | None) -> list[RunFolder]:
     """Runs deleted in the UI are left out. The folder of a run that is out of reach holds no run."""
     problem = f"{without_credentials(name)} is not a folder with runs in it"
-    if address is None or (address.file and not is_store(address.file)):
+    if address is None or is_missing(address):
         raise Refusal(f"{problem}, and there is no MLflow store here to hold such an experiment. Set tracking.uri.")
     names, runs = _read_file(name, address.file) if address.file else _ask_server(name, address)
     if name not in names:

@@ -6,7 +6,7 @@ from pathlib import Path
 from rlrun.errors import Refusal
 from rlrun.run.folder import RunFolder
 from rlrun.run.tracking.description import TOKEN_TAG
-from rlrun.run.tracking.record import read_record
+from rlrun.run.tracking.record import is_id, read_record
 
 
 def is_folder_of(path: Path, run_id: str, tags: dict[str, str]) -> bool:
@@ -18,5 +18,6 @@ def is_folder_of(path: Path, run_id: str, tags: dict[str, str]) -> bool:
 
 def run_id_in_summary(path: Path) -> str | None:
     with suppress(Refusal):
-        return RunFolder(path).read_summary().get("mlflow_run_id")
+        run_id = RunFolder(path).read_summary().get("mlflow_run_id")
+        return run_id if is_id(run_id) else None
     return None

@@ -23,6 +23,7 @@ def ask_mlflow(uri: str, experiment_id: str | None = None) -> str:
 
 def answer() -> None:
     from rlrun.run.tracking.address import Address
+    from rlrun.run.tracking.connection import reason_for
     from rlrun.run.tracking.store import Store
 
     uri, experiment_id = json.load(sys.stdin)
@@ -32,6 +33,6 @@ def answer() -> None:
             client = store.client()
             name = "" if experiment_id is None else client.get_experiment(experiment_id).name
     except Exception as error:
-        print(store.reason_for(error), end="")
+        print(reason_for(error, store.address), end="")
         sys.exit(1)
     print(name, end="")

@@ -27,7 +27,7 @@ def record_in_store(folder: Path, address: Address | None) -> Record | None:
 
 def run_link(folder: Path, address: Address | None) -> str | None:
     """Opens the run's metric charts."""
-    if address is None or (record := record_in_store(folder, address)) is None:
+    if address is None or address.is_hosted or (record := record_in_store(folder, address)) is None:
         return None
     page = f"experiments/{record.experiment_id}/runs/{record.run_id}/model-metrics"
     return f"{_server(address)}/#/{page}{_TRAINING_VIEW}"
@@ -35,19 +35,21 @@ def run_link(folder: Path, address: Address | None) -> str | None:
 
 def open_instructions(folder: RunFolder, address: Address | None) -> list[str]:
     """The lines that tell how to see a run's charts; no lines if it has not reached MLflow."""
-    if address is None or (link := run_link(folder.path, address)) is None:
+    if address is None or (record := record_in_store(folder.path, address)) is None:
         return []
-    return _instructions(address, link)
+    return _instructions(address, record, run_link(folder.path, address))
 
 
 def open_sweep_instructions(sweep_path: Path, address: Address | None) -> list[str]:
     """The same for the table that holds a sweep's runs."""
     if address is None or (record := record_in_store(sweep_path, address)) is None:
         return []
-    return _instructions(address, runs_table_link(_server(address), str(record.experiment_id)))
+    return _instructions(address, record, runs_table_link(_server(address), str(record.experiment_id)))
 
 
-def _instructions(address: Address, link: str) -> list[str]:
+def _instructions(address: Address, record: Record, link: str | None) -> list[str]:
+    if address.is_hosted:
+        return [f"In {address.public}: experiment {record.experiment_id}, run {record.run_id}"]
     if address.is_web_server:
         return [f"Open: {link}"]
     return [f"Start the UI: rlrun ui {shlex.quote(f'tracking.uri={address.public}')}", f"Then open: {link}"]

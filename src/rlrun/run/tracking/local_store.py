@@ -12,6 +12,7 @@ from urllib.parse import unquote
 from filelock import FileLock
 
 from rlrun.files import cache_folder
+from rlrun.run.tracking.address import Address
 
 ARTIFACTS = "mlruns"
 # Only locations of this form are ours to repair; other tools may share the store.
@@ -63,6 +64,15 @@ def repair_artifact_paths(file: Path) -> None:
             )
 
 
+def lies_beside(file: Path, artifact_uri: str, path: str) -> bool:
+    """Whether an artifact would be written under the database's folder, with every link followed."""
+    from mlflow.utils.file_utils import local_file_uri_to_path
+
+    if not artifact_uri.startswith(("file:///", "/")):
+        return False
+    return Path(f"{local_file_uri_to_path(artifact_uri)}/{path}").resolve().is_relative_to(file.parent)
+
+
 def is_store(file: Path) -> bool:
     try:
         with _database(file) as database:
@@ -70,6 +80,11 @@ def is_store(file: Path) -> bool:
     except sqlite3.Error:
         return False
     return True
+
+
+def is_missing(address: Address) -> bool:
+    """Whether the store is a local one that opening would create."""
+    return bool((address.file and not is_store(address.file)) or (address.folder and not address.folder.is_dir()))
 
 
 def tags_of_run(file: Path, run_id: str) -> dict[str, str]:

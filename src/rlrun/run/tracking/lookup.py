@@ -26,7 +26,7 @@ from rlrun.run.tracking.address import (
 from rlrun.run.tracking.description import FOLDER_TAG, TOKEN_TAG, folders_in
 from rlrun.run.tracking.identity import is_folder_of
 from rlrun.run.tracking.known_stores import is_known
-from rlrun.run.tracking.local_store import tags_of_run
+from rlrun.run.tracking.local_store import is_missing, tags_of_run
 from rlrun.run.tracking.record import Record, read_record
 from rlrun.run.tracking.store import Store
 from rlrun.run.tracking.sweep import holds_sweep, read_sweep
@@ -163,6 +163,8 @@ def _folder_of_run_id(run_id: str, address: Address | None) -> RunFolder:
 
 
 def _tags_on_server(run_id: str, address: Address) -> dict[str, str]:
+    if is_missing(address):
+        return {}
     store = Store(address)
     with store.explaining_failures():
         run = store.get_run(run_id)

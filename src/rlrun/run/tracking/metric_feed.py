@@ -1,13 +1,15 @@
 """Reads metrics.jsonl piece by piece as it grows, and picks out the points that MLflow lacks."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Set
 from pathlib import Path
 from typing import NamedTuple
 
-from rlrun.run.metric_rows import parse_row
+from rlrun.run.metric_rows import parse_row, read_rows
 from rlrun.run.tracking.names import valid_key
 
 BATCH_SIZE = 1000  # MLflow's limit for one request.
+_LARGEST_INTEGER = 2**63 - 1  # that its databases hold
 
 
 class Point(NamedTuple):
@@ -25,16 +27,21 @@ class MetricFeed:
         self.last_time: float | None = None
 
     def first_time(self) -> float | None:
-        if not self._file.exists():
-            return None
-        with self._file.open("rb") as lines:
-            return row["time"] if (row := parse_row(lines.readline())) else None
+        return next((row["time"] for row in read_rows(self._file) if _is_in_range(row)), None)
 
-    def batches(self, highest_steps: dict[str, int]) -> Iterator[list[Point]]:
-        """New points beyond each key's highest step so far. What was not taken to the end comes again."""
+    def first_point(self) -> Point | None:
+        return next((point for row in filter(_is_in_range, read_rows(self._file)) for point in _points(row)), None)
+
+    def batches(
+        self, highest_steps: dict[str, int], *, steps_sent: Mapping[str, Set[int]] | None = None
+    ) -> Iterator[list[Point]]:
+        """New points, one for a key and a step. What was not taken to the end comes again.
+
+        Left out are each key's steps up to its `highest_steps`, and those in its `steps_sent`.
+        """
         if not self._file.exists():
             return
-        highest_steps = dict(highest_steps)
+        taken: dict[str, set[int]] = defaultdict(set)
         batch: list[Point] = []
         with self._file.open("rb") as lines:
             offset, last_line = self._offset, self._last_line
@@ -45,12 +52,13 @@ class MetricFeed:
                 if not line.endswith(b"\n"):
                     break
                 offset, last_line = offset + len(line), line
-                if (row := parse_row(line)) is None:
+                if (row := parse_row(line)) is None or not _is_in_range(row):
                     continue
                 self.last_time = row["time"]
                 for point in _points(row):
-                    if point.step > highest_steps.get(point.key, -1):
-                        highest_steps[point.key] = point.step
+                    is_old = point.step in taken[point.key] or point.step in (steps_sent or {}).get(point.key, ())
+                    if not is_old and point.step > highest_steps.get(point.key, -1):
+                        taken[point.key].add(point.step)
                         batch.append(point)
                     if len(batch) == BATCH_SIZE:
                         yield batch
@@ -58,6 +66,11 @@ class MetricFeed:
         if batch:
             yield batch
         self._offset, self._last_line = offset, last_line
+
+
+def _is_in_range(row: dict[str, float]) -> bool:
+    """MLflow would reject a damaged row's whole batch, every time."""
+    return all(0 <= number <= _LARGEST_INTEGER for number in (row["step"], row["time"] * 1000))
 
 
 def _points(row: dict[str, float]) -> Iterator[Point]:

@@ -1,12 +1,14 @@
 """The process that keeps MLflow up to date during a run or a sweep. `Tracker` starts it.
 
 Its standard input carries one line of JSON (the folder and the address, which may hold credentials), and
-later the line "finish". It then answers with blank lines while it works, and a last line if it failed.
+later the line "finish". It answers with a line for each new problem. After "finish" it also sends blank lines
+while it works, and ends with the problem if it failed.
 """
 
 import gc
 import importlib
 import json
+import logging
 import os
 import select
 import signal
@@ -22,11 +24,12 @@ from rlrun.run.folder import RunFolder
 from rlrun.run.tracking.address import Address
 from rlrun.run.tracking.record import claim
 from rlrun.run.tracking.sender import Sender
-from rlrun.run.tracking.store import LOCAL_WORK_SECONDS, Store
+from rlrun.run.tracking.store import BUSY_SERVER_SECONDS, LOCAL_WORK_SECONDS, Store
 from rlrun.run.tracking.sweep import holds_sweep
 from rlrun.run.tracking.sweep_sender import SweepSender
 
 _SECONDS_BETWEEN_SENDS = 3.0
+_LONGEST_SECONDS_AFTER_FAILURES = 30.0
 # MLflow imports these if it can, which costs a second and 80 MB, but tracks without them.
 _UNNEEDED_PACKAGES = ("pandas", "pyarrow", "scipy", "sklearn", "torch")
 
@@ -40,20 +43,21 @@ class Mirror:
         self._sender = SweepSender(folder.path, self._store) if is_sweep else Sender(folder, self._store)
         self._run_is_over = threading.Event()
         self._noted: set[str] = set()
+        self._pause = _SECONDS_BETWEEN_SENDS
         self._allow(LOCAL_WORK_SECONDS)
 
     def run(self) -> NoReturn:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._on_signal)
+        self._notice_retries()
         threading.Thread(target=self._watch, daemon=True).start()
         with suppress(OSError):  # If the folder cannot be written, the first send says so.
             claim(self._folder.path, self._store.address)
         self._warm_up()
-        while not self._run_is_over.wait(_SECONDS_BETWEEN_SENDS):
+        while not self._run_is_over.wait(self._pause):
             if self._sender.has_news():
                 self._send()
-        # Twice, since the first try may fall on a connection that the server has just closed.
-        self._exit(self._send() and self._send())
+        self._exit(self._send())
 
     def _warm_up(self) -> None:
         """Do the slow imports while the run lasts, so that its end need not wait for them."""
@@ -71,9 +75,26 @@ class Mirror:
             self._sender.send()
         except (RunFailure, Refusal) as error:
             problem = " ".join(str(error).split())
-            self._note(problem)
+            if self._note(problem) and not self._run_is_over.is_set():
+                _answer(problem)
+            self._pause = min(2 * self._pause, _LONGEST_SECONDS_AFTER_FAILURES)
             return problem
+        self._pause = _SECONDS_BETWEEN_SENDS
         return None
+
+    def _notice_retries(self) -> None:
+        """A server that answers "later" is worth a longer wait than a silent one. Only urllib3's log tells."""
+
+        def notice(record: logging.LogRecord) -> bool:
+            histories = [getattr(argument, "history", None) for argument in record.args or ()]
+            if any(history and history[-1].status for history in histories):
+                started, allowance = self._step
+                self._step = (started, max(allowance, BUSY_SERVER_SECONDS))
+            return False
+
+        logger = logging.getLogger("urllib3.util.retry")
+        logger.setLevel(logging.DEBUG)
+        logger.addFilter(notice)
 
     def _allow(self, seconds: float) -> None:
         self._step = (time.monotonic(), seconds)
@@ -87,7 +108,7 @@ class Mirror:
         while True:
             started, allowance = self._step
             if time.monotonic() > max(started, ended) + allowance:
-                self._exit(f"MLflow at {self._store.address.public} does not answer.")
+                self._exit(f"MLflow at {self._store.address.public} does not answer in time.")
             _answer("")
             time.sleep(0.25)
 
@@ -110,11 +131,13 @@ class Mirror:
         if self._run_is_over.is_set():
             self._exit("Sending to MLflow was interrupted.")
 
-    def _note(self, problem: str) -> None:
-        if problem not in self._noted:
+    def _note(self, problem: str) -> bool:
+        """Returns whether it is a new one."""
+        if is_new := problem not in self._noted:
             self._noted.add(problem)
             with suppress(OSError), self._folder.log_file.open("a", encoding="utf-8") as log:
                 log.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')} WARNING {problem}\n")
+        return is_new
 
     def _exit(self, problem: str | None) -> NoReturn:
         if problem:
@@ -135,9 +158,11 @@ def _answer(line: str) -> None:
 
 def main() -> None:
     sys.stdout = sys.stderr  # Whatever a library prints must not be taken for an answer.
-    sys.modules.update(dict.fromkeys(_UNNEEDED_PACKAGES))  # type: ignore[arg-type]
     order = json.loads(_read_line())
-    Mirror(RunFolder(Path(order["folder"])), Address(order["address"]), order["trainer_pid"]).run()
+    address = Address(order["address"], order["is_given"])
+    if not address.is_hosted:  # A plug-in may need them.
+        sys.modules.update(dict.fromkeys(_UNNEEDED_PACKAGES))  # type: ignore[arg-type]
+    Mirror(RunFolder(Path(order["folder"])), address, order["trainer_pid"]).run()
 
 
 if __name__ == "__main__":

@@ -41,12 +41,16 @@ def read_record(folder: Path) -> Record | None:
     try:
         fields = json.loads((folder / RECORD_FILE).read_bytes())
         record = Record(**fields)
-        # The ids go into queries and links.
         ids = (fields["token"], record.run_id or "none", record.experiment_id or "none")
         is_text = all(value is None or (isinstance(value, str) and "\0" not in value) for value in fields.values())
-        return record if is_text and all(re.fullmatch(r"[\w-]+", word) for word in ids) else None
+        return record if is_text and all(map(is_id, ids)) else None
     except (OSError, ValueError, TypeError, KeyError, RecursionError):
         return None
+
+
+def is_id(value: object) -> bool:
+    """Ids go into queries and links."""
+    return isinstance(value, str) and re.fullmatch(r"[\w.-]{1,255}", value, re.ASCII) is not None
 
 
 def update_record(folder: Path, /, **changes: Any) -> Record:

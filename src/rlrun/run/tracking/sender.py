@@ -1,6 +1,7 @@
 """Compares a run folder with its MLflow run, and sends what MLflow lacks."""
 
 import time
+from collections import defaultdict
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 # The log and the policies go whole each time, so while a run lasts they go less often than its metrics.
 _SECONDS_BETWEEN_UPLOADS = 30.0
+_BYTES_OF_A_LONG_HISTORY = 2_000_000
 
 
 class Sender:
@@ -34,6 +36,7 @@ class Sender:
 
     def _start_over(self) -> None:
         self._feed = MetricFeed(self._folder.metrics_file)
+        self._steps_sent: dict[str, set[int]] = defaultdict(set)
         self._uploads = Uploads(self._store)
         self._next_upload = 0.0
         self._stamps_sent: list[Stamp | None] = []
@@ -44,8 +47,8 @@ class Sender:
             return True
         return self._upload_is_due() and bool(self._uploads.pending(files_of_run(self._folder)))
 
-    def send(self) -> str:
-        """Returns the MLflow run's id, or raises a RunFailure."""
+    def send(self, *, note_id: bool = False) -> str:
+        """Returns the MLflow run's id, or raises a RunFailure. `note_id` first puts the id in summary.json."""
         folder, store = self._folder, self._store
         with store.explaining_failures():
             store.client()  # Opening a store is slow, and needs no lock on the folder.
@@ -54,6 +57,8 @@ class Sender:
                 # The status is read first and sent last, so a run shown as ended has all its metrics.
                 stamps, summary, config = self._stamps(), folder.read_summary(), folder.read_config()
                 run = self._find_or_create_run(config)
+                if note_id:
+                    note_run_id(folder, run.info.run_id)
                 self._send_params_and_tags(run, config, summary)
                 self._send_metrics(run)
                 try:
@@ -106,11 +111,15 @@ class Sender:
     def _send_metrics(self, run: "Run") -> None:
         from mlflow.entities import Metric
 
-        # MLflow's "latest" point of a key is the one with the highest step.
-        highest_steps = {metric.key: metric.step for metric in run.data.to_proto().metrics}
-        for batch in self._feed.batches(highest_steps):
+        for latest in run.data.to_proto().metrics:
+            if latest.step not in self._steps_sent[latest.key]:  # Another process sent it, or its answer was lost.
+                history = self._store.client(_BYTES_OF_A_LONG_HISTORY).get_metric_history(run.info.run_id, latest.key)
+                self._steps_sent[latest.key].update(point.step for point in history)
+        for batch in self._feed.batches({}, steps_sent=self._steps_sent):
             metrics = [Metric(*point) for point in batch]
             self._store.client().log_batch(run.info.run_id, metrics, synchronous=True)
+            for point in batch:
+                self._steps_sent[point.key].add(point.step)
 
     def _send_files(self, run: "Run", has_ended: bool) -> None:
         if has_ended:
@@ -138,9 +147,7 @@ class Sender:
 def sync(folder: RunFolder, address: Address) -> str:
     """Send to MLflow what it lacks of a run. Returns the MLflow run's id, or raises a RunFailure."""
     folder.correct_stale_status()
-    run_id = Sender(folder, Store(address)).send()
-    note_run_id(folder, run_id)
-    return run_id
+    return Sender(folder, Store(address)).send(note_id=True)
 
 
 def note_run_id(folder: RunFolder, run_id: str) -> None:

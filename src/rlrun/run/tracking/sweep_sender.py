@@ -6,7 +6,7 @@ from pathlib import Path
 from rlrun.errors import Refusal, RunFailure
 from rlrun.run.folder import RunFolder
 from rlrun.run.tracking.record import claim
-from rlrun.run.tracking.sender import Sender, note_run_id
+from rlrun.run.tracking.sender import Sender
 from rlrun.run.tracking.store import Store
 from rlrun.run.tracking.sweep import runs_of_sweep, send_sweep
 from rlrun.run.tracking.uploads import Stamp, stamp
@@ -50,4 +50,4 @@ class SweepSender:
                 claim(folder.path, self._store.address)
             self._senders[folder] = Sender(folder, self._store)
         if (sender := self._senders[folder]).has_news() or not (is_running or summary.get("mlflow_run_id")):
-            note_run_id(folder, sender.send())
+            sender.send(note_id=True)

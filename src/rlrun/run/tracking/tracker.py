@@ -1,21 +1,26 @@
 """The trainer's handle on the process that mirrors its folder to MLflow."""
 
 import json
+import logging
 import os
-import selectors
 import shlex
 import subprocess
 import sys
+import threading
 from contextlib import suppress
+from queue import Empty, SimpleQueue
 from typing import IO
 
 from rlrun.run.folder import RunFolder
 from rlrun.run.tracking.address import Address
 from rlrun.run.tracking.known_stores import remember
 from rlrun.run.tracking.links import record_in_store
+from rlrun.run.tracking.variables import notes_on_unused_variables
 
 # The mirror gives up on a dead server by itself, so only a mirror that is itself frozen stays silent.
 _SILENCE_SECONDS = 60.0
+
+log = logging.getLogger(__name__)
 
 
 class Tracker:
@@ -32,6 +37,8 @@ class Tracker:
             return
         if self._address.is_given:
             remember(self._address)
+        for note in notes_on_unused_variables():
+            log.warning("%s", note)
         self._mirror = subprocess.Popen(
             # -P keeps the user's modules in the working directory from shadowing a library's.
             [sys.executable, "-P", "-m", "rlrun.run.tracking.mirror"],
@@ -42,8 +49,10 @@ class Tracker:
             env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
             start_new_session=True,  # Out of reach of Ctrl-C, even before it has set its handlers.
         )
-        folder = str(self._folder.path.resolve())
-        self._tell(json.dumps({"folder": folder, "address": self._address.private, "trainer_pid": os.getpid()}))
+        assert self._mirror.stdout
+        self._answers = _Answers(self._mirror.stdout)
+        store = {"address": self._address.private, "is_given": self._address.is_given}
+        self._tell(json.dumps({"folder": str(self._folder.path.resolve()), "trainer_pid": os.getpid()} | store))
 
     @property
     def run_id(self) -> str | None:
@@ -55,10 +64,10 @@ class Tracker:
         """Wait until all is sent, up to the final summary.json. Returns a warning if it was not."""
         if (mirror := self._mirror) is None:
             return None
-        assert mirror.stdout
         try:
+            self._answers.stop_printing()
             self._tell("finish")
-            answer = _read_until_silent(mirror.stdout)
+            answer = self._answers.last()
             with suppress(subprocess.TimeoutExpired):
                 if mirror.wait(timeout=5) == 0:
                     return None
@@ -81,10 +90,32 @@ class Tracker:
             self._mirror.stdin.write(f"{line}\n".encode())
 
 
-def _read_until_silent(pipe: IO[bytes]) -> str:
-    text = b""
-    with selectors.DefaultSelector() as selector:
-        selector.register(pipe, selectors.EVENT_READ)
-        while selector.select(_SILENCE_SECONDS) and (more := pipe.read(4096)):
-            text += more
-    return text.decode(errors="replace").strip()
+class _Answers:
+    """Reads the mirror's lines as they come, so that a wrong password is told while the run lasts."""
+
+    def __init__(self, pipe: IO[bytes]) -> None:
+        self._is_printing = True
+        self._kept: SimpleQueue[str | None] = SimpleQueue()
+        # On a descriptor of its own, which `abandon` cannot close under it.
+        threading.Thread(target=self._read, args=[os.dup(pipe.fileno())], daemon=True).start()
+
+    def stop_printing(self) -> None:
+        self._is_printing = False
+
+    def last(self) -> str:
+        """The last line with words, once the mirror has ended or fallen silent."""
+        last = ""
+        with suppress(Empty):
+            while (line := self._kept.get(timeout=_SILENCE_SECONDS)) is not None:
+                last = line or last
+        return last
+
+    def _read(self, descriptor: int) -> None:
+        with os.fdopen(descriptor, "rb", buffering=0) as pipe:
+            for line in (raw.decode(errors="replace").strip() for raw in pipe):
+                if not self._is_printing:
+                    self._kept.put(line)
+                elif line:
+                    with suppress(OSError):  # The mirror has put it in the run's log.
+                        print(f"{line} Training goes on, and rlrun keeps trying.", file=sys.stderr, flush=True)
+        self._kept.put(None)

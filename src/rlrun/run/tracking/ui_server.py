@@ -74,7 +74,7 @@ def serving_ui(address: Address, port: int) -> Iterator[UiServer]:
     environment["MLFLOW_BACKEND_STORE_URI"] = address.private
     if file := address.file:
         local_store.repair_artifact_paths(file)
-        environment["MLFLOW_BACKEND_STORE_URI"] = local_store.database_url(file)
+        environment["MLFLOW_BACKEND_STORE_URI"] = local_store.database_url(file) + address.sqlite_options
         environment["MLFLOW_DEFAULT_ARTIFACT_ROOT"] = (file.parent / local_store.ARTIFACTS).as_uri()
     # The server's own Python would import from its working directory, so that is an empty one.
     with tempfile.TemporaryDirectory() as empty, tempfile.TemporaryFile() as log:

@@ -6,7 +6,7 @@ from rlrun.errors import Refusal
 from rlrun.run.tracking.address import Address
 from rlrun.run.tracking.description import DEFAULT_EXPERIMENT
 from rlrun.run.tracking.inquiry import ask_mlflow
-from rlrun.run.tracking.local_store import is_store
+from rlrun.run.tracking.local_store import is_missing
 
 _LONGEST_EXPERIMENT_NAME = 256
 _NOT_USED = {
@@ -37,7 +37,7 @@ def choose_experiment(chosen: str | None, address: Address | None) -> str:
 
 def _name_of_experiment(experiment_id: str, address: Address) -> str:
     try:
-        if (address.file and not is_store(address.file)) or (address.folder and not address.folder.is_dir()):
+        if is_missing(address):
             raise ValueError("There is no such store yet")
         return ask_mlflow(address.private, experiment_id)
     except ValueError as problem:

@@ -1,4 +1,7 @@
+from contextlib import closing
+
 import pytest
+from tracking.servers import Proxy
 
 from rlrun.run.tracking import resolve_address
 
@@ -24,3 +27,10 @@ def project(tmp_path):
 @pytest.fixture
 def address(project):
     return resolve_address(None, project)
+
+
+@pytest.fixture
+def listener():
+    """A server that is no MLflow, and notes who calls."""
+    with closing(Proxy()) as proxy:
+        yield proxy

@@ -9,6 +9,11 @@ from pathlib import Path
 from rlrun.run.folder import RunFolder
 from rlrun.run.tracking.store import Store
 
+TINY = (
+    "env=gym env.id=tiny_envs:Constant-v0 steps=128 algo.rollout_steps=16 algo.batch_size=16 algo.epochs=1 "
+    "env.num_envs=1 model.hidden=[8] eval.every=0 eval.episodes=1 fast=false"
+)
+
 
 def make_run(path, status="finished", steps=(100, 200, 300), **tracking):
     folder = RunFolder(path)

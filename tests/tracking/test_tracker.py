@@ -1,7 +1,6 @@
 """The mirror process, against real stores and a real server."""
 
 import json
-import os
 import signal
 import subprocess
 import sys
@@ -21,9 +20,9 @@ from tracking.made_runs import (
     steps_in_mlflow,
     wait_until,
 )
+from tracking.servers import Server
 
 from rlrun.run.tracking import Tracker, find_run, open_instructions, resolve_address, sync
-from rlrun.run.tracking.store import PRIVATE_BY_DEFAULT
 
 
 @pytest.fixture
@@ -154,31 +153,6 @@ def test_a_kill_while_the_store_is_created_leaves_no_broken_store(project, addre
 
     assert not address.file.exists()
     assert steps_in_mlflow(address, sync(folder, address)) == [100, 200, 300]
-
-
-class Server:
-    """A real `mlflow server` on loopback, which can be started late and frozen."""
-
-    def __init__(self, folder):
-        self.folder, self.port, self.process = folder, free_port(), None
-
-    def start(self):
-        client_of(resolve_address("server.db", self.folder))  # Spares it the migration.
-        command = [sys.executable, "-m", "mlflow", "server", "--workers", "1", "--port", str(self.port)]
-        self.process = subprocess.Popen(
-            [*command, "--host", "127.0.0.1", "--backend-store-uri", "sqlite:///server.db"],
-            cwd=self.folder,
-            env=os.environ | PRIVATE_BY_DEFAULT | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"},
-            start_new_session=True,
-        )
-
-    def signal(self, number):
-        os.killpg(self.process.pid, number)
-
-    def close(self):
-        if self.process:
-            self.signal(signal.SIGKILL)
-            self.process.wait()
 
 
 @pytest.mark.slow

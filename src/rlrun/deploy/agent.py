@@ -1,10 +1,13 @@
 """A policy's network with all that stands between it and one env."""
 
+import warnings
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from rlrun.interfaces import Compile, Mode, Policy, run_as_written
+from rlrun.seeding import derive_seed, generator
 from rlrun.spaces import ActionSpec, ObservationSpec
 from rlrun.training.actor import Actor
 
@@ -19,23 +22,39 @@ class Agent:
         action_spec: ActionSpec,
         seed: int = 0,
         compile: Compile = run_as_written,
+        life_loss: bool = False,
     ) -> None:
         self.network = network.eval()
         self.observation_spec = observation_spec
         self.action_spec = action_spec
+        self.seed = seed
+        self.life_loss = life_loss  # whether a lost life clears the network's memory, as it did in training
         self.rng = np.random.default_rng(seed)  # for actions that are not greedy
         self._compile = compile
         self._observer = observation_spec.observer()
         self._carry = np.zeros((1, network.carry_size), np.float32)
+        self._lives = 0
         self._actors: dict[Mode, Actor] = {}
 
     def reset(self) -> None:
         """Forget the episode so far. Call it at the start of each."""
         self._observer.reset()
         self._carry[:] = 0
+        self._lives = 0
 
-    def act(self, obs: Any, greedy: bool = True) -> Any:
-        """The action for one observation. Raises `ValueError` if that does not fit the observation space."""
+    def start_episode(self, number: int) -> int:
+        """Reset for that episode of the run's reported score, and return the seed to reset the env with."""
+        self.reset()
+        self.rng = generator(self.seed, "report", "noise", number)
+        return derive_seed(self.seed, "report", number)
+
+    def act(self, obs: Any, greedy: bool = True, info: Mapping[str, Any] | None = None) -> Any:
+        """The action for one observation. Raises `ValueError` if that does not fit the observation space.
+
+        `info` came with the observation. It is needed only to tell a network with memory of a lost life.
+        """
+        if self.life_loss:
+            self._forget_at_lost_life(info)
         mode: Mode = "greedy" if greedy else "sample"
         if mode not in self._actors:
             self._actors[mode] = Actor(self.network, self.observation_spec, 1, mode, self._compile)
@@ -48,3 +67,15 @@ class Agent:
         action, _ = actor(encoded, None if greedy else self.network.draw_noise(self.rng, 1))
         self._carry[:] = actor.carry
         return self.action_spec.decode(action[0].copy())
+
+    def _forget_at_lost_life(self, info: Mapping[str, Any] | None) -> None:
+        """The frame stack goes on, as in training."""
+        if info is None and self.network.recurrent:
+            warnings.warn(
+                "This policy was trained with env.life_loss=true, so its memory should be cleared at a lost life. "
+                "Pass the env's info: act(obs, info=info).",
+                stacklevel=3,
+            )
+        before, self._lives = self._lives, (info or {}).get("lives", 0)
+        if 0 < self._lives < before:
+            self._carry[:] = 0

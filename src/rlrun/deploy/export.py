@@ -21,14 +21,15 @@ from rlrun.spaces import Leaf
 OPSET = 18
 STATE, NEXT_STATE, ACTION = "state", "next_state", "action"
 
+_AT_A_LOST_LIFE = "rlrun.at_a_lost_life"
 _TRACED_BATCH = 2  # torch takes a size of 1 for a constant.
 
 
 def to_onnx(agent: Agent) -> onnx.ModelProto:
     try:
-        agent = _plain_copy(agent)
-        model = _trace(AgentGraph(agent).eval())
-        verify(model.SerializeToString(), agent)
+        plain = _plain_copy(agent)
+        model = _trace(AgentGraph(plain).eval())
+        verify(model.SerializeToString(), plain)
     except RunFailure:
         raise
     except Exception as error:
@@ -38,7 +39,10 @@ def to_onnx(agent: Agent) -> onnx.ModelProto:
             "A network must use PyTorch operations alone, and branch on neither a tensor's values nor the batch's size."
         ) from error
     spaces = {"observation": agent.observation_spec.to_json(), "action": agent.action_spec.to_json()}
-    onnx.helper.set_model_props(model, {"rlrun.spaces": json.dumps(spaces)})
+    properties = {"rlrun.spaces": json.dumps(spaces)}
+    if agent.life_loss and agent.network.recurrent:
+        properties[_AT_A_LOST_LIFE] = f"set the last {agent.network.carry_size} entries of {STATE} to zero"
+    onnx.helper.set_model_props(model, properties)
     return model
 
 
@@ -47,13 +51,14 @@ def input_name(leaf: Leaf) -> str:
 
 
 def describe(model: onnx.ModelProto) -> list[str]:
-    """A line for each input and output."""
+    """A line for each input and output, and one if the caller must clear the memory at a lost life."""
     ends = [*(("input", end) for end in model.graph.input), *(("output", end) for end in model.graph.output)]
     width = max(len(end.name) for _, end in ends)
-    return [
+    lines = [
         f"{role:<6}  {end.name:<{width}}  {dtype_of(end)} {['N', *shape_of(end)]}".replace("'", "")
         for role, end in ends
     ]
+    return lines + [f"At a lost life, {each.value}." for each in model.metadata_props if each.key == _AT_A_LOST_LIFE]
 
 
 def dtype_of(end: onnx.ValueInfoProto) -> np.dtype:

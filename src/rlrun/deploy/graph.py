@@ -59,10 +59,9 @@ def encode(spec: ObservationSpec, arrays: list[Tensor]) -> Obs:
         (leaf,), (stack,) = spec.leaves, arrays
         return {leaf.entry: stack if leaf.channels == "none" else stack.permute(0, 1, 4, 2, 3).flatten(1, 2)}
     encoded = [(leaf.entry, _encode_leaf(leaf, array)) for leaf, array in zip(spec.leaves, arrays, strict=True)]
-    obs = {entry: tensor for entry, tensor in encoded if entry != VECTOR}
-    if VECTOR in spec.shapes:
-        vector = torch.cat([tensor for entry, tensor in encoded if entry == VECTOR], 1)
-        obs[VECTOR] = vector if spec.visible is None else vector.index_select(1, torch.tensor(spec.visible))
+    obs = {key: torch.cat([tensor for entry, tensor in encoded if entry == key], 1) for key in spec.shapes}
+    if VECTOR in obs and spec.visible is not None:
+        obs[VECTOR] = obs[VECTOR].index_select(1, torch.tensor(spec.visible))
     return obs
 
 
@@ -74,7 +73,7 @@ def _encode_leaf(leaf: Leaf, array: Tensor) -> Tensor:
         chosen = array.long().reshape(-1, len(leaf.choices)).index_select(1, torch.tensor(elements.tolist()))
         return (chosen == torch.tensor(values.tolist())).float()
     array = array.to(torch_dtype(leaf.encoded_dtype))
-    return array.permute(0, 3, 1, 2) if leaf.channels == "last" else array.reshape(-1, *leaf.encoded_shape)
+    return (array.movedim(-1, -3) if leaf.channels == "last" else array).reshape(-1, *leaf.encoded_shape)
 
 
 def decode(spec: ActionSpec, action: Tensor) -> Tensor:

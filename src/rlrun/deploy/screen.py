@@ -10,7 +10,7 @@ import numpy as np
 from rlrun.envs import make_env
 from rlrun.envs.pixels import allow_drawing_without_display, as_rgb_bytes, cannot_draw, has_display
 from rlrun.envs.quirks import render
-from rlrun.errors import Refusal
+from rlrun.errors import FAULTS, Refusal
 from rlrun.settings.env import EnvSettings
 
 _USUAL_FRAMES_A_SECOND = 30
@@ -27,7 +27,7 @@ class Screen:
         self._window = window
         try:
             self.env = self._make(settings)
-        except Exception as error:
+        except FAULTS as error:
             raise cannot_draw(settings, asked_by, error) from error
 
     @property

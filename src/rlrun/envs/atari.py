@@ -44,6 +44,10 @@ class AtariEnvs(Envs):
         self._scores = np.zeros(num_envs, np.int64)
         self._lengths = np.zeros(num_envs, np.int64)
 
+    def lives(self, index: int) -> int:
+        """How many that env has left; where a game has just ended, those of the next."""
+        return int(self._lives[index])
+
     def reset(self, seeds: dict[int, int]) -> Observation:
         check_seeds(seeds, range(self.num_envs), first_reset=not self._histories)
         if seeds:

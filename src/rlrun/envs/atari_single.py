@@ -42,13 +42,15 @@ class SingleAtari(gym.Env):
         elif seed >= 2**31:
             seed = derive_seed(seed)
         self._views = [game.reset({0: seed})[IMAGE][0] for game in self._games]
-        return self._observation(), {}
+        return self._observation(), {"lives": self._games[0].lives(0)}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict]:
         steps = [game.step(np.array([action])) for game in self._games]
         self._views = [step.last_obs[0][IMAGE] if step.last_obs else step.obs[IMAGE][0] for step in steps]
         step = steps[0]
-        return (self._observation(), float(step.reward[0]), bool(step.terminated[0]), bool(step.truncated[0]), {})
+        terminated, truncated = bool(step.terminated[0]), bool(step.truncated[0])
+        info = {"lives": 0 if terminated or truncated else self._games[0].lives(0)}
+        return self._observation(), float(step.reward[0]), terminated, truncated, info
 
     def render(self) -> Any:
         return self._views[1].transpose(1, 2, 0).copy() if self.render_mode else None

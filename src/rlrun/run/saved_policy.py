@@ -2,10 +2,13 @@
 
 from contextlib import closing
 
+import gymnasium as gym
 import torch
 
 from rlrun.deploy.agent import Agent
-from rlrun.envs import make_envs
+from rlrun.deploy.evaluation_env import EvaluationEnv
+from rlrun.envs import make_env, make_envs
+from rlrun.envs.opening import as_trained
 from rlrun.errors import Refusal
 from rlrun.run.build import build_algorithm, build_evaluator, choose_compilers
 from rlrun.run.config.compose import Composer
@@ -24,6 +27,7 @@ class SavedPolicy(Agent):
         self.folder = folder
         self.saved = saved = Checkpoints(folder.checkpoints).load_policy(checkpoint)
         self.step: int = saved["step"]
+        settings = as_trained(settings, saved["spaces"])
         observations = ObservationSpec.from_json(saved["spaces"]["observation"])
         actions = ActionSpec.from_json(saved["spaces"]["action"])
         if settings.device != "auto" and not torch.cuda.is_available():
@@ -43,11 +47,21 @@ class SavedPolicy(Agent):
                 f"{str(error).splitlines()[1].strip()[:300]}\n"
                 f"If your own code has changed since, the version that trained them is in {folder.artifacts}."
             ) from None
-        super().__init__(algorithm.policy, observations, actions, settings.seed, self._compilers.whole_policy)
+        compile, life_loss = self._compilers.whole_policy, settings.env.life_loss
+        super().__init__(algorithm.policy, observations, actions, settings.seed, compile, life_loss)
+
+    @property
+    def greedy(self) -> bool:
+        """Whether the run's score was measured with greedy actions."""
+        return bool(self.settings.eval.greedy)
+
+    def make_env(self, render_mode: str | None = None) -> gym.Env:
+        """The env in which the run's score was measured. On Atari it preprocesses the frames and presses FIRE."""
+        return EvaluationEnv(make_env(self.settings.env, render_mode), self.settings)
 
     def fitted_to_env(self) -> Agent:
         """These networks with the spaces of the env in `settings`, whose bounds an override may have moved."""
-        return Agent(self.network, *self._require_fitting_spaces(), self.settings.seed, self._compilers.whole_policy)
+        return Agent(self.network, *self._require_fitting_spaces(), self.seed, self._compile, self.life_loss)
 
     def _require_fitting_spaces(self) -> tuple[ObservationSpec, ActionSpec]:
         with closing(make_envs(self.settings.env, num_envs=1, training=False)) as envs:
@@ -66,7 +80,7 @@ class SavedPolicy(Agent):
         player = kept_collecting_policy(self.folder, settings.device)
         evaluator = build_evaluator(settings, self._algorithm, player.network if player else None, self._compilers)
         with closing(evaluator), torch_settings(int(settings.threads), settings.device):
-            return evaluator.evaluate("report", "greedy" if settings.eval.greedy else "sample")
+            return evaluator.evaluate("report", "greedy" if self.greedy else "sample")
 
 
 def kept_collecting_policy(folder: RunFolder, device: str) -> SavedPolicy | None:

@@ -151,6 +151,8 @@ class Evaluator:
             obs, ended = step.obs, {episode.env_index: episode for episode in step.episodes}
             for env, game in games.items():
                 game.rewards.append(float(step.reward[env]))
+                if env in step.last_obs:  # Also at a lost life, where training clears the memory too.
+                    game.carry[:] = 0
                 if env in ended or len(game.rewards) >= cap:
                     free.append(env)
                     # Envs with no episode left to play keep busy with further ones, which do not count.

@@ -3,7 +3,7 @@
 import os
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +38,7 @@ class Job:
     name: str  # of its folder
     label: str
     config: Tree
+    env_set: dict[str, str] = field(default_factory=dict)  # its environment variables
 
     @property
     def folder(self) -> RunFolder:
@@ -49,7 +50,8 @@ class Job:
 
     def plan(self) -> Plan:
         """The run, or the rest of it."""
-        placement = {"run_dir": str(self.folder.path), "resume": "auto", "tracking": {"uri": self.sweep.uri}}
+        tracking = {"uri": self.sweep.uri, "experiment": self.config["tracking"]["experiment"] or self.sweep.experiment}
+        placement = {"run_dir": str(self.folder.path), "resume": "auto", "tracking": tracking}
         return plan_run(validate(merge(self.config, placement)), self.sweep.cwd)
 
     @property
@@ -84,7 +86,7 @@ class Job:
         return 0
 
     def prepare(self) -> None:
-        self.file("log").parent.mkdir(exist_ok=True)
+        self.file("log").parent.mkdir(parents=True, exist_ok=True)
         self.file("error").unlink(missing_ok=True)
 
     def record_failure(self, cause: str) -> None:

@@ -9,7 +9,6 @@ from rlrun.extras import require_extra
 from rlrun.run.config.compose import Composer
 from rlrun.run.config.trees import is_under
 from rlrun.run.process import import_from
-from rlrun.run.tracking import resolve_address
 from rlrun.sweeps.grid import SHARED_KEYS, key_of
 from rlrun.sweeps.hydra_node import LauncherChoice, launcher_of, launcher_option, require_plugins
 from rlrun.sweeps.multirun import resume_multirun
@@ -19,11 +18,11 @@ _CHANGEABLE = ("jobs", "tracking.uri", "hydra/launcher", "hydra.launcher")
 
 
 def resume_sweep(path: Path, overrides: Sequence[str], cwd: Path) -> int:
-    sweep, work = Sweep.load(path, cwd)
-    import_from(sweep.cwd)  # for the user's own classes, wherever this command is typed
     own = [text for text in overrides if is_under(key_of(text), SHARED_KEYS)]
     rest = [text for text in overrides if text not in own]
-    sweep = _changed(sweep, own, cwd) if own else sweep
+    sweep, work = Sweep.load(path, cwd, _typed_uri(own))
+    import_from(sweep.cwd)  # for the user's own classes, wherever this command is typed
+    sweep = _changed(sweep, own) if own else sweep
     if sweep.kind == "search":
         require_extra("tune", "A search")
         from rlrun.sweeps.search import resume_search
@@ -32,7 +31,12 @@ def resume_sweep(path: Path, overrides: Sequence[str], cwd: Path) -> int:
     return resume_multirun(sweep, work, rest)
 
 
-def _changed(sweep: Sweep, overrides: list[str], cwd: Path) -> Sweep:
+def _typed_uri(overrides: list[str]) -> str | None:
+    typed = [text for text in overrides if key_of(text) == "tracking.uri"]
+    return Composer().compose(typed).settings.tracking.uri if typed else None
+
+
+def _changed(sweep: Sweep, overrides: list[str]) -> Sweep:
     keys = [key_of(text) for text in overrides]
     for key in keys:
         if not is_under(key, _CHANGEABLE):
@@ -47,9 +51,4 @@ def _changed(sweep: Sweep, overrides: list[str], cwd: Path) -> Sweep:
         changed = {key.split(".")[2] for key in keys if key.startswith("hydra.launcher.")}
         changes = {key: value for key, value in launcher.settings.items() if key in changed}
         launcher = LauncherChoice(launcher.name, sweep.launcher.settings | changes)
-    return replace(
-        sweep,
-        launcher=launcher,
-        parallel=typed.settings.jobs if "jobs" in keys else sweep.parallel,
-        address=resolve_address(typed.settings.tracking.uri, cwd) if "tracking.uri" in keys else sweep.address,
-    )
+    return replace(sweep, launcher=launcher, parallel=typed.settings.jobs if "jobs" in keys else sweep.parallel)

@@ -36,6 +36,7 @@ from rlrun.sweeps.trials import Trials, seed_scores
 
 # Slurm would take them all at once, and then no trial could learn from another.
 _TRIALS_AT_ONCE_ON_SLURM = 8
+_KEYS_OF_JOBS = ("tracking.experiment", "hydra.job")
 _GROWABLE = ("trials", "finalists", "final_seeds")
 
 
@@ -52,7 +53,7 @@ def start_search(
     name = base.settings.tracking.run_name or f"search for {base.settings.algo.name} on {base.settings.env.name}"
     sweep = Sweep.new("search", base, name, cwd)
     # The sweep holds the rest, and without the credentials that tracking.uri may have.
-    kept = [text for text in fixed if not is_under(key_of(text), SHARED_KEYS) or key_of(text) == "tracking.experiment"]
+    kept = [text for text in fixed if not is_under(key := key_of(text), SHARED_KEYS) or is_under(key, _KEYS_OF_JOBS)]
     folders = [folder.resolve() for folder in config_dirs]
     plan = SearchPlan(size=size, fixed=kept, spanning=spanning, config_dirs=folders, config_name=config_name)
     if base.settings.resume == "auto" and holds_sweep(sweep.path):
@@ -60,7 +61,7 @@ def start_search(
     else:
         sweep.require_vacant()
     check_space(composer, fixed, plan.space)
-    check_jobs([Job(sweep, "trial", "", plan.base.plain())])
+    check_jobs([Job(sweep, "trial", "", plan.base.plain(), base.hydra["job"]["env_set"])])
     return _run(sweep, plan)
 
 
@@ -72,7 +73,7 @@ def resume_search(sweep: Sweep, work: Tree, overrides: Sequence[str]) -> int:
 
 
 def _require_same_search(sweep: Sweep, plan: SearchPlan) -> None:
-    saved, asked = Sweep.load(sweep.path, sweep.cwd)[1], plan.plain()
+    saved, asked = Sweep.load(sweep.path, sweep.cwd, sweep.uri)[1], plan.plain()
     asked["size"] |= {key: saved.get("size", {}).get(key) for key in _GROWABLE}
     if asked != saved:
         raise Refusal(f"run_dir={sweep.path} holds another sweep than this command's. Choose another run_dir.")

@@ -1,22 +1,19 @@
 """A sweep's folder: sweep.json says what is to be run, and a run folder for each job says how far that has come."""
 
-import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 from rlrun.errors import Refusal
-from rlrun.files import typed_path, write_atomically
+from rlrun.files import typed_path
 from rlrun.run.config.compose import Composition
 from rlrun.run.config.trees import Tree, lookup
 from rlrun.run.folder import RunFolder
 from rlrun.run.plan import new_folder_name, require_vacant
-from rlrun.run.tracking import Address, resolve_address
+from rlrun.run.sweep_file import SWEEP_FILE, holds_sweep, read_sweep, write_sweep
+from rlrun.run.tracking import Address, address_of_run, choose_experiment, resolve_address
 from rlrun.run.tracking.address import OFF
-from rlrun.run.tracking.lookup import own_store
-from rlrun.run.tracking.record import read_record
-from rlrun.run.tracking.sweep import SWEEP_FILE, holds_sweep, read_sweep
 from rlrun.sweeps.hydra_node import LauncherChoice, launcher_of, sweep_dir_of
 from rlrun.sweeps.saved_work import decode_work, encode_work
 
@@ -40,12 +37,13 @@ class Sweep:
         """Where and how a command's jobs will run. Nothing is written yet."""
         settings, hydra = composition.settings, composition.hydra
         place = settings.run_dir or sweep_dir_of(hydra) or f"runs/{new_folder_name(kind)}"
+        address = resolve_address(settings.tracking.uri, cwd)
         return cls(
             path=typed_path(place, cwd).resolve(),
             kind=kind,
             name=name,
-            experiment=settings.tracking.experiment,
-            address=resolve_address(settings.tracking.uri, cwd),
+            experiment=choose_experiment(settings.tracking.experiment, address),
+            address=address,
             cwd=cwd,
             chdir=bool(lookup(hydra, "job.chdir")),
             launcher=launcher_of(hydra),
@@ -53,25 +51,26 @@ class Sweep:
         )
 
     @classmethod
-    def load(cls, path: Path, cwd: Path) -> tuple["Sweep", Tree]:
-        """The sweep in a folder, and the work that was saved with it."""
-        try:
-            saved = read_sweep(path)
-            typed_in = Path(os.path.normpath(path / saved["typed_in"]))
-            sweep = cls(
-                path=path,
-                kind=saved["kind"],
-                name=saved["name"],
-                experiment=saved["experiment"],
-                address=_store_of(path, saved["uri"], cwd),
-                cwd=typed_in if typed_in.is_dir() else cwd,
-                chdir=saved["chdir"],
-                launcher=LauncherChoice(**saved["launcher"]),
-                parallel=saved["jobs"],
+    def load(cls, path: Path, cwd: Path, uri: str | None = None) -> tuple["Sweep", Tree]:
+        """The sweep in a folder, and the work that was saved with it. `uri` is the tracking.uri typed now, if any."""
+        if "work" not in (saved := read_sweep(path)):
+            raise Refusal(
+                f"{path / SWEEP_FILE} is damaged, and has no whole backup. Delete what is left of both, and repeat "
+                "the sweep's command with this run_dir: each run goes on from its checkpoint. Or resume them one by one."
             )
-            return sweep, decode_work(saved["work"])
-        except (KeyError, TypeError, json.JSONDecodeError) as error:
-            raise Refusal(f"{path / SWEEP_FILE} is damaged ({error}). Resume its runs one by one.") from None
+        typed_in = Path(os.path.normpath(path / saved["typed_in"]))
+        sweep = cls(
+            path=path,
+            kind=saved["kind"],
+            name=saved["name"],
+            experiment=saved["experiment"],
+            address=address_of_run(RunFolder(path), uri, cwd),
+            cwd=typed_in if typed_in.is_dir() else cwd,
+            chdir=saved["chdir"],
+            launcher=LauncherChoice(saved["launcher"]["name"], saved["launcher"]["settings"]),
+            parallel=saved["jobs"],
+        )
+        return sweep, decode_work(saved["work"])
 
     def save(self, work: Tree, swept: list[str]) -> None:
         saved = {
@@ -86,7 +85,7 @@ class Sweep:
             "swept": swept,
             "work": encode_work(work),
         }
-        write_atomically(self.path / SWEEP_FILE, json.dumps(saved, indent=1) + "\n")
+        write_sweep(self.path, saved)
 
     def require_vacant(self) -> None:
         if holds_sweep(self.path):
@@ -115,9 +114,3 @@ class Sweep:
         Otherwise one process sends for all: that saves seconds a job, and SQLite cannot be shared between machines.
         """
         return self.launcher.name == "slurm" and self.address is not None and self.address.file is None
-
-
-def _store_of(path: Path, saved_uri: str, cwd: Path) -> Address | None:
-    if saved_uri == OFF or read_record(path) is None:
-        return resolve_address(saved_uri, cwd)
-    return own_store(RunFolder(path), cwd) or resolve_address(None, cwd)

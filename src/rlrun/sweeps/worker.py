@@ -69,6 +69,7 @@ def _work(job: Job, cores: int | None) -> None:
     threading.Thread(target=_stop_when_orphaned, daemon=True).start()
     if cores is not None:
         os.environ[CORES_VARIABLE] = str(cores)
+    os.environ.update(job.env_set)
     os.chdir(job.sweep.cwd)
     for number in _ENDING_SIGNALS:
         signal.signal(number, _exit_cleanly)

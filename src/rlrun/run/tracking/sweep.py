@@ -1,13 +1,16 @@
 """A sweep's folder in MLflow: one parent run, with the runs inside the folder as its children."""
 
-import json
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from rlrun.errors import Refusal
 from rlrun.run.folder import RunFolder
+from rlrun.run.sweep_file import SWEEP_FILE as SWEEP_FILE
+from rlrun.run.sweep_file import copies_in, job_names
+from rlrun.run.sweep_file import holds_sweep as holds_sweep
+from rlrun.run.sweep_file import read_sweep as read_sweep
 from rlrun.run.tracking.address import Address
 from rlrun.run.tracking.description import MLFLOW_STATUS, experiment_name, folder_tags
 from rlrun.run.tracking.record import sending_lock
@@ -17,19 +20,10 @@ from rlrun.run.tracking.uploads import Uploads, files_under
 if TYPE_CHECKING:
     from mlflow.entities import Run
 
-SWEEP_FILE = "sweep.json"
-
-
-def holds_sweep(path: Path) -> bool:
-    return (path / SWEEP_FILE).is_file()
-
-
-def read_sweep(path: Path) -> dict[str, Any]:
-    return dict(json.loads((path / SWEEP_FILE).read_bytes()))
-
 
 def runs_of_sweep(path: Path) -> list[RunFolder]:
-    return [folder for folder in map(RunFolder, sorted(path.iterdir())) if folder.holds_run()]
+    places = {*path.iterdir(), *(path / name for name in job_names(path))}
+    return [folder for folder in map(RunFolder, sorted(places)) if folder.holds_run()]
 
 
 def status_of_sweep(path: Path) -> str:
@@ -49,7 +43,7 @@ def parent_run(store: Store, sweep_path: Path, experiment: str) -> "Run":
     name = str(read_sweep(sweep_path).get("name") or sweep_path.resolve().name)[:250]
     store.allow(LOCAL_WORK_SECONDS)
     with sending_lock(sweep_path):
-        return store.run_of(sweep_path, experiment, name, (sweep_path / SWEEP_FILE).stat().st_mtime)
+        return store.run_of(sweep_path, experiment, name, copies_in(sweep_path)[0].stat().st_mtime)
 
 
 def sync_sweep(sweep_path: Path, address: Address, status: str) -> str:
@@ -60,12 +54,14 @@ def sync_sweep(sweep_path: Path, address: Address, status: str) -> str:
 def send_sweep(sweep_path: Path, store: Store, status: str) -> str:
     mlflow_status = MLFLOW_STATUS[status]
     with store.explaining_failures():
-        runs = runs_of_sweep(sweep_path)
-        config = runs[0].read_config() if runs else {"tracking": read_sweep(sweep_path)}
+        saved = read_sweep(sweep_path)
+        runs = [] if "experiment" in saved else runs_of_sweep(sweep_path)
+        config = runs[0].read_config() if runs else {"tracking": saved}
         run = parent_run(store, sweep_path, experiment_name(config))
         require_not_deleted(run, sweep_path)
         for key, value in folder_tags(sweep_path, store.address).items():
-            store.client().set_tag(run.info.run_id, key, value)
+            if run.data.tags.get(key) != value:
+                store.client().set_tag(run.info.run_id, key, value, synchronous=True)
         Uploads(store).send(run, files_under(sweep_path / "artifacts"))
         if run.info.status != mlflow_status:
             store.set_status(run, mlflow_status, time.time())

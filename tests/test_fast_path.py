@@ -1,5 +1,7 @@
 """The fast paths compute what plain PyTorch does."""
 
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -59,6 +61,37 @@ def test_without_a_compiler_the_run_says_so_once_and_keeps_its_setting(train, mo
     log = (run.run_dir / "run.log").read_text()
     assert "no C compiler" in log and log.count("plain PyTorch") == 1
     assert rlrun.load(run.run_dir).settings.fast is True
+
+
+def gone_at_import(patch):
+    patch.delitem(sys.modules, "rlrun.kernels.recorder", raising=False)
+    patch.setitem(sys.modules, "torch.utils._python_dispatch", None)
+
+
+@pytest.mark.parametrize(
+    "change_pytorch",
+    [
+        gone_at_import,
+        lambda patch: patch.delattr(torch._C, "_dispatch_has_kernel_for_dispatch_key"),
+        lambda patch: patch.setattr(torch._C, "_dispatch_has_kernel_for_dispatch_key", lambda only_one: True),
+        lambda patch: patch.setattr(torch.UntypedStorage, "_cdata", 0),
+    ],
+    ids=["import", "gone", "other arguments", "other meaning"],
+)
+def test_a_changed_private_name_of_pytorch_gives_the_plain_path_with_one_line(train, change_pytorch):  # case 51
+    overrides = f"{CASES['ppo-discrete']} stop.steps=64"
+    plain = train(f"{overrides} fast=false")
+    with pytest.MonkeyPatch.context() as patch:
+        change_pytorch(patch)
+        run = train(overrides)
+    assert (run.run_dir / "run.log").read_text().count("plain PyTorch") == 1
+    assert run.summary["weights_sha256"] == plain.summary["weights_sha256"]
+
+
+def test_a_private_name_that_only_a_real_step_needs_does_too(train, monkeypatch):  # case 51
+    monkeypatch.setattr("rlrun.kernels.recorder._Recorder.result", lambda self, tensor: tensor._gone)
+    run = train(f"{CASES['ppo-discrete']} stop.steps=64")
+    assert run.summary["updates"] and (run.run_dir / "run.log").read_text().count("plain PyTorch") == 1
 
 
 def tower(shape, overrides=""):

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import pytest
 import torch
 
-from rlrun.kernels import StepCompiler, find_compiler
+from rlrun.kernels import StepCompiler, find_compiler, toolchain
+from rlrun.kernels.build import load_runtime
 
 
 class Pair(NamedTuple):
@@ -166,3 +167,51 @@ def test_an_unusable_cache_folder_is_no_obstacle(strict, tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setenv("RLRUN_CACHE", str(tmp_path / "file" / "cache"))
     assert strict(lambda x: x + 8, "step")(torch.ones(())) == 9
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda content: content[: len(content) // 2],
+        lambda content: b"",
+        lambda content: bytes(len(content)),
+        lambda content: content[:4200] + bytes([content[4200] ^ 1]) + content[4201:],
+    ],
+    ids=["cut", "empty", "zeros", "one bit"],
+)
+def test_a_damaged_file_in_the_cache_is_rebuilt(strict, tmp_path, monkeypatch, damage):  # case 50
+    monkeypatch.setenv("RLRUN_CACHE", str(tmp_path))
+    load_runtime()
+    before = set(tmp_path.iterdir())
+    running = strict(lambda x: x + 9, "step")
+    running(torch.ones(()))
+    (path,) = set(tmp_path.iterdir()) - before
+    whole = path.read_bytes()
+    path.write_bytes(damage(whole))
+    assert running(torch.ones(())) == strict(lambda x: x + 9, "step")(torch.ones(())) == 10
+    assert path.read_bytes() == whole
+
+
+def test_a_folder_in_a_compiled_file_s_place_is_no_obstacle(strict, tmp_path, monkeypatch):  # case 50
+    monkeypatch.setenv("RLRUN_CACHE", str(tmp_path))
+    strict(lambda x: x + 10, "step")(torch.ones(()))
+    for path in list(tmp_path.iterdir()):
+        path.unlink()
+        path.mkdir()
+    assert strict(lambda x: x + 10, "step")(torch.ones(())) == 11
+
+
+def test_a_step_s_own_error_reaches_the_caller_and_stops_nothing(strict):
+    with pytest.raises(RuntimeError, match="size"):
+        strict(lambda x: x + torch.ones(3), "step")(torch.ones(2))
+    assert strict.active
+
+
+def test_the_toolchain_tells_instruction_sets_apart(monkeypatch):  # case 31
+    native = toolchain()
+    if "avx" not in native["instruction_set"].split():
+        pytest.skip("needs a processor with AVX")
+    monkeypatch.setenv("CC", f"{find_compiler()} -mno-avx")
+    assert toolchain()["compiler"] == native["compiler"] and "avx" not in toolchain()["instruction_set"]
+    monkeypatch.setenv("CC", "false")
+    assert toolchain() is None

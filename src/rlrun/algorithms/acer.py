@@ -129,7 +129,7 @@ class ACER(Algorithm[ACERSettings]):
     def learn(self, rollout: Rollout, step: int) -> Metrics:
         self.learn_from(rollout)
         self.replay.add(rollout)
-        for _ in range(self.replays_due() if step >= self.settings.learning_starts else 0):
+        for _ in range(self.replays_due() if step >= self.settings.learning_starts and len(self.replay) else 0):
             self.learn_from(self.replay.windows(self.replay.draw(self.context.num_envs)))
         return {"count/replay_size": len(self.replay)}
 

@@ -17,6 +17,7 @@ from rlrun.algorithms.base import Context
 from rlrun.algorithms.on_policy import Batch, as_batch
 from rlrun.ops.losses import total
 from rlrun.ops.statistics import joint_norm
+from rlrun.optim.gradients import differentiate
 from rlrun.optim.kfac import KFAC
 from rlrun.rollout import Rollout
 from rlrun.settings.on_policy import ACKTRSettings
@@ -54,8 +55,7 @@ class ACKTR(A2CObjective[ACKTRSettings]):
         self.meter.record("loss", **terms)
         loss = total(terms)
         return {
-            role: torch.autograd.grad(loss, rule.parameters, retain_graph=True, materialize_grads=True)
-            for role, rule in self.optimizer.rules.items()
+            role: differentiate(loss, rule.parameters, retain_graph=True) for role, rule in self.optimizer.rules.items()
         }
 
     @torch.no_grad()

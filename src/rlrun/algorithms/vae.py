@@ -83,7 +83,7 @@ class VAE(LearnsInRounds[VAESettings]):
 
     def learn(self, rollout: Rollout, step: int) -> Metrics:
         self.replay.add(rollout)
-        for _ in range(self.updates_due(rollout, step)):
+        for _ in range(self.updates_due(rollout, step) if len(self.replay) else 0):
             examples = self._replayed(self.replay.draw(self.settings.batch_size))
             if len(examples["image"]) > 1:  # Batch statistics need two.
                 self.minimize(self.optimizer, self.loss(examples))
@@ -91,7 +91,7 @@ class VAE(LearnsInRounds[VAESettings]):
         return {"count/replay_size": len(self.replay)}
 
     def settle(self) -> None:
-        if self.updates:
+        if self.updates and len(self.replay):
             # A stream of its own, so that how often this is called changes nothing.
             numbers = np.random.default_rng(self.updates).integers(len(self.replay), size=_FRAMES_FOR_STATISTICS)
             examples = self._replayed(self.replay.numbered(numbers))

@@ -15,6 +15,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rlrun.files import cache_folder
+from rlrun.kernels import cache
 from rlrun.kernels.graph import NotCompilableError
 
 # Nothing here lets the compiler reorder arithmetic or assume that NaN and infinity do not occur.
@@ -106,24 +107,28 @@ def _load(compiler: str, source: str, extra_flags: Sequence[str]) -> ctypes.CDLL
     native, macros = _target(compiler)
     flags = [*_FLAGS, *native, *extra_flags, *_LINK_FLAGS]
     name = hashlib.sha256("\0".join([compiler, macros, *flags, source]).encode()).hexdigest()[:32] + ".so"
-
-    def load_from(folder: Path) -> ctypes.CDLL:
-        try:
-            return ctypes.CDLL(str(folder / name))
-        except OSError:  # absent or unreadable
-            folder.mkdir(parents=True, exist_ok=True)
-        # Built aside and renamed, so that another process never sees half a file.
-        with tempfile.TemporaryDirectory(dir=folder) as scratch:
-            _run(compiler, [*flags, "-o", str(Path(scratch, name))], source)
-            Path(scratch, name).replace(folder / name)
-        return ctypes.CDLL(str(folder / name))
-
     try:
-        return load_from(cache_folder())
-    except (OSError, RuntimeError):  # unwritable, or there is no home folder
-        pass
-    try:
-        with tempfile.TemporaryDirectory(prefix="rlrun-") as folder:
-            return load_from(Path(folder))
-    except OSError as error:
+        if (binary := cache.read(name)) is None:
+            with tempfile.TemporaryDirectory(prefix="rlrun-") as folder:
+                _run(compiler, [*flags, "-o", str(Path(folder, name))], source)
+                binary = Path(folder, name).read_bytes()
+            cache.write(name, binary)
+        return _open(binary)
+    except (OSError, RuntimeError) as error:
         raise NotCompilableError(f"the compiled code could not be loaded ({error})") from error
+
+
+@functools.cache
+def _open(binary: bytes) -> ctypes.CDLL:
+    """Loads a private copy, because a process dies of a bus error when a file that it has mapped is cut."""
+
+    def load_in(folder: Path | None) -> ctypes.CDLL:
+        with tempfile.NamedTemporaryFile(prefix="rlrun-", suffix=".so", dir=folder) as copy:
+            copy.write(binary)
+            copy.flush()
+            return ctypes.CDLL(copy.name)
+
+    try:
+        return load_in(None)
+    except OSError:  # The temporary folder may be mounted noexec.
+        return load_in(cache_folder())

@@ -21,6 +21,8 @@ C_TYPES = {
     torch.float64: "double",
 }
 
+recording_threads: set[int] = set()  # those on which a step is being recorded
+
 
 class NotCompilableError(Exception):
     """The step has to run as plain PyTorch. The message says why, in a few words."""

@@ -16,7 +16,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from rlrun.kernels.build import load_kernels, read_source
+from rlrun.kernels.compiler import StepCompiler
 from rlrun.kernels.graph import NotCompilableError
+from rlrun.models.layers import ACTIVATIONS
 
 # With more than this share of the dense products left to do, gathering patches costs more than it saves.
 _WORTHWHILE_SHARE = 0.6
@@ -36,13 +38,20 @@ def _library() -> ctypes.CDLL | None:
 
 
 class PatchConvolutions:
-    """`convolve_distinct_patches` for the networks of one run, with a record of whether it has served them."""
+    """`convolve_distinct_patches` for the networks of one run. It pauses and stops with that run's compiler."""
 
-    def __init__(self) -> None:
+    def __init__(self, compiler: StepCompiler) -> None:
+        self._compiler = compiler
         self.ran = False
 
     def __call__(self, layers: nn.Sequential, images: Tensor, pixel_scale: float) -> Tensor | None:
-        features = convolve_distinct_patches(layers, images, pixel_scale)
+        if not self._compiler.active:
+            return None
+        try:
+            features = convolve_distinct_patches(layers, images, pixel_scale)
+        except AttributeError as error:  # PyTorch keeps a module's hooks under a private name.
+            self._compiler.stop(f"the quick convolutions do not work with PyTorch {torch.__version__} ({error})")
+            return None
         self.ran |= features is not None
         return features
 
@@ -56,8 +65,9 @@ def convolve_distinct_patches(layers: nn.Sequential, images: Tensor, pixel_scale
     The result is channels-last, [N, H', W', C']. It is None where the dense way is needed or quicker.
     """
     convs: list[Any] = list(layers)[::2]
-    watched = torch.compiler.is_compiling() or torch.jit.is_tracing() or any(conv._forward_hooks for conv in convs)
-    if watched or images.dtype != torch.uint8 or images.device.type != "cpu" or not len(images) or not _library():
+    if torch.compiler.is_compiling() or torch.jit.is_tracing() or not _are_plain(layers, pixel_scale):
+        return None
+    if images.dtype != torch.uint8 or images.device.type != "cpu" or not len(images) or not _library():
         return None
 
     # The first layer's patches are built from cells that tile the image, so that each pixel is read once.
@@ -78,6 +88,26 @@ def convolve_distinct_patches(layers: nn.Sequential, images: Tensor, pixel_scale
         weight = conv.weight.unflatten(3, (kernel, -1)).unflatten(2, (kernel, -1)).permute(0, 2, 4, 1, 3, 5)
         rows = activation(F.linear(_gather(rows, windows).flatten(1), weight.flatten(1), conv.bias))
     return _gather(rows, grid)
+
+
+def _are_plain(layers: nn.Sequential, pixel_scale: float) -> bool:
+    """Whether these are still the layers that a tower builds, with no hooks. A user's code may have changed them."""
+    modules = list(layers)
+    return (
+        len(modules) % 2 == 0
+        and getattr(modules[0], "scale", None) == pixel_scale
+        and all(map(_is_plain_convolution, modules[::2]))
+        and all(type(activation) in ACTIVATIONS.values() for activation in modules[1::2])
+        and not any(module._forward_hooks or module._forward_pre_hooks for module in modules)
+    )
+
+
+def _is_plain_convolution(conv: nn.Module) -> bool:
+    return (
+        isinstance(conv, nn.Conv2d)
+        and (conv.padding, conv.dilation, conv.groups) == ((0, 0), (1, 1), 1)
+        and (conv.kernel_size[0], conv.stride[0]) == (conv.kernel_size[1], conv.stride[1])
+    )
 
 
 def _distinct_cells(images: Tensor, side: int) -> tuple[Tensor, Tensor]:

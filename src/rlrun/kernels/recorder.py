@@ -11,7 +11,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from rlrun.kernels.decompositions import DECOMPOSITIONS, one_hot
-from rlrun.kernels.graph import C_TYPES, Buffer, Graph, NotCompilableError, Role, View
+from rlrun.kernels.graph import C_TYPES, Buffer, Graph, NotCompilableError, Role, View, recording_threads
 from rlrun.kernels.lowering import MUTATIONS, Lowering
 from rlrun.kernels.trees import leaves, map_tensors
 
@@ -19,8 +19,6 @@ from rlrun.kernels.trees import leaves, map_tensors
 _UNDECLARED_VIEWS = {"_unsafe_view", "unsafe_split", "unsafe_split_with_sizes"}
 _IN_PLACE_VIEWS = {"squeeze_", "unsqueeze_", "t_", "transpose_", "as_strided_", "detach_"}
 _READS_VALUES = "it reads a tensor's value in Python"
-
-recording_threads: set[int] = set()
 
 
 def record(step: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Graph:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from rlrun.errors import Refusal
 from rlrun.interfaces import Torso
@@ -45,7 +46,7 @@ class PixelConv(nn.Conv2d):
     scale = 1.0
 
     def forward(self, pixels: Tensor) -> Tensor:
-        return self._conv_forward(pixels, self.weight * self.scale, self.bias)
+        return F.conv2d(pixels, self.weight * self.scale, self.bias, self.stride, self.padding, self.dilation)
 
 
 class ImageTower(nn.Module):

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from rlrun.errors import Refusal
 from rlrun.interfaces import State
 from rlrun.optim.fisher_blocks import Block, KnownBlock, KroneckerBlock, LayerBlock, LayerNormBlock
+from rlrun.optim.gradients import differentiate
 
 Passes = dict[nn.Module, tuple[Tensor, Tensor]]  # each layer's inputs and outputs
 
@@ -56,7 +57,7 @@ class KFAC:
         """Take in a batch. `log_likelihood` is each sample's, of outcomes drawn from the network's own predictions."""
         # Of the sum, not the mean, so that each row is one sample's own slope.
         outputs = [outputs for _, outputs in passes.values()]
-        slopes = torch.autograd.grad(log_likelihood.sum(), outputs, retain_graph=True, materialize_grads=True)
+        slopes = differentiate(log_likelihood.sum(), outputs, retain_graph=True)
         with torch.no_grad():
             # A plain mean at first, so that the starting zeros carry no weight.
             share = (1 / self.batches.add_(1)).clamp(min=1 - self.decay)
@@ -70,8 +71,12 @@ class KFAC:
             block.invert()
 
     def solve(self, parameters: Sequence[Tensor], gradients: Sequence[Tensor]) -> list[Tensor]:
-        """The natural gradient (F + damping I)^-1 g, for the parameters of any whole layers."""
-        own, natural = dict(zip(parameters, gradients, strict=True)), {}
+        """The natural gradient (F + damping I)^-1 g, for the parameters of any whole layers.
+
+        A parameter from outside the network, of which no curvature is known, keeps its plain gradient.
+        """
+        own = dict(zip(parameters, gradients, strict=True))
+        natural = dict(own)
         for block in self.blocks:
             if block.parameters[0] in own:
                 solved = block.solve([own[parameter] for parameter in block.parameters], self.damping)

@@ -7,8 +7,10 @@ import torch
 from torch import Tensor
 
 from rlrun.dials import Dials
+from rlrun.errors import Refusal, suggest
 from rlrun.interfaces import Compile, State
 from rlrun.ops.statistics import joint_norm
+from rlrun.optim.gradients import differentiate
 from rlrun.optim.rules import Rule
 from rlrun.settings.optimizer import OptimizerSettings
 
@@ -31,12 +33,21 @@ class Optimizer:
             self.rules[role] = rule(own, [p for p in parameters if p.requires_grad], lr)
         self._apply = compile(self._clip_and_apply, "the optimizer")
 
+    def add(self, parameters: Iterable[Tensor], role: str | None = None) -> None:
+        """Train these too, in the steps of `role`: by default the first. Call it in the algorithm's constructor."""
+        if role is not None and role not in self.rules:
+            raise Refusal(f"optimizer.add: this optimizer has no role {role}. {suggest(role, self.rules)}")
+        rule, known = self.rules[role or next(iter(self.rules))], set(self.parameters())
+        rule.parameters += [p for p in parameters if p.requires_grad and p not in known]
+        for name, tensors in rule.initial_state().items():
+            rule.state[name] += tensors[len(rule.state[name]) :]
+
     def parameters(self, roles: Sequence[str] | None = None) -> list[Tensor]:
         return [parameter for role in roles or self.rules for parameter in self.rules[role].parameters]
 
     def minimize(self, loss: Tensor, roles: Sequence[str] | None = None) -> Tensor:
         """Take one step on the parameters of `roles`, all by default. Returns the gradient's norm."""
-        return self.apply(torch.autograd.grad(loss, self.parameters(roles), materialize_grads=True), roles)
+        return self.apply(differentiate(loss, self.parameters(roles)), roles)
 
     def apply(self, gradients: Sequence[Tensor], roles: Sequence[str] | None = None) -> Tensor:
         """Like `minimize`, from gradients in the order of `parameters(roles)`."""
@@ -49,11 +60,15 @@ class Optimizer:
             remaining = iter(gradients)
             for rule in (self.rules[role] for role in roles):
                 own = [next(remaining) for _ in rule.parameters]
+                # Momentum and decay would go on moving a parameter that was frozen during the run.
+                frozen = [(p, p.clone()) for p in rule.parameters if not p.requires_grad]
                 if (limit := rule.settings.max_grad_norm) is not None:
                     shrink = (limit / (norm + 1e-6)).clamp(max=1.0)
                     rule.step(gradient * shrink for gradient in own)
                 else:
                     rule.step(own)
+                for parameter, value in frozen:
+                    parameter.copy_(value)
             return norm
 
     def state_dict(self) -> State:

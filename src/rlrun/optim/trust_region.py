@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 import torch
 from torch import Tensor
 
+from rlrun.optim.gradients import differentiate
+
 Product = Callable[[Tensor], Tensor]  # from v to F v
 
 _SOLVED = 1e-10  # the squared residual, as a share of the first, at which more steps only add rounding
@@ -22,9 +24,7 @@ def assign(parameters: Sequence[Tensor], vector: Tensor) -> None:
 
 
 def flat_gradient(scalar: Tensor, parameters: Sequence[Tensor], create_graph: bool = False) -> Tensor:
-    return flatten(
-        torch.autograd.grad(scalar, parameters, retain_graph=True, create_graph=create_graph, materialize_grads=True)
-    )
+    return flatten(differentiate(scalar, parameters, retain_graph=True, create_graph=create_graph))
 
 
 def fisher_product(kl: Tensor, parameters: Sequence[Tensor], damping: float) -> Product:

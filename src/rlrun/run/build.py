@@ -27,6 +27,7 @@ from rlrun.models.shapes_only import shapes_only
 from rlrun.optim.optimizer import Optimizer
 from rlrun.replay.uniform import UniformReplay
 from rlrun.run import registry
+from rlrun.run.fast_path_guard import guarded
 from rlrun.run.folder import RunFolder
 from rlrun.seeding import derive_seed, generator
 from rlrun.settings.model import Architecture, EncoderSettings
@@ -84,10 +85,13 @@ def choose_compilers(settings: RunSettings, observations: ObservationSpec) -> Co
         log.info("Taking the plain PyTorch path, because there is no C compiler that works. Install gcc or clang.")
         return Compilers()
     compiler = StepCompiler(int(settings.threads), log.info)
+    compiler.test_itself()
+    if not compiler.active:
+        return Compilers()
     if _frozen_encoder(settings):
-        return Compilers(compiler, compiler, PatchConvolutions())
+        return Compilers(compiler, compiler, PatchConvolutions(compiler))
     if settings.model.convolves and observations.images:
-        return Compilers(optimizer=compiler, convolutions=PatchConvolutions())
+        return Compilers(optimizer=compiler, convolutions=PatchConvolutions(compiler))
     return Compilers(compiler, compiler)
 
 
@@ -197,6 +201,8 @@ def build_trainer(
     for callback in own_callbacks:
         if not isinstance(callback, Callback):
             raise Refusal(f"callbacks: {type(callback).__name__} is not a subclass of rlrun.Callback.")
+    if own_callbacks and isinstance(compilers.optimizer, StepCompiler):
+        own_callbacks = guarded(own_callbacks, compilers.optimizer, algorithm)
     evaluator = build_evaluator(settings, algorithm, player, compilers)
     if isinstance(policy := algorithm.policy, EncodingPolicy):
         latents = envs.observation_spec.with_latents(policy.encoder.mean.out_features)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from rlrun.errors import Refusal
+from rlrun.errors import FAULTS, Refusal, explain
 from rlrun.interfaces import Torso
 from rlrun.models.cnn import ImageTower, Shortcut
 from rlrun.models.inputs import Inputs
@@ -59,9 +59,9 @@ class Model:
             return self.build(inputs, settings, **ensemble)
         source = f"model._target_={self.settings.target}"
         try:
-            torso = self.build(inputs, settings, **ensemble)
-        except Exception as error:
-            raise Refusal(f"{source}, given (inputs, settings), raised {type(error).__name__}: {error}") from error
+            torso = self.build(inputs, settings.model_copy(deep=True), **ensemble)  # It may change what it is given.
+        except FAULTS as error:
+            raise Refusal(f"{source}, given (inputs, settings), failed: {explain(error)}") from error
         if not isinstance(torso, Torso) or not hasattr(torso, "features"):
             raise Refusal(f"{source} is not an rlrun.Torso that sets self.features to the width of its output.")
         if torso.carry_size and not settings.recurrent:

@@ -14,7 +14,7 @@ from rlrun.algorithms.frozen_encoder import BehindFrozenEncoder
 from rlrun.dials import Dials
 from rlrun.envs import make_envs
 from rlrun.envs.base import Envs
-from rlrun.errors import Refusal
+from rlrun.errors import FAULTS, Refusal, explain
 from rlrun.importing import instantiate
 from rlrun.interfaces import Compile, Learner, Policy, Predictor, run_as_written
 from rlrun.kernels import StepCompiler, toolchain
@@ -148,7 +148,12 @@ def _build_on(
         rng=generator(settings.seed, "learning"),
     )
     seed_global_rng(derive_seed(settings.seed, "weights"))
-    return kind(settings.algo, context)
+    try:
+        return kind(settings.algo.model_copy(deep=True), context)  # A user's class may change what it is given.
+    except FAULTS as error:
+        if isinstance(error, Refusal) or kind.__module__.startswith("rlrun."):
+            raise
+        raise Refusal(f"The algorithm {kind.__name__}, given (settings, context), failed: {explain(error)}") from error
 
 
 def count_parameters(settings: RunSettings, observations: ObservationSpec, actions: ActionSpec) -> int:
@@ -173,7 +178,8 @@ def count_parameters(settings: RunSettings, observations: ObservationSpec, actio
 def build_evaluator(settings: RunSettings, algorithm: Learner, player: Policy | None, compilers: Compilers) -> Judge:
     """A policy is judged by its returns, and a predictor on frames that `player`, if there is one, collects."""
     if settings.algo.supports.learns_policy:
-        envs = _evaluation_envs(settings, min(settings.eval.num_envs, settings.eval.episodes))
+        count = min(settings.eval.num_envs, settings.eval.episodes)
+        envs = _evaluation_envs(settings, count, keep_life_loss=bool(algorithm.policy.carry_size))
         return Evaluator(envs, algorithm.policy, settings.seed, settings.eval, compilers.whole_policy)
     if not isinstance(settings.algo, VAESettings):
         raise Refusal(f"algo={settings.algo.name} learns no policy, so its Settings must subclass VAESettings.")
@@ -182,8 +188,11 @@ def build_evaluator(settings: RunSettings, algorithm: Learner, player: Policy | 
     return HeldOutEvaluator(env, predictor, player or algorithm.policy, settings.seed, settings.eval, frames)
 
 
-def _evaluation_envs(settings: RunSettings, count: int) -> Callable[[], Envs]:
-    return functools.partial(make_envs, settings.env, num_envs=count, threads=int(settings.threads), training=False)
+def _evaluation_envs(settings: RunSettings, count: int, *, keep_life_loss: bool = False) -> Callable[[], Envs]:
+    threads = int(settings.threads)
+    return functools.partial(
+        make_envs, settings.env, num_envs=count, threads=threads, training=False, keep_life_loss=keep_life_loss
+    )
 
 
 def build_trainer(

@@ -98,15 +98,15 @@ class FastPathGuard(Callback):
             if name in self._built_with:
                 return isinstance(self._built_with[name], int | float)  # a counter, such as `updates`
             return not hasattr(type(owner), name)
-        if isinstance(owner, nn.Module) and name == "training":
-            # The trainer switches it in every iteration, and no built-in layer of a compiled step reads it.
-            return owner in self._built_layers or not _reads_mode(owner)
+        if isinstance(owner, nn.Module):
+            # The trainer switches the mode all the time. The built-in layers that read it are in no compiled step.
+            return owner in self._built_layers if _reads_mode(owner) else name == "training"
         return isinstance(owner, Actor | ActionSpec | Meter) and name.startswith("_")
 
 
 def _reads_mode(layer: nn.Module) -> bool:
     code = getattr(type(layer).forward, "__code__", None)
-    return code is None or "training" in code.co_names
+    return code is not None and "training" in code.co_names
 
 
 def _readable(path: str) -> str:

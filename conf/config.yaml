@@ -46,6 +46,6 @@ log:
 
 tracking:
   uri: null  # default: MLFLOW_TRACKING_URI, else mlflow.db in this folder; none turns MLflow off
-  experiment: rlrun  # MLflow's experiment
+  experiment: null  # MLflow's experiment; default: MLFLOW_EXPERIMENT_NAME or MLFLOW_EXPERIMENT_ID, else rlrun
   run_name: null  # default: algo-env-seed
   tags: {}  # for MLflow, such as tracking.tags.paper=dqn

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 
 from rlrun.errors import Refusal
 from rlrun.run.config.compose import Composer
+from rlrun.run.config.modes import compose_single_run
 from rlrun.run.launch import Result, launch
 from rlrun.run.loading import load_policy
-from rlrun.run.plan import plan_resume, plan_run
+from rlrun.run.plan import plan_resume
+from rlrun.run.single import train_composition
 from rlrun.run.tracking import find_run
 
 if TYPE_CHECKING:
@@ -23,8 +25,8 @@ def train(overrides: Sequence[str] = (), *, config_dir: PathLike | None = None, 
 
     Bad input raises `Refusal`. A run that fails raises its error, once its folder says so.
     """
-    composition = Composer([] if config_dir is None else [Path(config_dir)]).compose(_listed(overrides))
-    return _raising(launch(plan_run(composition.settings, Path.cwd(), composition.notes), quiet=quiet))
+    composer = Composer([] if config_dir is None else [Path(config_dir)])
+    return _raising(train_composition(compose_single_run(composer, _listed(overrides)), quiet=quiet))
 
 
 def resume(run: PathLike, overrides: Sequence[str] = (), *, quiet: bool = False) -> Result:

@@ -1,6 +1,5 @@
 """Looking at a config instead of running it: `--cfg` and shell completion."""
 
-import yaml
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra.core.plugins import Plugins
 from hydra.plugins.completion_plugin import CompletionPlugin
@@ -8,10 +7,9 @@ from hydra.plugins.completion_plugin import CompletionPlugin
 from rlrun.errors import Refusal
 from rlrun.run.config.compose import Composer, Composition
 from rlrun.run.config.overrides import unknown_key
-from rlrun.run.config.trees import lookup
+from rlrun.run.config.trees import ABSENT, lookup
+from rlrun.run.config.yaml_text import dump
 from rlrun.run.tracking.address import without_credentials
-
-_ABSENT = object()
 
 
 def print_config(composition: Composition, what: str, package: str | None) -> None:
@@ -19,10 +17,10 @@ def print_config(composition: Composition, what: str, package: str | None) -> No
     if uri := job["tracking"]["uri"]:
         job["tracking"]["uri"] = without_credentials(uri)
     config = {"job": job, "hydra": hydra, "all": hydra | job}[what]
-    part = lookup(config, package, _ABSENT) if package else config
-    if part is _ABSENT:
+    part = lookup(config, package, ABSENT) if package else config
+    if part is ABSENT:
         raise unknown_key(str(package), config)
-    print(yaml.safe_dump(part, sort_keys=False, allow_unicode=True).removesuffix("...\n"), end="")
+    print(dump(part), end="")
 
 
 def complete(composer: Composer, words: list[str]) -> None:

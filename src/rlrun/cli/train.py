@@ -22,12 +22,8 @@ Flags, anywhere among the overrides:
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from rlrun.cli.arguments import FlagParser
-
-if TYPE_CHECKING:
-    from rlrun.run.config.compose import Composer
 
 
 def _parse(args: list[str]) -> argparse.Namespace:
@@ -41,7 +37,10 @@ def _parse(args: list[str]) -> argparse.Namespace:
     parser.add_argument("-cn", "--config-name", default="config")
     parser.add_argument("-sc", "--shell-completion", action="store_true")
     parser.add_argument("--version", action="store_true")
-    return parser.parse_intermixed_args(args)
+    options = parser.parse_intermixed_args(args)
+    if not options.cfg and (options.package or options.resolve):
+        parser.error("--package and --resolve go with --cfg")
+    return options
 
 
 def main(args: list[str]) -> int:
@@ -54,25 +53,22 @@ def main(args: list[str]) -> int:
 
     from rlrun.cli.inspection import complete, print_config
     from rlrun.run.config.compose import Composer
+    from rlrun.run.config.modes import compose_single_run
+    from rlrun.sweeps.grid import asks_for_sweep
 
     composer = Composer(options.config_dir, options.config_name)
     if options.shell_completion:
         complete(composer, options.overrides)
-    elif options.multirun or "hydra.mode=MULTIRUN" in options.overrides:
+    elif options.multirun or asks_for_sweep(composer, options.overrides):
         from rlrun.cli.multirun import multirun
 
         return multirun(composer, options)
-    elif options.cfg:
+    elif options.cfg in ("hydra", "all"):  # It shows a launcher's keys, which a single run would refuse.
         print_config(composer.compose(options.overrides), options.cfg, options.package)
+    elif options.cfg:
+        print_config(compose_single_run(composer, options.overrides), options.cfg, options.package)
     else:
-        return _train(composer, options.overrides)
+        from rlrun.run.single import train_composition
+
+        return train_composition(compose_single_run(composer, options.overrides)).exit_status
     return 0
-
-
-def _train(composer: "Composer", overrides: list[str]) -> int:
-    from rlrun.run.launch import launch
-    from rlrun.run.plan import plan_run
-
-    composition = composer.compose([text.replace("hydra.run.dir=", "run_dir=", 1) for text in overrides])
-    plan = plan_run(composition.settings, Path.cwd(), composition.notes)
-    return launch(plan, work_in_folder=bool(composition.hydra["job"]["chdir"])).exit_status

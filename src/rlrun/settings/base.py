@@ -1,15 +1,18 @@
 """The base class of all settings, and the kinds of value that they hold."""
 
 import re
+from collections.abc import Mapping
 from decimal import Decimal
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, PlainValidator
+from pydantic_core import to_jsonable_python
 
 from rlrun.settings.schedules import Schedule
 
 _COUNT = re.compile(r"([-+]?\d[\d_]*\.?\d*(?:e[-+]?\d{1,2})?)([kmg]?)", re.IGNORECASE)
 _SUFFIXES = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9}
+_SCALARS = (str, int, float, bool, bytes, type(None))
 
 
 def parse_count(written: Any) -> int:
@@ -44,12 +47,31 @@ Scheduled = Annotated[Schedule, PlainValidator(Schedule.parse), PlainSerializer(
 ScheduledFraction = Annotated[Scheduled, AfterValidator(_at_most_one)]
 
 
+def plain_value(value: Any) -> Any:
+    """In the types that YAML holds. JSON's would not do: they lack inf and nan, and every key is text."""
+    if isinstance(value, BaseModel):
+        return plain_value(value.model_dump(by_alias=True))
+    if isinstance(value, Schedule):
+        return value.written()
+    if isinstance(value, Mapping):
+        return {_plain_key(key): plain_value(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain_value(inner) for inner in value]
+    if isinstance(value, set | frozenset):
+        return sorted(map(plain_value, value), key=repr)
+    return value if type(value) in _SCALARS else to_jsonable_python(value)
+
+
+def _plain_key(key: Any) -> Any:
+    return key if type(key) in _SCALARS else next(iter(to_jsonable_python({key: None})))
+
+
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, defer_build=True)
 
     def plain(self) -> dict[str, Any]:
         """These settings as they are written in YAML."""
-        return self.model_dump(mode="json", by_alias=True)
+        return plain_value(self.model_dump(by_alias=True))
 
     def replacing(self, key: str, value: Any) -> Self:
         """A copy with another value at a dotted key. The value is not checked."""

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, SerializeAsAny
+from pydantic import AfterValidator, BeforeValidator, Field, SerializeAsAny
 
 from rlrun.settings.algorithm import AlgorithmSettings
 from rlrun.settings.base import Count, Number, Positive, PositiveCount, Settings
@@ -22,6 +22,10 @@ def _device(name: str) -> str:
     if not re.fullmatch(r"auto|cpu|cuda(:\d{1,2})?", name):
         raise ValueError("must be auto, cpu, cuda or cuda:N")
     return name
+
+
+def _flag_as_text(value: Any) -> Any:
+    return str(value) if isinstance(value, bool) else value
 
 
 class StopSettings(Settings):
@@ -58,9 +62,9 @@ class LogSettings(Settings):
 
 class TrackingSettings(Settings):
     uri: str | None
-    experiment: Annotated[str, Field(min_length=1, max_length=256)]
+    experiment: Annotated[str, Field(min_length=1, max_length=256)] | None
     run_name: Annotated[str, Field(max_length=250)] | None
-    tags: dict[str, str | bool | int | float]
+    tags: dict[str, Annotated[str, BeforeValidator(_flag_as_text)]]
 
 
 class RunSettings(Settings):

@@ -1,13 +1,13 @@
 """Settings written as an experiment that gives exactly them, whatever the presets come to say."""
 
-import re
+from collections.abc import Iterator
 from typing import Any
 
-import yaml
-
 from rlrun.run.config.compose import Composer
+from rlrun.run.config.interpolation import escaped
 from rlrun.run.config.library import GROUPS
-from rlrun.run.config.trees import Tree, differences, is_under, lookup, merge, nest
+from rlrun.run.config.trees import ABSENT, Tree, is_under, lookup, merge, nest, same
+from rlrun.run.config.yaml_text import dump
 from rlrun.settings.base import parse_count
 from rlrun.settings.run import RunSettings
 
@@ -28,11 +28,18 @@ def experiment_file(settings: RunSettings, comment: str, own: Composer | None = 
         choices["env"] = "atari" if lookup(config, "env.game") else "gym"
     untuned = composer.library.select("config", choices).merged()
     values: Tree = {"defaults": [{f"override /{group}": option} for group, option in choices.items()], "preset": "none"}
-    for key, (usual, value) in differences({key: untuned[key] for key in config if key in untuned}, config).items():
-        if not is_under(key, _NOT_OF_A_RECIPE) and not _is_same_number(usual, value):
+    for key in _setting_keys(config):
+        usual, value = lookup(untuned, key, ABSENT), lookup(config, key)
+        if not (is_under(key, _NOT_OF_A_RECIPE) or same(usual, value) or _is_same_number(usual, value)):
             values = merge(values, nest(key, value))
-    body = re.sub(r"(?<!\\)\$\{", r"\\${", yaml.safe_dump(values, sort_keys=False, allow_unicode=True))
+    body = dump(escaped(values))
     return f"# @package _global_\n# {' '.join(comment.split())}\n{body}"
+
+
+def _setting_keys(config: Tree) -> Iterator[str]:
+    """Such as `steps` and `env.kwargs`, but not the keys within that, which may be of any kind."""
+    for name, value in config.items():
+        yield from [f"{name}.{key}" for key in value] if isinstance(value, dict) else [name]
 
 
 def _option_named(composer: Composer, group: str, name: str) -> str:
@@ -45,8 +52,8 @@ def _option_named(composer: Composer, group: str, name: str) -> str:
 
 
 def _is_same_number(usual: Any, value: Any) -> bool:
-    """A file may say 1M for the 1000000 of the settings."""
+    """A file may say 1M for the 1000000 of the settings, or 1 for their 1.0."""
     try:
-        return type(value) is int and parse_count(usual) == value
+        return type(value) in (int, float) and parse_count(usual) == value
     except ValueError:
         return False

@@ -2,18 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
-
-from hydra.core.utils import setup_globals
-from omegaconf import OmegaConf
-from omegaconf.errors import OmegaConfBaseException
 
 from rlrun.errors import Refusal, suggest
-from rlrun.extras import missing_extra
 from rlrun.run.config.library import Library
-from rlrun.run.config.trees import Tree, flatten, lookup
+from rlrun.run.config.trees import Tree, flatten, lookup, written
 
-_HYDRAS_SWEEP_DIR = "multirun/${now:%Y-%m-%d}/${now:%H-%M-%S}"
 # By each launcher's class: its name here, and the option of hydra/launcher that chooses it.
 _LAUNCHERS = {
     "BasicLauncher": ("basic", "basic"),
@@ -30,15 +23,10 @@ class LauncherChoice:
 
 
 def require_plugins(library: Library, overrides: Sequence[str]) -> None:
-    """Say how to install a launcher, where composing would only say that it is no option."""
-    for _, option in _LAUNCHERS.values():
-        if f"hydra/launcher={option}" in overrides and option not in library.options("hydra/launcher"):
-            raise missing_extra("cluster", f"hydra/launcher={option}")
-    for text in overrides:
-        if text.startswith("hydra/sweeper=") and text != "hydra/sweeper=basic":
-            raise Refusal(f"{text}: rlrun uses no sweeper plug-ins. For a search, see `rlrun tune --help`.")
-        if text.startswith("hydra.sweep.subdir="):
-            raise Refusal(f"{text}: a job's folder is always named by its number and settings. Leave the key out.")
+    """Say how to install a launcher that is typed but missing."""
+    for group, _, option in (text.partition("=") for text in overrides):
+        if group == "hydra/launcher" and option in dict(_LAUNCHERS.values()).values():
+            library.require(group, option)
 
 
 def launcher_of(hydra: Tree) -> LauncherChoice:
@@ -48,13 +36,24 @@ def launcher_of(hydra: Tree) -> LauncherChoice:
         options = ", ".join(option for _, option in _LAUNCHERS.values())
         raise Refusal(f"The launcher {target} is not supported. Choose hydra/launcher from: {options}.")
     name, option = _LAUNCHERS[kind]
-    known = Library().layer(f"hydra/launcher/{option}").values.keys() - {"_target_"} if settings else set()
+    library = Library()
+    library.require("hydra/launcher", option)
+    defaults = library.layer(f"hydra/launcher/{option}").values
+    known = defaults.keys() - {"_target_"}
     for key in settings.keys() - known:
         advice = suggest(key, known) if known else "Choose a launcher too, such as hydra/launcher=submitit_slurm."
         raise Refusal(f"hydra.launcher.{key} is not a key of hydra/launcher={option}. {advice}")
-    # Left at these defaults, they follow the sweep's folder, which may move.
-    settings = {k: v for k, v in settings.items() if v not in ("${hydra.sweep.dir}/.submitit/%j", "${hydra.job.name}")}
-    return LauncherChoice(name, {key: _resolved(hydra, f"launcher.{key}") for key in settings})
+    for key in settings.keys() - {"n_jobs"} if name == "joblib" else ():
+        if settings[key] != defaults[key]:
+            raise Refusal(
+                f"hydra.launcher.{key}={written(settings[key])} has no effect: the jobs are rlrun's own processes, "
+                "so of joblib's keys only n_jobs applies. Leave it out."
+            )
+    if "name" in known and (job_name := lookup(hydra, "job.name")):
+        settings.setdefault("name", job_name)
+    # A file that names a launcher's class may leave its other keys out.
+    fixed = {key: value for key, value in defaults.items() if key in known and "${" not in str(value)}
+    return LauncherChoice(name, fixed | settings)
 
 
 def launcher_option(choice: LauncherChoice) -> str:
@@ -62,18 +61,10 @@ def launcher_option(choice: LauncherChoice) -> str:
 
 
 def sweep_dir_of(hydra: Tree) -> str | None:
-    return None if lookup(hydra, "sweep.dir") == _HYDRAS_SWEEP_DIR else str(_resolved(hydra, "sweep.dir"))
+    return lookup(hydra, "sweep.dir")
 
 
 def sweeper_params(hydra: Tree) -> list[str]:
     """The overrides that a config file lists under hydra.sweeper.params."""
-    return [f"{key}={values}" for key, values in flatten(lookup(hydra, "sweeper.params") or {}).items()]
-
-
-def _resolved(hydra: Tree, key: str) -> Any:
-    setup_globals()
-    try:
-        value = OmegaConf.select(OmegaConf.create({"hydra": hydra}), f"hydra.{key}")
-        return OmegaConf.to_container(value, resolve=True) if OmegaConf.is_config(value) else value
-    except OmegaConfBaseException as error:
-        raise Refusal(f"hydra.{key}={lookup(hydra, key)} cannot be resolved: {str(error).splitlines()[0]}") from None
+    params = lookup(hydra, "sweeper.params")
+    return [f"{key}={written(values)}" for key, values in flatten(params if isinstance(params, dict) else {}).items()]

@@ -7,14 +7,14 @@ from pathlib import Path
 from rlrun.errors import Refusal
 from rlrun.reports.text import counted
 from rlrun.run.config.compose import Composer
-from rlrun.run.config.trees import Tree, differences, is_under
+from rlrun.run.config.trees import Tree, differences, is_under, same
 from rlrun.run.plan import CHANGEABLE
 from rlrun.run.tracking.sweep import holds_sweep, read_sweep
 from rlrun.sweeps import overview
 from rlrun.sweeps.conclusion import conclude
 from rlrun.sweeps.display import say
 from rlrun.sweeps.grid import Point
-from rlrun.sweeps.job import Job, folder_name, job_config
+from rlrun.sweeps.job import Job, job_config
 from rlrun.sweeps.launchers import choose_launcher
 from rlrun.sweeps.preflight import check_jobs, check_plans
 from rlrun.sweeps.runner import running
@@ -31,9 +31,10 @@ def start_multirun(points: Sequence[Point], cwd: Path) -> int:
     jobs = [
         Job(
             sweep,
-            folder_name(str(index).zfill(len(str(len(points) - 1))), point.label),
+            point.folder,
             point.label or "the only job",
             job_config(point.composition.settings.plain(), (are_own_names and names[index]) or point.label or None),
+            point.composition.hydra["job"]["env_set"],
         )
         for index, point in enumerate(points)
     ]
@@ -65,8 +66,12 @@ def _require_same_jobs(jobs: Sequence[Job], saved: Sequence[Job]) -> None:
     where = f"The sweep in {saved[0].sweep.path}"
     if [job.name for job in jobs] != [job.name for job in saved]:
         raise Refusal(f"{where} has other jobs than this command. Choose another run_dir.")
+    composer = Composer()
     for job, before in zip(jobs, saved, strict=True):
-        for key, (old, new) in differences(before.config, job.config).items():
+        if same(before.config, job.config):
+            continue
+        # Revived, so that the keys that rlrun has gained since are no change.
+        for key, (old, new) in differences(composer.revive(before.config).settings.plain(), job.config).items():
             if not is_under(key, CHANGEABLE):
                 raise Refusal(
                     f"{where} cannot go on with {key}={new} (it has {old}).\n"
@@ -81,7 +86,7 @@ def _run(sweep: Sweep, jobs: Sequence[Job], swept: list[str], introduction: str 
     amount = counted(len(jobs), "job") + ("" if len(left) == len(jobs) else f", {len(left)} left")
     say(f"{amount}, {launcher.describe()}.\n{introduction}".strip())
 
-    work = {"jobs": [{"name": job.name, "label": job.label, "config": job.config} for job in jobs]}
+    work = {"jobs": [{key: getattr(job, key) for key in ("name", "label", "config", "env_set")} for job in jobs]}
     with running(sweep, launcher, work, swept) as runner:
         with runner.display:
             runner.run(jobs)

@@ -1,6 +1,7 @@
 """What a search is to do, and the jobs that a choice of values makes of it."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
@@ -59,17 +60,24 @@ class SearchPlan(Settings):
 
     def trial_jobs(self, sweep: Sweep, number: int, params: Mapping[str, Any], rung: int) -> list[Job]:
         """They stop at the end of the rung, counted from 1. The next rung resumes them exactly."""
-        settings = self.settings(params)
-        budget = min(settings.steps, settings.stop.steps or settings.steps)
-        stop = {"steps": max(budget * rung // self.size.rungs, 1)} if rung < self.size.rungs else {}
-        config = merge(settings.plain(), {"stop": stop})
-        return [_job(sweep, f"trial={number}", config, seed) for seed in self.trial_seeds]
+        jobs = [self._job(sweep, "trial", number, params, seed) for seed in self.trial_seeds]
+        if rung >= self.size.rungs:
+            return jobs
+        stops = [{"stop": {"steps": max(job.budget * rung // self.size.rungs, 1)}} for job in jobs]
+        return [replace(job, config=merge(job.config, stop)) for job, stop in zip(jobs, stops, strict=True)]
 
     def final_jobs(self, sweep: Sweep, number: int, params: Mapping[str, Any]) -> list[Job]:
-        config = self.settings(params).plain()
-        return [_job(sweep, f"final trial={number}", config, seed) for seed in self.fresh_seeds]
+        return [self._job(sweep, "final trial", number, params, seed) for seed in self.fresh_seeds]
 
-
-def _job(sweep: Sweep, name: str, config: dict[str, Any], seed: int) -> Job:
-    label = f"{name} seed={seed}"
-    return Job(sweep, folder_name(label), label, job_config(config | {"seed": seed}, label))
+    def _job(self, sweep: Sweep, kind: str, number: int, params: Mapping[str, Any], seed: int) -> Job:
+        """Composed by itself, since its values may refer to its seed, its number or its folder."""
+        label = f"{kind}={number} seed={seed}"
+        facts = {
+            "job": {"num": number},
+            "sweep": {"dir": str(sweep.path), "subdir": folder_name(label)},
+            "runtime": {"cwd": str(sweep.cwd), "output_dir": str(sweep.path / folder_name(label))},
+        }
+        job = self.composer.compose([*self.fixed, *as_overrides(params), f"seed={seed}"], facts)
+        return Job(
+            sweep, folder_name(label), label, job_config(job.settings.plain(), label), job.hydra["job"]["env_set"]
+        )

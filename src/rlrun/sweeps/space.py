@@ -7,17 +7,19 @@ from pathlib import Path
 from typing import Any
 
 from hydra.core.override_parser.types import IntervalSweep, RangeSweep
-from omegaconf import OmegaConf
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
 from rlrun.errors import Refusal, suggest
 from rlrun.run.config.compose import Composer
 from rlrun.run.config.library import Library
+from rlrun.run.config.modes import as_sweep, check_sweep_keys
 from rlrun.run.config.overrides import parse_override
-from rlrun.run.config.trees import flatten, is_under, written
-from rlrun.run.config.yaml_files import parse, read_text
+from rlrun.run.config.trees import flatten, is_under, lookup, written
+from rlrun.run.config.words import interpret
+from rlrun.run.config.yaml_files import read_text, read_words
+from rlrun.sweeps.display import say
 from rlrun.sweeps.grid import MAX_JOBS, SHARED_KEYS, key_of, options_of
-from rlrun.sweeps.hydra_node import require_plugins, sweeper_params
+from rlrun.sweeps.hydra_node import sweeper_params
 
 Space = dict[str, BaseDistribution]  # by each key as it is typed, with any +
 
@@ -33,9 +35,12 @@ def divide(composer: Composer, overrides: Sequence[str], search: str | None) -> 
 
     With no key given several values, the space is the algorithm's own. A key given one value is never searched.
     """
-    require_plugins(composer.library, overrides)
-    fixed, spanning = _sorted(overrides)
+    fixed, spanning = _sorted(as_sweep(overrides))
     base = composer.compose(fixed)
+    if subdir := lookup(base.hydra, "sweep.subdir"):
+        raise Refusal(f"hydra.sweep.subdir={subdir}: a search names its folders by trial and seed. Leave the key out.")
+    for note in check_sweep_keys(base.hydra, overrides):
+        say(note)
     from_files = sweeper_params(base.hydra)
     if search is not None or not (spanning or from_files):
         from_files += _read(composer.library, search or base.settings.algo.name)
@@ -58,7 +63,7 @@ def _read(library: Library, name: str) -> list[str]:
             f"search={name} is neither a YAML file nor a space under search/. "
             f"{suggest(name, library.options('search'))} Or give keys several values on the command line."
         )
-    entries = flatten(OmegaConf.to_container(parse(read_text(file), file)))  # type: ignore[arg-type]
+    entries = flatten(interpret(read_words(read_text(file), file)))
     return [f"{key}={written(value)}" for key, value in entries.items()]
 
 
@@ -103,7 +108,7 @@ def every_point(space: Space, at_most: int) -> list[dict[str, Any]] | None:
             axes.append(list(dict.fromkeys(distribution.choices)))
         else:
             return None
-    if math.prod(map(len, axes)) > at_most:
+    if math.prod(len(axis[: at_most + 1]) for axis in axes) > at_most:
         return None
     return [dict(zip(space, values, strict=True)) for values in itertools.product(*axes)]
 

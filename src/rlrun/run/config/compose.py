@@ -1,27 +1,35 @@
 """Puts a config together. The command line beats an experiment, which beats a preset, which beats the groups."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-from hydra.core.override_parser.types import Override
-
 from rlrun.errors import Refusal
-from rlrun.run.config.env_ids import env_values, looks_like_id
-from rlrun.run.config.interpolation import interpolate
-from rlrun.run.config.library import GROUPS, Library, Selection
-from rlrun.run.config.overrides import apply_override, parse_override
+from rlrun.run.config.command_line import apply_overrides, sort_overrides
+from rlrun.run.config.env_ids import env_values
+from rlrun.run.config.hydra_keys import asked_of, readable
+from rlrun.run.config.interpolation import escaped
+from rlrun.run.config.library import GROUPS, Choice, Layer, Library, Selection
+from rlrun.run.config.overrides import OPEN_KEYS
 from rlrun.run.config.own_settings import own_defaults
-from rlrun.run.config.trees import Tree, lookup, merge
-from rlrun.run.config.tuning import experiment_values, preset_name, preset_values
+from rlrun.run.config.resolution import Resolver
+from rlrun.run.config.trees import ABSENT, Tree, is_under, lookup, merge, replaced, written
+from rlrun.run.config.tuning import experiment_values, preset_name, preset_values, split_at_preset
 from rlrun.run.config.validation import validate
+from rlrun.run.config.yaml_files import read_text
+from rlrun.run.config_file import read_config_file, was_saved_by_a_run
+from rlrun.run.tracking import uri_for_repeat
 from rlrun.settings.run import RunSettings
+
+_HYDRA_ALONE = "_dummy_empty_config_"  # Hydra's name for no top config
 
 
 @dataclass(frozen=True)
 class Composition:
     settings: RunSettings
-    hydra: Tree  # Hydra's own node, not interpolated
+    hydra: Tree  # Hydra's own node, in which the keys that the user set are resolved and checked
     notes: list[str]  # choices made for the user, to be said at the start
 
 
@@ -29,80 +37,136 @@ class Composer:
     def __init__(self, config_dirs: Sequence[Path] = (), config_name: str = "config") -> None:
         self.library = Library(config_dirs)
         self.config_name = config_name
-        if self.library.file(config_name) is None:
+        self._resolver = Resolver()
+        if (file := self.library.file(config_name)) is None:
             folders = ", ".join(map(str, config_dirs)) or "the built-in folder; add --config-path DIR"
             raise Refusal(f"--config-name {config_name}: there is no such file in {folders}.")
+        self._file, self._is_from_a_run = file, was_saved_by_a_run(file, read_text(file))
 
-    def compose(self, overrides: Sequence[str]) -> Composition:
-        primary = self.library.layer(self.config_name)
-        if not primary.chooses and lookup(primary.values, "algo.name"):
-            # The user's folder is a run's here, and its config.yaml would shadow the one with the defaults.
-            return Composer().revive(primary.values, overrides)
-        choices, values = self._sort(overrides)
+    def compose(self, overrides: Sequence[str], facts: Tree | None = None) -> Composition:
+        """`facts` is what a sweep knows of a job for Hydra's node, such as {"job": {"num": 3}}."""
+        if self._whole_config is not None:
+            types_a_store = any(text.lstrip("+").startswith("tracking.uri=") for text in overrides)
+            whole = self._with_the_users_store if self._is_from_a_run and not types_a_store else self._whole_config
+            return self._built_in._revive(whole, overrides, facts or {})
+        choices, values = sort_overrides(self.library, overrides)
         selection = self.library.select(self.config_name, choices)
         if missing := [group for group in GROUPS if not selection.choices.get(group)]:
             raise Refusal(f"{self.config_name} chooses no {missing[0]}. Start it with `defaults: [config, _self_]`.")
 
-        groups, experiment = selection.without("experiment").merged(), experiment_values(selection)
+        below, above = split_at_preset(selection)
+        groups, recipe = below.merged(), merge(above.merged(), experiment_values(selection))
+        added = Selection(selection.choices, [layer for layer in above.layers if _is_chosen(layer.path, choices)])
+        recipe = merge(recipe, added.merged())
         typed = {override.key_or_group: override.value() for override in values}
 
         def final(key: str) -> str | None:
-            value = typed.get(key, lookup(experiment, key, lookup(groups, key)))
+            value = typed.get(key, lookup(recipe, key, lookup(groups, key)))
             return None if value is None else str(value)
 
-        groups["env"] = env_values(self.library, selection, final("env.id"))
+        groups["env"] = env_values(self.library, below, final("env.id"))
         names = [final("env.game") or groups["env"].get("game"), groups["env"]["name"], groups["env"]["family"]]
-        preset = preset_name(self.library, str(final("preset")), str(final("algo.name")), names)
+        preset = preset_name(self.library, final("preset") or "none", str(final("algo.name")), names)
         tuned, notes = preset_values(self.library, self.config_name, preset, selection)
 
         declared = {group: own_defaults(group, final(f"{group}._target_")) for group in ("algo", "model")}
-        config = merge(merge(merge(declared, groups), tuned), experiment)
-        for override in values:
-            config = apply_override(config, override)
-        hydra = config.pop("hydra")
+        config = apply_overrides(merge(merge(merge(declared, groups), tuned), recipe), values, notes)
         config |= {"preset": preset, "experiment": selection.choices.get("experiment")}
-        return Composition(validate(interpolate(config)), hydra, notes)
+        settings, hydra = self._finish(config, overrides, selection, facts or {})
+        layers = [*selection.layers, *([self.library.layer(f"preset/{preset}")] if tuned else [])]
+        return Composition(settings, hydra, notes + _switch_notes(layers, settings))
 
     def revive(self, saved: Tree, overrides: Sequence[str] = ()) -> Composition:
         """A run's saved config, as it is: no preset or experiment applies again.
 
         Keys that rlrun has gained since it was saved get their defaults.
         """
-        choices, values = self._sort(overrides)
-        for group, option in choices.items():
-            if group in (*GROUPS, "experiment") and option != lookup(saved, f"{group}.name", saved.get(group)):
-                raise Refusal(f"{group}={option}: a saved config cannot change its {group}. Start a new run instead.")
-        config = merge(self._defaults_under(saved).merged(), saved)
-        for override in values:
-            config = apply_override(config, override)
-        hydra = config.pop("hydra")
-        return Composition(validate(config), hydra, [])
+        for text in overrides:
+            if re.match(r"[+~]*hydra[./=]", text):
+                raise Refusal(
+                    f"{text}: Hydra's keys apply to the command that starts a run. Leave it out, "
+                    "or repeat that command with resume=auto. Variables can also be set in the shell."
+                )
+        return self._revive({key: value for key, value in saved.items() if key != "hydra"}, overrides, {})
 
-    def _defaults_under(self, saved: Tree) -> Selection:
+    def hydra_node(self, overrides: Sequence[str]) -> Tree:
+        """Hydra's node as it is written, which says whether a command is a sweep before its values are whole."""
+        if self._whole_config is not None:
+            return merge({"hydra": self._built_in.hydra_node(overrides)}, self._whole_config)["hydra"]
+        choices, values = sort_overrides(self.library, overrides)
+        config = {"hydra": self.library.select(self.config_name, choices).merged()["hydra"]}
+        return apply_overrides(config, [value for value in values if is_under(value.key_or_group, ("hydra",))], [])[
+            "hydra"
+        ]
+
+    @cached_property
+    def _whole_config(self) -> Tree | None:
+        """The top config, if it has every value itself, as a run's config.yaml does. Its texts are not references."""
+        if self._is_from_a_run:
+            saved = read_config_file(file := self._file)
+            for key in saved.keys() & {"hydra", "defaults"}:
+                raise Refusal(f"{file} is a run's config, which has no key `{key}`. Move that to a file of your own.")
+            return saved
+        primary = self.library.layer(self.config_name)
+        asked_of({key: value for key, value in primary.values.get("hydra", {}).items() if key == "searchpath"}, {})
+        return primary.values if primary.is_whole else None
+
+    @cached_property
+    def _with_the_users_store(self) -> Tree:
+        """A run's config may be a stranger's, and name an MLflow server that must not get the user's token."""
+        uri = uri_for_repeat(lookup(self._whole_config, "tracking.uri"), Path.cwd())
+        return replaced(self._whole_config, "tracking.uri", uri)
+
+    @cached_property
+    def _built_in(self) -> "Composer":
+        """Without the user's folders. One is a run's, whose config.yaml would shadow the one with the defaults."""
+        return Composer()
+
+    def _revive(self, saved: Tree, overrides: Sequence[str], facts: Tree) -> Composition:
+        choices, values = sort_overrides(self.library, overrides)
+        for group, option in choices.items():
+            chosen = lookup(saved, f"{group}.name", saved.get(group))
+            if not group.startswith("hydra/") and option != written(chosen):
+                raise Refusal(f"{group}={option}: a saved config cannot change its {group}. Start a new run instead.")
+        defaults = self._defaults_under(saved, {key: choices[key] for key in choices if key.startswith("hydra/")})
+        config = merge(defaults.merged(), {key: saved[key] if key == "hydra" else escaped(saved[key]) for key in saved})
+        for key in OPEN_KEYS:  # An entry that the run had removed stays so.
+            if key != "hydra" and (entries := lookup(saved, key, ABSENT)) is not ABSENT:
+                config = replaced(config, key, escaped(entries))
+        notes: list[str] = []
+        return Composition(*self._finish(apply_overrides(config, values, notes), overrides, defaults, facts), notes)
+
+    def _defaults_under(self, saved: Tree, hydra_choices: dict[str, Choice]) -> Selection:
         names = {group: lookup(saved, f"{group}.name") for group in GROUPS}
         names["env"] = "atari" if lookup(saved, "env.game") else "gym"
         known = {group: name for group, name in names.items() if name in self.library.options(group)}
-        return self.library.select(self.config_name, known).without(*(set(GROUPS) - set(known)))
+        return self.library.select(self.config_name, known | hydra_choices).without(*(set(GROUPS) - set(known)))
 
-    def _sort(self, overrides: Sequence[str]) -> tuple[dict[str, str], list[Override]]:
-        """Tell choices of options from values."""
-        choices: dict[str, str] = {}
-        values: list[Override] = []
-        for text in overrides:
-            override = parse_override("preset=none" if text in ("~preset", "preset=null") else text)
-            key = override.key_or_group
-            if key in ("preset", "hydra") or "." in key or not self.library.is_group(key):
-                values.append(override)
-                continue
-            option = "null" if override.is_delete() or override.value() is None else str(override.value())
-            choices[key] = option
-        if looks_like_id(env := choices.get("env", "")) and env not in self.library.options("env"):
-            values.insert(0, parse_override(f"env.id={env}"))
-            choices["env"] = "gym"
-        for group, option in choices.items():
-            if (group, option) != ("experiment", "null"):
-                self.library.require(group, option)
-        names_an_id = any(override.key_or_group == "env.id" for override in values)
-        if names_an_id and not choices.keys() & {"env", "experiment"}:
-            choices["env"] = "gym"  # rather than another env's id under the default env's name and preset
-        return choices, values
+    def _finish(
+        self, config: Tree, overrides: Sequence[str], selection: Selection, facts: Tree
+    ) -> tuple[RunSettings, Tree]:
+        asked = asked_of(config["hydra"], self.library.select(_HYDRA_ALONE, {}).merged()["hydra"])
+        facts = merge(readable(asked, overrides, selection.choices, self.config_name), facts)
+        config, hydra = self._resolver.resolve(config, asked, facts)
+        for group, option in selection.choices.items():
+            if option and (name := re.split("[/@]", group)[0]) in config.keys() - RunSettings.model_fields.keys():
+                raise Refusal(
+                    f"{group}={option} has no effect: its values are under `{name}`, and nothing refers to them. "
+                    f"Start its file with the line `# @package _global_`, or use them as ${{{name}.KEY}}."
+                )
+        return validate(config), hydra
+
+
+def _is_chosen(path: str, choices: dict[str, Choice]) -> bool:
+    return any(path.startswith(f"{group.partition('@')[0]}/") for group in choices)
+
+
+def _switch_notes(layers: Sequence[Layer], settings: RunSettings) -> list[str]:
+    """Of a yes or a no that stayed text because no setting declares its type, as in env.kwargs."""
+    words = {key: word for layer in layers for key, word in layer.switch_words.items()}
+    config = settings.plain() if words else {}
+    return [
+        f"{key}: {word} is the text '{word}', as on the command line. Write true or false for a flag."
+        for key, word in words.items()
+        if lookup(config, key) == word
+    ]

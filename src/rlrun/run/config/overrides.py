@@ -2,29 +2,22 @@
 
 import functools
 import re
+from dataclasses import replace
+from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 
 from rlrun.errors import Refusal, suggest
-from rlrun.run.config.trees import Tree, flatten, is_under, lookup, merge, nest
-from rlrun.settings.run import OTHER_RUNS
+from rlrun.run.config.trees import ABSENT, Tree, depth, flatten, is_under, lookup, merge, replaced, same, written
+from rlrun.run.config.words import ROLE_KEYS, TEXT_KEYS, interpret
+from rlrun.run.config.yaml_files import MAX_DEPTH, read_words
 
-# Their values are names, so that `run_dir=007` stays 007.
-_TEXT_KEYS = ("run_dir", "env.id", "tracking", *OTHER_RUNS)
 # They take keys of any name, with or without Hydra's `+`.
-OPEN_KEYS = (
-    "env.kwargs",
-    "tracking.tags",
-    "model.actor",
-    "model.critic",
-    "optimizer.actor",
-    "optimizer.critic",
-    "optimizer.temperature",
-    "hydra",
-)
+OPEN_KEYS = ("env.kwargs", "env.wrappers", "callbacks", "tracking.tags", *ROLE_KEYS, "hydra")
 _HYDRA_SYNTAX = re.compile(r"""^(['"\[{]|null$)|\$\{""")
+_UNDECODED_BYTE = re.compile("[\ud800-\udfff]")
 
 
 @functools.cache
@@ -33,11 +26,14 @@ def _parser() -> OverridesParser:
 
 
 def parse_override(text: str, sweeping: bool = False) -> Override:
-    """A value that Hydra's grammar rejects (accents, spaces, an equals sign) is taken as text."""
+    """What Hydra's grammar rejects is read as YAML if it is a list or a dict, such as JSON, and otherwise as text."""
     key, equals, value = text.partition("=")
     if not equals and not key.startswith("~"):
         raise Refusal(f"{text} is neither a command nor a key=value override. See `rlrun --help`.")
-    is_name = is_under(key.lstrip("+"), _TEXT_KEYS) and not _HYDRA_SYNTAX.search(value)
+    if _UNDECODED_BYTE.search(text):
+        raise Refusal(f"{text!a} is not UTF-8 text. Type it in a terminal that is set to UTF-8.")
+    is_text_key = is_under(key.lstrip("+"), TEXT_KEYS)
+    is_name = is_text_key and not _HYDRA_SYNTAX.search(value)
     as_text = f"{key}={QuotedString(value, Quote.single).with_quotes()}"
     attempts = [as_text] if is_name and not (sweeping and "," in value) else [text, as_text]
     if sweeping and "," in value and not _HYDRA_SYNTAX.search(value):
@@ -46,32 +42,62 @@ def parse_override(text: str, sweeping: bool = False) -> Override:
     for attempt in attempts:
         try:
             override = _parser().parse_override(attempt)
-        except (HydraException, RecursionError):
+        except (HydraException, RecursionError, ValueError):
             continue
         if override.is_sweep_override() and not sweeping:
             raise Refusal(f"{text} gives several values. Add -m to run each, or write a list as [{value}].")
+        is_name_in_brackets = is_text_key and not is_under(key.lstrip("+"), OPEN_KEYS)
+        if attempt == as_text and value.startswith(("[", "{")) and not is_name_in_brackets:
+            return replace(override, _value=_read_as_yaml(override.key_or_group, value))
         return override
     raise Refusal(f"{key} is not a valid key. Keys look like algo.gamma.")
 
 
+def _read_as_yaml(key: str, value: str) -> Any:
+    try:
+        return interpret(read_words(f"value: {value}", key)["value"], key)
+    except Refusal as refusal:
+        cause = str(refusal).partition(": ")[2]
+        raise Refusal(
+            f"{key}={value[:100]} cannot be read as a list or a dict: {cause} For a text, write \"{key}='...'\"."
+        ) from None
+
+
 def apply_override(config: Tree, override: Override) -> Tree:
-    key = override.key_or_group
-    parent_key, _, name = key.rpartition(".")
-    parent = lookup(config, parent_key) if parent_key else config
-    exists = isinstance(parent, dict) and name in parent
+    key, value = override.key_or_group, override.value()
+    if override.package is not None:
+        raise Refusal(f"{key}@{override.package}: {key} is not a config group, and only a group takes an @package.")
+    if key.count(".") + depth(value) >= MAX_DEPTH:
+        raise Refusal(f"{key[:100]}: a config may be nested {MAX_DEPTH} levels deep at most.")
+    _require_items(config, key)
+    old = lookup(config, key, ABSENT)
     if override.is_delete():
-        if not (exists and is_under(parent_key, OPEN_KEYS)):
+        parent_key = key.rpartition(".")[0]
+        if old is ABSENT or not (is_under(parent_key, OPEN_KEYS) or isinstance(lookup(config, parent_key), list)):
             raise Refusal(f"~{key}: only an entry of env.kwargs or the like can be removed. Try {key}=null.")
-        without = {entry: value for entry, value in parent.items() if entry != name}
-        return merge(merge(config, nest(parent_key, None)), nest(parent_key, without))
-    if not (exists or override.is_add() or override.is_force_add() or is_under(key, OPEN_KEYS)):
+        if value is not None and not same(value, old):
+            raise Refusal(f"~{key}={written(value)}: its value is {written(old)}. Write ~{key} to remove it.")
+        return replaced(config, key, ABSENT)
+    if old is ABSENT and not (override.is_add() or override.is_force_add() or is_under(key, OPEN_KEYS)):
         raise unknown_key(key, config)
-    return merge(config, nest(key, override.value()))
+    return replaced(config, key, merge(old, value) if isinstance(old, dict) and isinstance(value, dict) else value)
+
+
+def _require_items(config: Tree, key: str) -> None:
+    """Each list that the key leads through has the item that it names."""
+    for dot in re.finditer(r"\.([^.]+)", key):
+        list_key = key[: dot.start()]
+        if isinstance(items := lookup(config, list_key), list) and lookup(items, dot[1], ABSENT) is ABSENT:
+            raise Refusal(
+                f"{key}: {list_key} is the list {written(items)[:100]}, which has no item {dot[1]}. "
+                f"Items count from 0. To add one, give the whole list: {list_key}=[...]."
+            )
 
 
 def unknown_key(key: str, config: Tree) -> Refusal:
     """A refusal naming the nearest valid key: one of the same name elsewhere, else a similar one."""
-    valid = [known for known in [*flatten(config), *config] if known != key and not known.startswith("hydra")]
+    others = [known for known in [*flatten(config), *map(str, config)] if known != key]
+    valid = [known for known in others if is_under(known, ("hydra",)) == key.startswith("hydra.")]
     section, _, name = key.rpartition(".")
     namesakes = sorted({known for known in valid if known.rpartition(".")[2] == name}, key=len)
     siblings = [known for known in valid if known.rpartition(".")[0] == section]

@@ -2,16 +2,13 @@
 
 from pathlib import Path
 
-from pydantic_core import to_jsonable_python
-
 from rlrun.errors import Refusal
 from rlrun.importing import import_object
 from rlrun.run.config.trees import Tree
 from rlrun.run.process import import_from
 from rlrun.settings.algorithm import AlgorithmSettings
-from rlrun.settings.base import Part
+from rlrun.settings.base import Part, plain_value
 from rlrun.settings.model import ModelSettings
-from rlrun.settings.schedules import Schedule
 
 BASES: dict[str, type[Part]] = {"algo": AlgorithmSettings, "model": ModelSettings}
 
@@ -31,11 +28,7 @@ def own_defaults(group: str, target: object) -> Tree:
     """The defaults of those settings, as a YAML file would give them."""
     declared = own_settings(group, target)
     return {
-        name: _as_written(field.get_default(call_default_factory=True))
+        name: plain_value(field.get_default(call_default_factory=True))
         for name, field in (declared.model_fields if declared else {}).items()
         if not field.is_required()
     }
-
-
-def _as_written(value: object) -> object:
-    return value.written() if isinstance(value, Schedule) else to_jsonable_python(value)

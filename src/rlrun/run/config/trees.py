@@ -1,16 +1,25 @@
 """Configs as nested dicts, addressed by dotted keys."""
 
 import json
+from collections.abc import Callable, Iterator
 from typing import Any
 
 Tree = dict[str, Any]
+
+
+class _Missing(str):
+    """The type of `MISSING`, which tells it from the text ???."""
+
+
+MISSING = _Missing("???")  # a file's mark for a value that another file, or the command line, must give
+ABSENT: Any = object()  # in place of a key that is not there, where None would be a value
 
 
 def merge(base: Tree, over: Tree) -> Tree:
     """A new tree in which `over` wins. Dicts are merged; everything else, lists too, is replaced."""
     merged = dict(base)
     for key, value in over.items():
-        if value == "???" and key in merged:  # OmegaConf's mark for a value that another file supplies
+        if value is MISSING and key in merged:
             continue
         both = isinstance(value, dict) and isinstance(merged.get(key), dict)
         merged[key] = merge(merged[key], value) if both else value
@@ -34,18 +43,88 @@ def flatten(tree: Tree, prefix: str = "") -> Tree:
     return flat
 
 
+def leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
+    """Every number, text and the like with its dotted key, those in lists too."""
+    if not isinstance(value, dict | list):
+        yield key, value
+        return
+    for part, inner in value.items() if isinstance(value, dict) else enumerate(value):
+        yield from leaves(inner, f"{key}.{written(part)}" if key else written(part))
+
+
+def depth(value: Any) -> int:
+    if not isinstance(value, dict | list):
+        return 0
+    return 1 + max(map(depth, value.values() if isinstance(value, dict) else value), default=0)
+
+
+def map_leaves(convert: Callable[[Any], Any], value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: map_leaves(convert, inner) for key, inner in value.items()}
+    return [map_leaves(convert, inner) for inner in value] if isinstance(value, list) else convert(value)
+
+
+def entry_named(container: Any, part: str) -> Any:
+    """The index or key that one part of a dotted key names, or ABSENT. `0` also names the key that is the number 0."""
+    if isinstance(container, list):
+        return next((index for index in range(len(container)) if str(index) == part), ABSENT)
+    if isinstance(container, dict):
+        return part if part in container else next((key for key in container if written(key) == part), ABSENT)
+    return ABSENT
+
+
 def lookup(tree: Any, key: str, default: Any = None) -> Any:
     for part in key.split("."):
-        if not isinstance(tree, dict) or part not in tree:
+        if (entry := entry_named(tree, part)) is ABSENT:
             return default
-        tree = tree[part]
+        tree = tree[entry]
     return tree
 
 
+def replaced(tree: Any, key: str, value: Any) -> Any:
+    """A new tree with this value at a dotted key, or without the key if the value is ABSENT."""
+    part, _, rest = key.partition(".")
+    copy: Any = tree.copy() if isinstance(tree, dict | list) else {}
+    if (entry := entry_named(copy, part)) is ABSENT:
+        if value is ABSENT:
+            return tree
+        is_numbered = copy and all(type(other) is int for other in copy)
+        return copy | {int(part) if is_numbered and part.isdecimal() else part: nest(rest, value)}
+    if rest or value is not ABSENT:
+        copy[entry] = replaced(copy[entry], rest, value) if rest else value
+    else:
+        del copy[entry]
+    return copy
+
+
+def same(one: Any, other: Any) -> bool:
+    """Whether a program could not tell them apart: nan is nan, but 1 is neither 1.0 nor true. Keys may be reordered."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        ours, theirs = ({repr(key): value for key, value in tree.items()} for tree in (one, other))
+        return ours.keys() == theirs.keys() and all(same(ours[key], theirs[key]) for key in ours)
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(same, one, other))
+    return repr(one) == repr(other)
+
+
 def differences(before: Tree, after: Tree) -> dict[str, tuple[Any, Any]]:
-    """The old and the new value of each dotted key that differs."""
-    old, new = ({key: value for key, value in flatten(tree).items() if value != {}} for tree in (before, after))
-    return {key: (old.get(key), new.get(key)) for key in old | new if old.get(key) != new.get(key)}
+    """The old and the new value of each dotted key that differs. A key that is not there has None."""
+    found: dict[str, tuple[Any, Any]] = {}
+    for key in before | after:
+        old, new = before.get(key, ABSENT), after.get(key, ABSENT)
+        if same(old, new):
+            continue
+        sections: list[Any] = [{} if value is ABSENT else value for value in (old, new)]
+        if any(sections) and all(isinstance(tree, dict) and all(map(_is_name, tree)) for tree in sections):
+            found |= {f"{key}.{inner}": change for inner, change in differences(*sections).items()}
+        else:
+            found[key] = before.get(key), after.get(key)
+    return found
+
+
+def _is_name(key: Any) -> bool:
+    """Whether it can be one part of a dotted key."""
+    return isinstance(key, str) and "." not in key
 
 
 def is_under(key: str, prefixes: tuple[str, ...]) -> bool:
@@ -54,4 +133,12 @@ def is_under(key: str, prefixes: tuple[str, ...]) -> bool:
 
 def written(value: Any) -> str:
     """A setting's value, much as it is typed on the command line."""
-    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+    return value if isinstance(value, str) else _literal(value)
+
+
+def _literal(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"{{{','.join(f'{_literal(key)}:{_literal(inner)}' for key, inner in value.items())}}}"
+    if isinstance(value, list | tuple):
+        return f"[{','.join(map(_literal, value))}]"
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, str | bool | None) else str(value)

@@ -32,6 +32,16 @@ def preset_values(library: Library, config_name: str, preset: str, selection: Se
     return {key: value for key, value in values.items() if key not in swapped}, notes
 
 
+def split_at_preset(selection: Selection) -> tuple[Selection, Selection]:
+    """The files that a preset beats, and those that beat it: the user's own that come after the groups' files.
+
+    The experiment is in neither.
+    """
+    layers = selection.without("experiment").layers
+    end = max(index for index, layer in enumerate(layers) if layer.group in GROUPS) + 1
+    return Selection(selection.choices, layers[:end]), Selection(selection.choices, layers[end:])
+
+
 def experiment_values(selection: Selection) -> Tree:
     """The experiment's values, except those for an option that it chose and the user swapped.
 

@@ -2,28 +2,26 @@
 
 import json
 import re
+from dataclasses import dataclass, field
 from pathlib import Path
 
-import yaml
 from hydra._internal.core_plugins.file_config_source import FileConfigSource
 from hydra.core.object_type import ObjectType
 from hydra.plugins.config_source import ConfigResult
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 
 from rlrun.errors import Refusal
+from rlrun.run.config.interpolation import escaped, to_omegaconf
+from rlrun.run.config.trees import Tree
+from rlrun.run.config.words import interpret
+from rlrun.run.config.yaml_text import load
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 32
 MAX_VALUES = 5_000  # with aliases written out
 
 _SUFFIXES = (".yaml", ".yml", ".YAML", ".YML")
-# What comes along when YAML is copied from a page or typed in the wrong editor.
-_STRAYS = {
-    "\t": "YAML is indented with spaces, never tabs.",
-    "\N{NO-BREAK SPACE}": "Replace its non-breaking space with an ordinary one.",
-    "```": "Delete the ``` lines.",
-}
 _PACKAGE_LINE = re.compile(r"#\s*@package\s+(\S+)")
 
 
@@ -56,54 +54,27 @@ def description(path: Path) -> str:
 
 
 def parse(text: str, path: Path) -> DictConfig:
-    if not text.strip():
-        raise Refusal(f"{path} is empty. If it is meant to set nothing, write {{}} in it.")
     try:
-        _check_shape(text, path)
-        return OmegaConf.create(text)  # type: ignore[return-value]
-    except yaml.MarkedYAMLError as error:
-        raise Refusal(f"{path}, {_explain(error, text)}") from None
-    except yaml.reader.ReaderError as error:
-        line = text.count("\n", 0, text.index(chr(error.character)))
-        raise Refusal(
-            f"{path}, line {line + 1}: {error.reason}. Delete the character U+{error.character:04X}."
-        ) from None
-    except (yaml.YAMLError, OmegaConfBaseException, ValueError) as error:
+        return to_omegaconf(_interpreted(read_words(text, path), path))
+    except OmegaConfBaseException as error:
         raise Refusal(f"{path}: {' '.join(str(error).split())}") from None
 
 
-def _explain(error: yaml.MarkedYAMLError, text: str) -> str:
-    lines = [mark.line for mark in (error.problem_mark, error.context_mark) if mark]
-    for line in lines:
-        for stray, advice in _STRAYS.items():
-            if stray in "".join(text.splitlines()[line : line + 1]):
-                return f"line {line + 1}: {error.problem}. {advice}"
-    return f"line {lines[0] + 1}: {error.problem}."
+def read_words(text: str, where: object) -> Tree:
+    """A user's YAML, with its unquoted values still to be interpreted."""
+    return load(text, where, MAX_DEPTH, MAX_VALUES)
 
 
-def _check_shape(text: str, path: Path) -> None:
-    """Refuse, before anything is built, a file that is no mapping or whose nesting or aliases explode."""
-    total = 0
-    open_nodes: list[tuple[str | None, int]] = []  # each collection's anchor, and the total at its start
-    sizes: dict[str | None, int] = {}
-    for event in yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
-        assert event.start_mark
-        where = f"{path}, line {event.start_mark.line + 1}"
-        is_text = isinstance(event, yaml.ScalarEvent) and event.value
-        if not total and (is_text or isinstance(event, yaml.SequenceStartEvent)):
-            raise Refusal(f"{where}: a config is made of `key: value` lines, with a space after each colon.")
-        if isinstance(event, yaml.CollectionStartEvent):
-            open_nodes.append((event.anchor, total))
-            sizes[event.anchor] = MAX_VALUES  # Until it is closed, an alias to it would repeat without end.
-        if isinstance(event, yaml.CollectionEndEvent):
-            anchor, start = open_nodes.pop()
-            sizes[anchor] = total - start
-        elif isinstance(event, yaml.NodeEvent):
-            total += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
-        if len(open_nodes) > MAX_DEPTH:
-            raise Refusal(f"{where}: a config may be nested {MAX_DEPTH} levels deep at most.")
-        if total > MAX_VALUES:
-            raise Refusal(f"{where}: a config may hold {MAX_VALUES:,} values at most, with its aliases written out.")
+def _interpreted(words: Tree, path: Path) -> Tree:
+    try:
+        return interpret(words)
+    except Refusal as refusal:
+        raise Refusal(f"{path}: {refusal}") from None
+
+
+@dataclass
+class LoadedFile(ConfigResult):
+    words: Tree = field(default_factory=dict)  # as read, since what they mean depends on where they are placed
 
 
 class YamlFolder(FileConfigSource):
@@ -127,7 +98,12 @@ class YamlFolder(FileConfigSource):
         package = next((match[1] for line in leading_comments(text) if (match := _PACKAGE_LINE.match(line))), None)
         if package is None and config_path.startswith("experiment/"):
             package = "_global_"  # the only package in which an experiment can have any effect
-        return ConfigResult(self.provider, self.full_path(), parse(text, path), {"package": package})
+        words = read_words(text, path)
+        # Hydra follows the defaults list, and needs the other values only to complete keys in a shell.
+        values = {
+            key: value if key == "defaults" else escaped(value) for key, value in _interpreted(words, path).items()
+        }
+        return LoadedFile(self.provider, self.full_path(), to_omegaconf(values), {"package": package}, words=words)
 
     def list(self, config_path: str, results_filter: ObjectType | None) -> list[str]:
         entries = list(Path(self.path, config_path).iterdir())

@@ -1,0 +1,14 @@
+"""A single run from its composed config, alike for the command and for Python."""
+
+from pathlib import Path
+
+from rlrun.run.config.compose import Composition
+from rlrun.run.config.hydra_keys import job_environment
+from rlrun.run.launch import Result, launch
+from rlrun.run.plan import plan_run
+
+
+def train_composition(composition: Composition, *, quiet: bool = False) -> Result:
+    with job_environment(composition.hydra):
+        plan = plan_run(composition.settings, Path.cwd(), composition.notes)
+        return launch(plan, quiet=quiet, work_in_folder=bool(composition.hydra["job"]["chdir"]))

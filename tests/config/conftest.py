@@ -1,0 +1,1 @@
+from sweeps.conftest import rlrun_here  # noqa: F401

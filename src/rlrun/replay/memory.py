@@ -1,19 +1,14 @@
 """Whether a replay fits in this machine's memory."""
 
-from pathlib import Path
-
 import psutil
 
+from rlrun.cgroups import memory_headrooms
 from rlrun.errors import Refusal
-
-_CGROUP_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
 
 
 def usable_bytes() -> int:
-    """The memory that is free or reclaimable, within a container's limit."""
-    limits = [text for path in _CGROUP_LIMITS if path.is_file() and (text := path.read_text().strip()).isdigit()]
-    in_use = psutil.Process().memory_info().rss
-    return max(min([psutil.virtual_memory().available, *(int(limit) - in_use for limit in limits)]), 0)
+    """The memory that is free or reclaimable, within the limits of a container or a cluster's job."""
+    return max(min([psutil.virtual_memory().available, *memory_headrooms()]), 0)
 
 
 def require_room(capacity: int, transition_bytes: int) -> None:

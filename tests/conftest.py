@@ -13,13 +13,15 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # before any test module imports onnx
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _shared_environment():
+def _shared_environment(tmp_path_factory):
     """Commands find the tiny envs, and keep their caches in the checkout instead of the user's home."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", str(TESTS), prepend=os.pathsep)
         patch.setenv("RLRUN_CACHE", os.environ.get("RLRUN_CACHE", str(TESTS.parent / ".test_cache")))
         patch.setenv("RLRUN_CORES", "1")  # Tests run side by side, one to a core.
-        patch.delenv("MLFLOW_TRACKING_URI", raising=False)
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        for name in ("MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME", "MLFLOW_EXPERIMENT_ID"):
+            patch.delenv(name, raising=False)
         yield
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from torch import Tensor
 
 from rlrun.dials import Dials
+from rlrun.errors import Refusal
 from rlrun.interfaces import State
 from rlrun.replay.sum_tree import SumTree
 from rlrun.replay.uniform import Draw, UniformReplay
@@ -82,5 +83,9 @@ class PrioritizedReplay(UniformReplay):
 
     def load_state_dict(self, state: State) -> None:
         super().load_state_dict(state)
+        if len(state["masses"]) != min(self.store.written * self.store.num_envs, self.slot_count):
+            raise Refusal("The saved priorities are those of another replay.capacity. Put the earlier one back.")
         self.max_priority = state["max_priority"]
         self.tree.set(np.arange(len(state["masses"])), state["masses"])
+        lost = range(state["store"]["oldest"], min(self.store.oldest, self.store.written))
+        self._set_rows(lost, 0.0)

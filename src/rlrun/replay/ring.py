@@ -37,9 +37,13 @@ class Ring:
     def journal(self, start: int, stop: int) -> Journal:
         return Journal(start, stop, row_bytes(self.layout), self.read)
 
-    def load(self, pieces: JournalPieces) -> None:
+    def load(self, pieces: JournalPieces) -> int | None:
+        """Returns the number of the first row, if there is any."""
+        starts = []
         for start, rows in pieces:
             self.write(start, {name: rows[name] for name in self.columns})
+            starts.append(start)
+        return min(starts, default=None)
 
 
 class Queue:
@@ -64,5 +68,7 @@ class Queue:
         return numbers
 
     def load(self, start: int, stop: int, pieces: JournalPieces) -> None:
-        self.start, self.stop, self.ring = start, stop, Ring(self.ring.layout, max(2 * (stop - start), 16))
-        self.ring.load(pieces)
+        """If the oldest pieces are missing, it starts where the others do."""
+        self.stop, self.ring = stop, Ring(self.ring.layout, max(2 * (stop - start), 16))
+        first = self.ring.load(pieces)
+        self.start = stop if first is None else max(first, start)

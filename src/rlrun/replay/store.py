@@ -47,7 +47,7 @@ class StepStore:
         layout: Layout = {name: ((num_envs, *shape), dtype) for name, (shape, dtype) in step.items()}
         self.rows = Ring(layout, self._history + self.length + 1)
         self.endings = Queue({**frames, "row": ((), np.int64)})
-        self._earliest = 0  # above 0 when a smaller replay than this one filled it
+        self._earliest = 0  # above 0 when a smaller replay filled this one, or older rows were lost
 
     @property
     def oldest(self) -> int:
@@ -134,10 +134,19 @@ class StepStore:
         }
 
     def load_state_dict(self, state: State) -> None:
+        """Where a damaged checkpoint lacks its oldest rows or endings, the steps that need them are left out."""
         self.written, self._earliest = state["written"], state["oldest"]
-        self.rows.load(state["rows"])
-        self.rows.load([(max(self.written - 1, 0), state["newest_rows"])])
-        self.endings.load(*state["ending_range"], state["endings"])  # type: ignore[call-arg]
+        settled = max(self.written - 1, 0)
+        first = self.rows.load(state["rows"])
+        first = settled if first is None else first
+        if first > max(self._earliest - self._history, 0):
+            self._earliest = first + self._history
+        self.rows.load([(settled, state["newest_rows"])])
+        endings, (start, stop) = self.endings, state["ending_range"]
+        endings.load(start, stop, state["endings"])
+        if endings.start > start:
+            whole_from = int(endings["row", endings.start]) + 1 if endings.start < stop else self.written
+            self._earliest = max(self._earliest, whole_from)
 
     def require_like(self, state: State, source: str) -> None:
         """Refuse another store's state whose rows are not laid out as this one's."""

@@ -1,5 +1,6 @@
 """Whatever could make a comparison mislead."""
 
+import os
 from collections.abc import Iterable, Iterator
 
 from rlrun.reports.grouping import Grouping, bucket
@@ -12,6 +13,7 @@ _WHY_UNSCORED = {"failed": "failed, which flatters its group", "running": "not e
 
 def flags_of(collection: Collection, grouping: Grouping) -> list[str]:
     flags = [*_left_out(collection), *_repeated_seeds(grouping), *_unequal_budgets(grouping), *_unequal_envs(grouping)]
+    flags += _changed_conditions([run for group in grouping.groups for run in group.runs])
     if grouping.confounded:
         flags.append(f"The groups also differ in {_some(grouping.confounded)}.")
     if grouping.pooled:
@@ -25,6 +27,21 @@ def _left_out(collection: Collection) -> Iterator[str]:
         yield f"Left out: {counted(len(runs), 'run')} {why}: {_some(run.folder.path.name for run in runs)}."
     if missing := collection.missing:
         yield f"Left out: {counted(len(missing), 'run')} never started, or not readable: {_some(missing)}."
+
+
+def _changed_conditions(runs: list[Run]) -> Iterator[str]:
+    def named(runs: Iterable[Run]) -> str:
+        return _some(run.folder.path.name for run in runs)
+
+    if edited := {key.removeprefix("code.") for run in runs for key in run.settings if key.startswith("code.")}:
+        yield f"The code of {_some(sorted(edited))} was edited between these runs."
+    versions = bucket({pair for run in runs for pair in run.summary.get("versions", {}).items()}, lambda pair: pair[0])
+    if upgraded := sorted(package for package, pairs in versions.items() if len(pairs) > 1):
+        yield f"The runs were made with different versions of {_some(upgraded)}."
+    if inexact := [run for run in runs if any(not resume.get("exact") for resume in run.summary.get("resumes", []))]:
+        yield f"Something changed in mid-run, as `resumes` in summary.json tells: {named(inexact)}."
+    if unlogged := [run for run in runs if not os.access(run.folder.metrics_file, os.R_OK)]:
+        yield f"Left out of the curves, as metrics.jsonl cannot be read: {named(unlogged)}."
 
 
 def _repeated_seeds(grouping: Grouping) -> Iterator[str]:

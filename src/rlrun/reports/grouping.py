@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from rlrun.errors import Refusal, suggest
@@ -50,6 +50,7 @@ def bucket(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
 
 
 def group_runs(runs: Sequence[Run], by: Sequence[str] = (), swept: Sequence[str] = ()) -> Grouping:
+    runs = _with_code_versions(runs)
     all_keys = list(dict.fromkeys(key for run in runs for key in run.settings))
     by_env = bucket(runs, lambda run: run.env)
     # What differs only from env to env, as a preset's values do, belongs to the env and splits no group.
@@ -76,6 +77,16 @@ def group_runs(runs: Sequence[Run], by: Sequence[str] = (), swept: Sequence[str]
         groups.append(Group(label, {key: _value(group[0], key) for key in fixed}, bucket(group, env_of)))
     confounded = [key for key in differing if key not in (*keys, *pooled)]
     return Grouping(groups, keys, confounded, [key for key in pooled if key not in task_keys])
+
+
+def _with_code_versions(runs: Sequence[Run]) -> list[Run]:
+    """A module of the user's that was edited between runs counts as a setting, named `code.MODULE`."""
+    versions = bucket({pair for run in runs for pair in run.code.items()}, lambda pair: pair[0])
+    edited = sorted(module for module, pairs in versions.items() if len(pairs) > 1)
+    return [
+        replace(run, settings=run.settings | {f"code.{name}": run.code[name] for name in edited if name in run.code})
+        for run in runs
+    ]
 
 
 def _value(run: Run, key: str) -> Any:

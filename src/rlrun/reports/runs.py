@@ -7,19 +7,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from rlrun.errors import Refusal
 from rlrun.files import typed_path
 from rlrun.run.config.trees import flatten
 from rlrun.run.folder import RunFolder, score_of
+from rlrun.run.provenance import code_of_run
 from rlrun.run.tracking import find_run, resolve_address
 from rlrun.run.tracking.experiments import folders_of_experiment
 from rlrun.run.tracking.lookup import is_run_id
 from rlrun.run.tracking.sweep import holds_sweep, read_sweep, runs_of_sweep
-
-# Ten times as fast as the one in Python, which matters for hundreds of runs.
-_YAML_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,15 +26,18 @@ class Run:
     steps: int
     score: float | None  # of the last policy; None unless the run came to its end and was evaluated
     is_predictor: bool = False  # whose score is minus its held-out error
+    code: dict[str, str] = field(default_factory=dict)  # the checksums of the user's modules
+    summary: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def read(cls, folder: RunFolder) -> "Run":
         summary = folder.read_summary()
-        config = yaml.load(folder.config_file.read_bytes(), _YAML_LOADER)
+        config = folder.read_config()
         settings = {key: value for key, value in flatten(config).items() if value != {}}
         score = score_of(summary) if summary["status"] in ("finished", "stopped") else None
         score = float(score) if score is not None and math.isfinite(score) else None
-        return cls(folder, settings, summary["status"], summary["steps"], score, "held_out_error" in summary)
+        code, is_predictor = code_of_run(folder, summary, config), "held_out_error" in summary
+        return cls(folder, settings, summary["status"], summary["steps"], score, is_predictor, code, summary)
 
     @property
     def env(self) -> str:
@@ -56,7 +55,7 @@ class Collection:
         for folder in dict.fromkeys(folders):
             try:
                 self.runs += [] if folder in known else [Run.read(folder)]
-            except (Refusal, OSError, yaml.YAMLError, AttributeError, KeyError, TypeError):
+            except (Refusal, OSError, AttributeError, KeyError, TypeError):
                 self.missing.append(folder.path.name)
 
     def add_sweep(self, path: Path) -> None:

@@ -3,18 +3,28 @@
 import logging
 import shlex
 import signal
-from contextlib import ExitStack, chdir
-from dataclasses import dataclass
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from rlrun.envs.opening import open_training_envs
+from rlrun.envs import make_envs
+from rlrun.envs.base import Envs
+from rlrun.envs.opening import as_trained, open_training_envs, prepare_env
+from rlrun.errors import RunFailure, explain
 from rlrun.run.cores import available_cores
 from rlrun.run.fit import check_fit
 from rlrun.run.logs import messages
+from rlrun.run.memory import require_memory
+from rlrun.run.own_code import import_from_working_folder
 from rlrun.run.plan import Plan
 from rlrun.run.process import import_from, limit_spinning
 from rlrun.run.tracking import open_instructions
+from rlrun.run.watchdog import Watchdog
+from rlrun.run.working_folder import with_anchored_paths, working_in
+from rlrun.settings.run import RunSettings
+
+_MOST_ENVS_UNCHECKED = 512  # Making more takes so long that one is made first, to see whether the run can fit.
 
 log = logging.getLogger(__name__)
 
@@ -37,30 +47,49 @@ def launch(plan: Plan, *, quiet: bool = False, work_in_folder: bool = False) -> 
     """Train. Bad input raises a `Refusal` and leaves nothing behind; every other ending is a `Result`."""
     with ExitStack() as stack:
         run_log = stack.enter_context(messages(quiet))
+        watchdog = stack.enter_context(Watchdog())
         if plan.resuming:
             stack.enter_context(plan.folder.locked())
             summary = plan.folder.read_summary()
             if summary["status"] == "finished" and "steps" not in plan.changes:
                 log.info("The run in %s is finished. Give a larger steps=... to extend it.", plan.folder.path)
                 return Result(plan.folder.path, summary)
-        import_from(plan.cwd, plan.folder if plan.resuming else None)
-        threads = available_cores() if plan.settings.threads == "auto" else plan.settings.threads
-        envs = open_training_envs(plan.settings, threads)
-        stack.callback(envs.close)
-        check_fit(plan.settings, envs.observation_spec, envs.action_spec)
-
+            work_in_folder = work_in_folder or summary.get("chdir") is True
+            import_from(plan.cwd, plan.folder)
+        import_from_working_folder(plan.cwd, plan.settings.plain())
+        settings = with_anchored_paths(plan.settings, plan.cwd) if work_in_folder else plan.settings
+        if work_in_folder:
+            stack.enter_context(working_in(plan.folder.path))
         limit_spinning()
+        settings = as_trained(settings, plan.folder.saved_spaces()) if plan.resuming else prepare_env(settings)
+        plan = replace(plan, settings=settings.replacing("env.kwargs", plan.settings.env.kwargs))
+        envs = _open_envs(settings, stack)
+
         from rlrun.run.run import Run  # Only now, as torch takes seconds to import and refusals should not wait.
 
-        run = Run(plan, envs, stack)
+        try:
+            run = Run(plan, envs, stack, settings if work_in_folder else None)
+        except SystemExit as leaving:  # It must not pass for a run that went well.
+            raise RunFailure(f"Your code could not be built: {explain(leaving)}") from None
         run_log.write_to(plan.folder.log_file)
-        if work_in_folder:
-            stack.enter_context(chdir(plan.folder.path))
+        watchdog.progress, watchdog.give_up = run.progress, run.trainer.abandon
         error, caught = run.train()
         result = Result(plan.folder.path, run.recorder.summary, error, caught)
         for line in [*_outcome(result), f"Run folder: {result.run_dir}", *open_instructions(plan.folder, plan.address)]:
             log.info("%s", line)
         return result
+
+
+def _open_envs(settings: RunSettings, stack: ExitStack) -> Envs:
+    """The training envs, once the run is known to fit their spaces and this machine's memory."""
+    if settings.env.num_envs > _MOST_ENVS_UNCHECKED:
+        with closing(make_envs(settings.env, num_envs=1)) as one:
+            require_memory(settings, one.observation_spec, one.action_spec)
+    envs = open_training_envs(settings, available_cores() if settings.threads == "auto" else settings.threads)
+    stack.callback(envs.close)
+    check_fit(settings, envs.observation_spec, envs.action_spec)
+    require_memory(settings, envs.observation_spec, envs.action_spec)
+    return envs
 
 
 def _outcome(result: Result) -> list[str]:

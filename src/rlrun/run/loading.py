@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, cast
 from rlrun.errors import Refusal
 from rlrun.run.config.compose import Composer
 from rlrun.run.config.trees import differences, is_under
+from rlrun.run.own_code import import_from_working_folder
 from rlrun.run.process import import_from
 from rlrun.run.tracking import find_run
 
@@ -29,6 +30,7 @@ def load_policy(
     import_from(Path.cwd(), folder)
     composer, saved = Composer(), folder.read_config()
     settings = composer.revive(saved, overrides).settings
+    import_from_working_folder(Path.cwd(), settings.plain())  # An override may name a module too.
     if to_act and not settings.algo.supports.learns_policy:
         raise Refusal(
             f"{reference} is a run of algo={settings.algo.name}, which has no policy. "

@@ -31,6 +31,8 @@ class RunLog(logging.Handler):
         self._pending: list[str] = []
 
     def write_to(self, file: Path) -> None:
+        if file.is_symlink():  # A stranger's folder must not choose where text is written.
+            file.unlink()
         self._file = file
         self.flush()
 

@@ -11,20 +11,22 @@ from typing import Any
 from rlrun.errors import Refusal
 from rlrun.files import obstacle_to_writing, typed_path
 from rlrun.run.config.compose import Composer
-from rlrun.run.config.trees import differences, is_under, lookup
+from rlrun.run.config.trees import Tree, differences, is_under, lookup, merge
 from rlrun.run.folder import RunFolder
 from rlrun.run.process import import_from
-from rlrun.run.tracking import Address, address_of_run, check_tracking, find_run, resolve_address
+from rlrun.run.tracking import Address, address_of_run, check_tracking, choose_experiment, find_run, resolve_address
 from rlrun.run.tracking.sweep import holds_sweep
 from rlrun.settings.run import OTHER_RUNS, RunSettings
 
 # What a resumed run may change: its length, how it is watched, and the machine that it runs on.
 CHANGEABLE = (
     *("steps", "stop", "eval", "checkpoint", "log", "tracking", "callbacks"),
-    *("device", "threads", "fast", "jobs", "env.workers", "env.worker_timeout"),
+    *("device", "threads", "fast", "jobs", "env.workers", "env.worker_timeout", "env.copies"),
 )
 # Where a run is kept and how it was asked for, which is no part of what it is.
 _INCIDENTAL = ("run_dir", "resume", "jobs", "tracking.uri")
+
+Changes = dict[str, tuple[Any, Any]]  # the old and the new value, by key
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Plan:
     cwd: Path  # where the command was typed
     notes: Sequence[str] = ()
     resuming: bool = False
-    changes: dict[str, tuple[Any, Any]] = field(default_factory=dict)  # old and new, when resuming
+    changes: Changes = field(default_factory=dict)  # when resuming
 
 
 def new_folder_name(*words: str) -> str:
@@ -55,6 +57,7 @@ def plan_run(settings: RunSettings, cwd: Path, notes: Sequence[str] = ()) -> Pla
     for key in OTHER_RUNS:
         if reference := _reference(settings, key):
             settings = settings.replacing(key, _folder_of(reference, settings, cwd))
+    settings = settings.replacing("tracking.experiment", choose_experiment(settings.tracking.experiment, address))
     return Plan(_placed(settings, folder, address), folder, address, cwd, notes)
 
 
@@ -63,9 +66,9 @@ def plan_resume(folder: RunFolder, overrides: Sequence[str], cwd: Path) -> Plan:
     import_from(cwd, folder)  # for a class of the user's own that declares its settings
     composer, saved = Composer(), folder.read_config()
     before = composer.revive(saved).settings
-    after = composer.revive(saved | {"stop": {}}, overrides).settings
-    uri = after.tracking.uri if after.tracking.uri != before.tracking.uri else None
-    return _plan_continuation(before, after, folder, uri, cwd)
+    # Only an address that is typed now is known to be the user's.
+    after = composer.revive(merge(saved, {"tracking": {"uri": None}}) | {"stop": {}}, overrides).settings
+    return _plan_continuation(before, after, folder, after.tracking.uri, cwd)
 
 
 def _plan_repeat(asked: RunSettings, folder: RunFolder, cwd: Path) -> Plan:
@@ -100,19 +103,33 @@ def _may_be(reference: str, recorded: str, settings: RunSettings, cwd: Path) -> 
 
 
 def _plan_continuation(before: RunSettings, after: RunSettings, folder: RunFolder, uri: str | None, cwd: Path) -> Plan:
+    if after.tracking.experiment is None:
+        after = after.replacing("tracking.experiment", before.tracking.experiment)
     check_tracking(after.tracking)
-    changes = differences(before.plain(), after.plain())
-    changes = {key: change for key, change in changes.items() if not is_under(key, _INCIDENTAL)}
+    changes = _changes(before.plain(), after.plain())
     if fixed := [f"{key}={new} (it has {old})" for key, (old, new) in changes.items() if not is_under(key, CHANGEABLE)]:
         raise Refusal(
             f"The run in {folder.path} cannot go on with {', '.join(fixed[:5])}.\n"
             f"A resume may change only {', '.join(CHANGEABLE)}.\n"
             "For other settings start a new run in another run_dir, with init_from=RUN to keep the weights."
         )
+    changes = _with_edits(changes, folder)
     if "steps" in changes and after.steps <= (done := folder.read_summary()["steps"]):
         raise Refusal(f"steps={after.steps}: the run has already done {done:,} steps. Give a larger number.")
     address = address_of_run(folder, uri, cwd)
     return Plan(_placed(after, folder, address), folder, address, cwd, resuming=True, changes=changes)
+
+
+def _changes(before: Tree, after: Tree) -> Changes:
+    return {key: change for key, change in differences(before, after).items() if not is_under(key, _INCIDENTAL)}
+
+
+def _with_edits(typed: Changes, folder: RunFolder) -> Changes:
+    """All that differs from the newest checkpoint: the overrides, and what has changed in config.yaml since."""
+    at_checkpoint = folder.config_at_checkpoint()
+    edits = _changes(at_checkpoint, folder.read_config()) if at_checkpoint else {}
+    merged = edits | {key: (edits.get(key, change)[0], change[1]) for key, change in typed.items()}
+    return {key: (old, new) for key, (old, new) in merged.items() if old != new}
 
 
 def _placed(settings: RunSettings, folder: RunFolder, address: Address | None) -> RunSettings:

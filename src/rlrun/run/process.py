@@ -1,10 +1,8 @@
 """Settings of the whole process that a run depends on."""
 
 import ctypes
-import importlib
 import os
 import signal
-import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -12,18 +10,19 @@ from pathlib import Path
 from types import FrameType
 
 from rlrun.run.folder import RunFolder
+from rlrun.run.own_code import import_from_working_folder, import_named_modules
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def import_from(cwd: Path, run: RunFolder | None = None) -> None:
     """Let configs name modules in the folder where the command was typed, and where a run's own command was."""
-    if str(cwd) not in sys.path:
-        sys.path.insert(0, str(cwd))
-    typed_in = run and run.read_summary().get("typed_in")
-    if run and typed_in and (folder := os.path.normpath(run.path / typed_in)) not in sys.path:
-        sys.path.append(folder)
-    importlib.invalidate_caches()
+    if run is None:
+        import_from_working_folder(cwd)
+        return
+    config, typed_in = run.read_config(), run.read_summary().get("typed_in")
+    import_from_working_folder(cwd, config)
+    import_named_modules(config, Path(os.path.normpath(run.path / str(typed_in))) if typed_in else None)
 
 
 def limit_spinning() -> None:
@@ -56,7 +55,7 @@ def torch_settings(threads: int, device: str) -> Iterator[None]:
 
 @contextmanager
 def caught_signals(first: Callable[[], None], second: Callable[[], None]) -> Iterator[list[int]]:
-    """Answer SIGINT and SIGTERM with `first`, and a second Ctrl-C with `second` and an exit on the spot.
+    """Answer SIGINT, SIGTERM and SIGHUP with `first`, and a second Ctrl-C with `second` and an exit on the spot.
 
     Yields the list of the signals caught.
     """
@@ -70,7 +69,8 @@ def caught_signals(first: Callable[[], None], second: Callable[[], None]) -> Ite
         first()
 
     on_main_thread = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if on_main_thread else ()
+    hangup = () if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else (signal.SIGHUP,)  # `nohup` ignores it.
+    numbers = (signal.SIGINT, signal.SIGTERM, *hangup) if on_main_thread else ()
     previous = {number: signal.signal(number, handle) for number in numbers}
     try:
         yield caught

@@ -3,6 +3,7 @@
 import logging
 import sys
 import time
+from contextlib import suppress
 from datetime import timedelta
 
 from rich.console import Console
@@ -51,7 +52,8 @@ class ProgressDisplay(Callback):
             f"return {'-' if recent is None else f'{recent:.2f}'}  {timedelta(seconds=round(left))} left"
         )
         if self._bar:
-            self._bar.update(self._bar.task_ids[0], completed=done, description=text, refresh=True)
+            with suppress(OSError):  # The terminal may have hung up.
+                self._bar.update(self._bar.task_ids[0], completed=done, description=text, refresh=True)
         else:
             log.info("%s", text)
 
@@ -61,4 +63,5 @@ class ProgressDisplay(Callback):
 
     def on_end(self, trainer: Trainer) -> None:
         if self._bar:
-            self._bar.stop()
+            with suppress(OSError):
+                self._bar.stop()

@@ -1,5 +1,6 @@
 """What produced a run: package versions, the state of the user's checkout, and the user's own modules."""
 
+import itertools
 import json
 import os
 import platform
@@ -11,8 +12,10 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from rlrun.run.folder import RunFolder
+from rlrun.run.own_code import code_digests, import_paths, is_installed, may_be_a_strangers
 
 MAX_FILE_BYTES = 1_000_000
 _GIT_SECONDS = 10.0
@@ -26,11 +29,8 @@ Files = dict[str, bytes]
 def record_provenance(folder: RunFolder, cwd: Path) -> None:
     """Write artifacts/provenance/. A resume under other conditions adds provenance-2/, and so on."""
     files = _versions() | _git_state(cwd) | _user_modules(cwd)
-    target, latest, count = folder.artifacts / "provenance", None, 1
-    while target.exists():
-        latest, count = target, count + 1
-        target = folder.artifacts / f"provenance-{count}"
-    if latest and _read(latest) == files:
+    records = _records(folder)
+    if records and _read(records[-1]) == files:
         return
     # Built outside artifacts/, so that neither a crash nor the mirror ever finds half a record.
     partial = folder.path / ".provenance.partial"
@@ -39,7 +39,23 @@ def record_provenance(folder: RunFolder, cwd: Path) -> None:
         (partial / name).parent.mkdir(parents=True, exist_ok=True)
         (partial / name).write_bytes(content)
     folder.artifacts.mkdir(exist_ok=True)
-    partial.rename(target)
+    partial.rename(_record(folder, len(records) + 1))
+
+
+def code_of_run(folder: RunFolder, summary: dict[str, Any], config: dict[str, Any]) -> dict[str, str]:
+    """The checksums of the user's modules. Format version 1 recorded none, but kept copies of the modules."""
+    if isinstance(summary.get("code"), dict):
+        return dict(summary["code"])
+    records = _records(folder) if (paths := import_paths(config)) else []
+    return code_digests(paths, records[-1] / "modules") if records else {}
+
+
+def _record(folder: RunFolder, number: int) -> Path:
+    return folder.artifacts / ("provenance" if number == 1 else f"provenance-{number}")
+
+
+def _records(folder: RunFolder) -> list[Path]:
+    return list(itertools.takewhile(Path.exists, (_record(folder, number) for number in itertools.count(1))))
 
 
 def _read(record: Path) -> Files:
@@ -60,6 +76,8 @@ def _versions() -> Files:
 
 
 def _git_state(cwd: Path) -> Files:
+    if may_be_a_strangers(cwd):  # Git runs the programs that a checkout's own settings name.
+        return {}
     commit = _git(cwd, "rev-parse", "--verify", "--quiet", "HEAD").decode().strip()
     if not commit:
         return {}
@@ -104,12 +122,10 @@ def _user_modules(cwd: Path) -> Files:
 
 def _imported_files() -> Iterator[Path]:
     """The source of each imported module that is neither installed nor a part of Python."""
-    standard_library = str(Path(os.__file__).parent)
     for module in list(sys.modules.values()):
         if not issubclass(type(module), ModuleType):  # Some objects there only claim to be modules.
             continue
         # Plain attribute access would wake a lazy module.
         name = str(object.__getattribute__(module, "__dict__").get("__file__"))
-        is_library = "site-packages" in name or "dist-packages" in name or name.startswith(standard_library)
-        if name.endswith(".py") and not is_library:
+        if name.endswith(".py") and not is_installed(name):
             yield Path(name).resolve()

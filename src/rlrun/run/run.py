@@ -3,13 +3,15 @@
 import errno
 import logging
 import os
+import time
 import traceback
 from contextlib import ExitStack, suppress
 
 from rlrun.envs.base import Envs
 from rlrun.errors import Refusal, RunFailure
-from rlrun.run.build import build_trainer
-from rlrun.run.continuation import prefill_from_other_run, restore, start_from_other_run, versions
+from rlrun.run.build import build_trainer, choose_compilers
+from rlrun.run.conditions import RunConditions
+from rlrun.run.continuation import prefill_from_other_run, restore, start_from_other_run
 from rlrun.run.keepsakes import Keepsakes
 from rlrun.run.pictures import Pictures
 from rlrun.run.plan import Plan, require_vacant
@@ -20,6 +22,7 @@ from rlrun.run.recorder import Recorder
 from rlrun.run.resolve import resolve
 from rlrun.run.sources import open_sources
 from rlrun.run.tracking import Tracker
+from rlrun.settings.run import RunSettings
 from rlrun.training.global_rng import preserved_global_rng
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -28,9 +31,13 @@ log = logging.getLogger(__name__)
 
 
 class Run:
-    def __init__(self, plan: Plan, envs: Envs, stack: ExitStack) -> None:
-        """Builds everything, and only then writes to the folder. What it opens is closed with `stack`."""
+    def __init__(self, plan: Plan, envs: Envs, stack: ExitStack, in_folder: RunSettings | None = None) -> None:
+        """Builds everything, and only then writes to the folder. What it opens is closed with `stack`.
+
+        `in_folder` is given if the process works in the run's folder: it is the settings with paths that hold there.
+        """
         self.plan, self.folder = plan, plan.folder
+        self._is_closing = False
         encoder, player = open_sources(plan, envs.observation_spec, envs.action_spec)
         self.settings = settings = resolve(encoder.settings if encoder else plan.settings, envs.observation_spec)
         keep_freed_memory()
@@ -39,12 +46,16 @@ class Run:
         self.tracker = Tracker(self.folder, plan.address)
         self.recorder = Recorder(self.folder, lambda: self.tracker.run_id)
         watchers = [self.recorder, ProgressDisplay(), Keepsakes(self.folder, settings), Pictures(self.folder)]
-        self.trainer = build_trainer(settings, envs, self.folder, watchers, player.network if player else None)
+        compilers, network = choose_compilers(settings, envs.observation_spec), player.network if player else None
+        working = settings.replacing("env", in_folder.env) if in_folder else settings
+        self.trainer = build_trainer(working, envs, self.folder, watchers, network, compilers)
+        conditions = RunConditions(settings, compilers)
+        self.recorder.sources.append(conditions)
         stack.callback(self.trainer.evaluator.close)
 
         if encoder:
             encoder.load_into(self.trainer.algorithm)
-        restored = plan.resuming and restore(plan, self.trainer, self.recorder)
+        restored = plan.resuming and restore(plan, self.trainer, self.recorder, conditions)
         if not restored and settings.init_from is not None:
             start_from_other_run(self.trainer, settings.init_from)
         if not restored and (source := getattr(settings.replay, "prefill", None)):
@@ -57,8 +68,8 @@ class Run:
             if player:
                 player.keep_copy()
             self.recorder.note_progress(self.trainer)
-            self.recorder.open(versions=versions(), typed_in=os.path.relpath(plan.cwd, self.folder.path))
-            self.folder.write_config(settings.plain())
+            self.recorder.open(typed_in=os.path.relpath(plan.cwd, self.folder.path), chdir=in_folder is not None)
+            self.recorder.write_config(settings.plain())
             record_provenance(self.folder, plan.cwd)
         except OSError as error:
             raise RunFailure(f"The run folder {self.folder.path} cannot be written: {error}") from None
@@ -72,15 +83,22 @@ class Run:
             self.tracker.start()
             try:
                 self.trainer.train()
-            except Exception as error:
-                failure = error
+            except BaseException as error:  # `sys.exit()` in a user's code is a failure too.
+                failure = error if isinstance(error, Exception) else RunFailure(_explain(error))
                 self.recorder.summary |= {"status": "failed", "error": _explain(error)}
                 log.error("rlrun: the run failed. %s", self.recorder.summary["error"])
+            self._is_closing = True
             self._write_summary()
             if warning := self.tracker.finish():
                 log.warning("%s", warning)
             self._write_summary()  # A short run learns its MLflow id only now.
+            self._is_closing = False
         return failure, next(iter(signals), None)
+
+    def progress(self) -> object:
+        """Changes as long as the run moves. Writing a checkpoint and sending to MLflow take as long as they need."""
+        trainer = self.trainer
+        return time.monotonic() if trainer.is_saving or self._is_closing else (trainer.step, trainer.algorithm.updates)
 
     def _write_summary(self) -> None:
         if self.recorder.summary["status"] != "failed":
@@ -101,7 +119,7 @@ class Run:
         log.info("Run folder: %s", self.folder.path)
 
 
-def _explain(error: Exception) -> str:
+def _explain(error: BaseException) -> str:
     if isinstance(error, RunFailure | Refusal):
         return str(error)
     if isinstance(error, OSError) and error.errno in _NO_ROOM:

@@ -5,6 +5,7 @@ last.safetensors     the newest policy, and best.safetensors the best, each with
 chunks/              the rows of journals (a replay), shared between checkpoints
 """
 
+import functools
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -41,6 +42,7 @@ class Checkpoints:
     def __init__(self, folder: Path, keep: int = 2) -> None:
         self.folder = folder
         self.keep = keep
+        self.lost: list[str] = []  # what `load` had to leave out
         self._chunk_folder = folder / "chunks"
         self._chunks: dict[str, list[State]] = {}  # on disk, by the journal's place in the state
         self._chunks_of: dict[Path, set[str]] = {}  # by checkpoint
@@ -61,17 +63,29 @@ class Checkpoints:
         return bool(self._newest_first())
 
     def load(self) -> State | None:
-        """The newest checkpoint that is whole, or None if none was ever written."""
+        """The newest checkpoint that is whole, or None if none was ever written.
+
+        Checkpoints share their older chunks. If a damaged chunk leaves none whole, it is the newest one, without the
+        journal's rows up to that chunk's end. `lost` then says so.
+        """
+        readable: list[tuple[State, set[str]]] = []
+        is_whole = functools.cache(self._is_whole)
         for path in self._newest_first():
             try:
-                state = _replace(load_tree(path), "", _is_chunk_list, self._reopen)
+                tree = load_tree(path)
             except DamagedFile as damage:
                 log.warning("%s Trying the checkpoint before it.", damage)
-                self._chunks.clear()
                 continue
-            return dict(state)
+            readable.append((tree, {file for file in _chunk_files(tree) if not is_whole(file)}))
+            if not readable[-1][1]:
+                return self._reopened(*readable[-1])
+        if readable:
+            return self._reopened(*readable[0])
         if self.exist():
-            raise Refusal(f"Every checkpoint in {self.folder} is damaged, so the run cannot go on.")
+            raise Refusal(
+                f"Every checkpoint in {self.folder} is damaged, so the run cannot go on. "
+                "A new run can start from its policy, with init_from=RUN."
+            )
         return None
 
     def load_policy(self, name: PolicyName) -> State:
@@ -107,13 +121,28 @@ class Checkpoints:
         self._chunks[place] = chunks
         return {_CHUNKS_KEY: chunks}
 
-    def _reopen(self, node: State, place: str) -> SavedJournal:
-        for chunk in node[_CHUNKS_KEY]:
-            if Path(chunk["file"]).name != chunk["file"]:
-                raise DamagedFile(self._chunk_folder / chunk["file"], "it lies outside the run")
-            load_tree(self._chunk_folder / chunk["file"])  # Damage must show before any state is loaded.
-        self._chunks[place] = list(node[_CHUNKS_KEY])
-        return SavedJournal(self._chunk_folder, node[_CHUNKS_KEY])
+    def _is_whole(self, file: str) -> bool:
+        """Damage must show before any state is loaded."""
+        try:
+            if Path(file).name != file:
+                raise DamagedFile(self._chunk_folder / file, "it lies outside the run")
+            load_tree(self._chunk_folder / file)
+        except DamagedFile as damage:
+            log.warning("%s", damage)
+            return False
+        return True
+
+    def _reopened(self, tree: State, damaged: set[str]) -> State:
+        def reopen(node: State, place: str) -> SavedJournal:
+            chunks = node[_CHUNKS_KEY]
+            if cut := max((count for count, chunk in enumerate(chunks, 1) if chunk["file"] in damaged), default=0):
+                file = self._chunk_folder / chunks[cut - 1]["file"]
+                self.lost.append(f"The replay goes on without the steps in {file}, and without any older ones.")
+                log.warning("%s", self.lost[-1])
+            self._chunks[place] = chunks[cut:]
+            return SavedJournal(self._chunk_folder, chunks[cut:])
+
+        return dict(_replace(tree, "", _is_chunk_list, reopen))
 
     def _prune(self, newest: Path) -> None:
         """Delete what no resume will read: old checkpoints, damaged later ones, and half-written files."""
@@ -129,8 +158,8 @@ class Checkpoints:
         for path in set(self._newest_first()) - set(kept):
             path.unlink()
             self._chunks_of.pop(path, None)
-        unused = [path for path in self._chunk_folder.glob("*") if path.name not in needed]
-        for path in [*unused, *self.folder.glob(".*.partial")]:
+        unused = [path for path in self._chunk_folder.glob("*-*-*.safetensors") if path.name not in needed]
+        for path in [*unused, *self.folder.glob(".*.partial"), *self._chunk_folder.glob(".*.safetensors.*.partial")]:
             path.unlink()
 
 

@@ -8,7 +8,7 @@ from typing import Literal
 from rlrun.errors import RunFailure
 from rlrun.interfaces import Learner, Metrics, State
 from rlrun.settings.run import RunSettings
-from rlrun.training.callbacks import Callback
+from rlrun.training.callbacks import Callback, by_state_key
 from rlrun.training.checkpoints import Checkpoints
 from rlrun.training.collector import Collector
 from rlrun.training.evaluator import EpisodeSet, Judge, Result
@@ -22,8 +22,8 @@ Status = Literal["running", "finished", "stopped", "interrupted", "failed"]
 _FEWEST_EPISODES_TO_JUDGE = 10
 
 
-class _Interrupted(Exception):
-    pass
+class _Interrupted(BaseException):
+    """Not an `Exception`, so that it passes through a user's `except Exception`."""
 
 
 class Trainer:
@@ -51,6 +51,8 @@ class Trainer:
         self._saved_at: int | None = None
         self._saved_time = self._start_time = time.monotonic()
         self._stop_requested = self._interrupted = False
+        self._can_save = False  # whether the envs and the algorithm are at the same, whole step
+        self.is_saving = False
 
     @property
     def step(self) -> int:
@@ -71,6 +73,11 @@ class Trainer:
         """Save and end as soon as possible, with no final evaluation. Safe in a signal handler."""
         self._interrupted = True
 
+    def abandon(self) -> None:
+        """From a signal handler, after `interrupt`: leave what is under way. Between two rollouts it still saves."""
+        if self._interrupted and self.status == "running":
+            raise _Interrupted
+
     def train(self) -> None:
         try:
             self.status = self._train()
@@ -88,13 +95,17 @@ class Trainer:
         self._schedules = self.algorithm.advance(self.step)
         self._start_time = time.monotonic()
         self._tell("on_start")
+        self._can_save = True
         try:
             while (ending := self._reason_to_end()) is None:
                 self._do_what_is_due()
                 if not self._stop_requested:
+                    self._can_save = False
                     self._iterate()
+                    self._can_save = True
         except _Interrupted:
-            self._save()
+            if self._can_save:
+                self._save()
             raise
         # Saved before the closing row and evaluation, which an unbroken run would not have had at this step.
         self._save()
@@ -175,8 +186,13 @@ class Trainer:
         for name, weights in self.algorithm.policy.state_dict().items():
             if not weights.isfinite().all():
                 self._diverged(f"the weights {name} are not finite")
-        self.checkpoints.save(self.step, self.state_dict())
-        self._save_policies()
+        state = self.state_dict()
+        try:
+            self.is_saving = True
+            self.checkpoints.save(self.step, state)
+            self._save_policies()
+        finally:
+            self.is_saving = False
         self._saved_at, self._saved_time = self.step, time.monotonic()
         self.tally.saving_seconds += self._saved_time - started
         self._tell("on_checkpoint")
@@ -206,17 +222,12 @@ class Trainer:
             getattr(callback, hook)(self, *args)
         self._hook = outer
 
-    def _callbacks_by_name(self) -> dict[str, Callback]:
-        """Named by class and occurrence, so that adding or dropping one leaves the others their state."""
-        names = [type(callback).__qualname__ for callback in self.callbacks]
-        return {f"{name}:{names[:i].count(name)}": self.callbacks[i] for i, name in enumerate(names)}
-
     def state_dict(self) -> State:
         return {
             "algorithm": self.algorithm.state_dict(),
             "collector": self.collector.state_dict(),
             "tally": self.tally.state_dict(),
-            "callbacks": {name: callback.state_dict() for name, callback in self._callbacks_by_name().items()},
+            "callbacks": {name: callback.state_dict() for name, callback in by_state_key(self.callbacks).items()},
             "global_rng": global_rng_state(),
             "spaces": self.spaces(),
             **self.scoring.state_dict(),
@@ -227,7 +238,7 @@ class Trainer:
         """Returns None, or the reason why the envs go on from fresh episodes."""
         self.algorithm.load_state_dict(state["algorithm"])
         self.tally.load_state_dict(state["tally"])
-        for name, callback in self._callbacks_by_name().items():
+        for name, callback in by_state_key(self.callbacks).items():
             if name in state["callbacks"]:
                 callback.load_state_dict(state["callbacks"][name])
         not_restored = self.collector.load_state_dict(state["collector"])

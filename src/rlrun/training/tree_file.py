@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import safetensors.numpy
-import torch
 from safetensors import SafetensorError, safe_open
 
 from rlrun.errors import Refusal, RunFailure
@@ -27,6 +26,15 @@ def save_tree(path: Path, tree: Any) -> None:
     skeleton = json.dumps(_strip(tree, "", arrays))
     metadata = {"format_version": str(FORMAT_VERSION), "tree": skeleton, "crc32": _checksum(skeleton, arrays)}
     write_atomically(path, safetensors.numpy.save(arrays, metadata))
+
+
+def load_plain_values(path: Path) -> Any:
+    """The tree with None for each array, read from the file's header alone: quickly, unchecked, and without torch."""
+    try:
+        with safe_open(path, framework="numpy") as file:
+            return _fill(json.loads(file.metadata()["tree"]), None)
+    except (OSError, SafetensorError, KeyError, ValueError, TypeError) as error:
+        raise DamagedFile(path, error) from None
 
 
 def load_tree(path: Path) -> Any:
@@ -54,6 +62,8 @@ def _checksum(skeleton: str, arrays: dict[str, np.ndarray]) -> str:
 
 def _strip(node: Any, place: str, arrays: dict[str, np.ndarray]) -> Any:
     """The tree as JSON, in which every container and array is a {kind: content} pair."""
+    import torch  # Not at the top, for `load_plain_values`.
+
     if isinstance(node, torch.Tensor | np.ndarray):
         name = place if place not in arrays else f"{place}#{len(arrays)}"
         is_tensor = isinstance(node, torch.Tensor)
@@ -74,12 +84,14 @@ def _strip(node: Any, place: str, arrays: dict[str, np.ndarray]) -> Any:
     )
 
 
-def _fill(node: Any, arrays: dict[str, np.ndarray]) -> Any:
+def _fill(node: Any, arrays: dict[str, np.ndarray] | None) -> Any:
     match node:
-        case {"tensor": name}:
+        case {"tensor": name} if arrays:
+            import torch
+
             return torch.from_numpy(arrays[name])
-        case {"array": name}:
-            return arrays[name]
+        case {"array": name} | {"tensor": name}:
+            return arrays[name] if arrays else None
         case {"dict": pairs}:
             return {key: _fill(child, arrays) for key, child in pairs}
         case {"list": children}:

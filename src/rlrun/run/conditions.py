@@ -1,0 +1,98 @@
+"""What a run really used besides its settings. All of it can change the last bits of what is computed."""
+
+import os
+import platform
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from rlrun.kernels import toolchain
+from rlrun.run.build import Compilers
+from rlrun.run.own_code import code_digests, import_paths
+from rlrun.settings.run import RunSettings
+
+Conditions = dict[str, Any]  # `versions`, `machine`, `code`, `compiled` and `not_compiled`, as in summary.json
+
+_NUMERIC_PACKAGES = ("rlrun", "torch", "numpy", "gymnasium", "ale-py", "mujoco", "Box2D")
+# They make the maths libraries choose other routines on the same processor.
+_NUMERIC_VARIABLES = ("MKL_CBWR", "MKL_ENABLE_INSTRUCTIONS", "ONEDNN_MAX_CPU_ISA", "NPY_DISABLE_CPU_FEATURES")
+_IMPLIED_BY_COMPILER = ("compiler_target", "compiler_flags")
+
+
+class RunConditions:
+    """Call it for the conditions so far: which steps are compiled is known only once they have run."""
+
+    def __init__(self, settings: RunSettings, compilers: Compilers) -> None:
+        self._compilers = compilers
+        code = code_digests([*import_paths(settings.plain()), *_env_entry_point(settings)])
+        self._fixed = {"versions": versions(), "machine": _machine(settings), "code": code}
+
+    def __call__(self) -> Conditions:
+        compilers = self._compilers
+        return self._fixed | {"compiled": compilers.compiled_steps(), "not_compiled": compilers.plain_steps()}
+
+
+def versions() -> dict[str, str]:
+    found = {}
+    for package in _NUMERIC_PACKAGES:
+        with suppress(PackageNotFoundError):
+            found[package] = version(package)
+    return found
+
+
+def _machine(settings: RunSettings) -> dict[str, Any]:
+    on_cpu = settings.device == "cpu"
+    tools = toolchain() if settings.fast and on_cpu else None
+    return {
+        "processor": _processor(),
+        "instruction_set": torch.backends.cpu.get_cpu_capability(),
+        "gpu": None if on_cpu else torch.cuda.get_device_name(settings.device),
+        "compiler": tools and tools["compiler"],
+        "compiler_target": tools and tools["instruction_set"],
+        "compiler_flags": tools and tools["flags"],
+    } | {name: os.environ[name] for name in _NUMERIC_VARIABLES if name in os.environ}
+
+
+def _processor() -> str:
+    """Cloud machines share one model name between generations, which the family and model numbers tell apart."""
+    with suppress(OSError), Path("/proc/cpuinfo").open() as lines:
+        first_core = iter(lambda: lines.readline().strip(), "")
+        fields = {name.strip(): value.strip() for name, _, value in (line.partition(":") for line in first_core)}
+        words = [fields.get(name) for name in ("model name", "cpu family", "model", "CPU implementer", "CPU part")]
+        return " ".join(filter(None, [platform.machine(), *words]))
+    return f"{platform.machine()} {platform.processor()}"
+
+
+def _env_entry_point(settings: RunSettings) -> Iterator[str]:
+    """The module of the env's class. Gymnasium imports it by name, so no import statement need lead to it."""
+    if "gymnasium" in sys.modules and not hasattr(settings.env, "game"):
+        from rlrun.envs.lookup import find_spec
+
+        entry_point = find_spec(settings.env.id).entry_point
+        yield entry_point.partition(":")[0] if isinstance(entry_point, str) else getattr(entry_point, "__module__", "")
+
+
+def what_changed(before: Conditions, now: Conditions) -> Iterator[str]:
+    """Each difference in words. What `before` did not record cannot be compared."""
+    for package, old in before.get("versions", {}).items():
+        if (new := now["versions"].get(package, old)) != old:
+            yield f"{package} changed from {old} to {new}"
+    if machine := before.get("machine"):
+        implied = _IMPLIED_BY_COMPILER if machine.get("compiler") != now["machine"]["compiler"] else ()
+        for name in machine | now["machine"]:
+            if (old := machine.get(name)) != (new := now["machine"].get(name)) and name not in implied:
+                yield f"the {name.replace('_', ' ').lower()} changed from {old or 'none'} to {new or 'none'}"
+    for module, digest in before.get("code", {}).items():
+        if now["code"].get(module, digest) != digest:
+            yield f"the code of {module} has changed"
+    for step in before.get("compiled", []):
+        if step in now["not_compiled"]:
+            yield f"{step} ran compiled before, and now runs as plain PyTorch"
+    for step in before.get("not_compiled", []):
+        if step in now["compiled"]:
+            yield f"{step} ran as plain PyTorch before, and now runs compiled"

@@ -1,0 +1,160 @@
+"""The user's own code that a config names: where it is imported from, and which version of it a run used."""
+
+import ast
+import hashlib
+import importlib
+import importlib.util
+import logging
+import os
+import re
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
+from typing import Any
+
+# Their versions are recorded instead of their files.
+_VERSIONED_PACKAGES = {"rlrun", "torch", "numpy", "gymnasium", "ale_py"}
+_FILES_OF_STORED_FOLDERS = ("summary.json", "sweep.json", "metrics.jsonl")
+_ENTRY_POINT = re.compile(r"(\w+(?:\.\w+)*):\w+")  # as `gymnasium.register` takes it
+
+log = logging.getLogger(__name__)
+_announced: set[tuple[str, str]] = set()
+_entered: set[Path] = set()
+
+
+def import_paths(config: Mapping[str, Any]) -> list[str]:
+    """The dotted paths of all the code that a config names, except rlrun's."""
+    env = config.get("env")
+    env = env if isinstance(env, Mapping) else {}
+    listed = [entry for each in (env.get("wrappers"), config.get("callbacks")) if type(each) is list for entry in each]
+    paths = [str(env.get("id")).rpartition(":")[0], *listed, *_targets(config)]
+    dotted = (path.replace(":", ".") for path in paths if isinstance(path, str))
+    return [path for path in dict.fromkeys(dotted) if (top := _top(path)).isidentifier() and top != "rlrun"]
+
+
+def _targets(node: Any) -> Iterator[Any]:
+    if isinstance(node, Mapping):
+        yield node.get("_target_")
+        node = list(node.values())
+    for child in node if isinstance(node, list | tuple) else ():
+        yield from _targets(child)
+
+
+def _top(path: str) -> str:
+    return path.partition(".")[0]
+
+
+def work_in(folder: Path) -> None:
+    """Change the working folder to one in which nobody typed a command."""
+    sys.path[:] = map(os.path.abspath, sys.path)  # An empty entry would follow the working folder.
+    if folder.resolve() != Path.cwd():
+        os.chdir(folder)
+        _entered.add(Path.cwd())
+
+
+def may_be_a_strangers(folder: Path) -> bool:
+    """Whether it is a run's or a sweep's folder, or one that only such a folder has led to."""
+    return folder.resolve() in _entered or any((folder / name).exists() for name in _FILES_OF_STORED_FOLDERS)
+
+
+def import_from_working_folder(cwd: Path, config: Mapping[str, Any] | None = None) -> None:
+    """Make the folder where the command was typed importable, unless `config` names no module.
+
+    A folder that may be a stranger's must hold one of the modules named.
+    """
+    named = [] if config is None else import_paths(config)
+    if may_be_a_strangers(cwd):
+        is_wanted = any(PathFinder.find_spec(_top(path), [str(cwd)]) for path in named)
+    else:
+        is_wanted = config is None or bool(named)
+    if is_wanted and str(cwd) not in sys.path:
+        sys.path.insert(0, str(cwd))
+    importlib.invalidate_caches()
+
+
+def import_named_modules(config: Mapping[str, Any], folder: Path | None) -> bool:
+    """For a stored config: say what code it names, and make `folder` importable if some of that is only there.
+
+    Returns whether it did that.
+    """
+    is_needed = False
+    for path in import_paths(config):
+        top = _top(path)
+        if _find(top) is None and folder and PathFinder.find_spec(top, [str(folder)]):
+            is_needed = True
+            sys.path.append(str(folder))
+            importlib.invalidate_caches()
+        if (spec := _find(top)) and (path, place := _place_of(spec)) not in _announced:
+            _announced.add((path, place))
+            log.warning("The saved config names code to run: importing %s from %s.", path, place)
+    return is_needed
+
+
+def _place_of(spec: ModuleSpec) -> str:
+    return next(iter(spec.submodule_search_locations or ()), str(spec.origin))
+
+
+def _find(name: str, folder: Path | None = None) -> ModuleSpec | None:
+    """Where a module is, found without running it or its packages: in `folder`, or wherever Python would look."""
+    parent, _, leaf = name.rpartition(".")
+    if parent:
+        package = _find(parent, folder)
+        places = package and package.submodule_search_locations
+        return PathFinder.find_spec(leaf, list(places)) if places else None
+    if folder:
+        return PathFinder.find_spec(name, [str(folder)])
+    try:
+        return importlib.util.find_spec(name)
+    except ValueError:  # A script or a notebook, which is `__main__` and has no spec.
+        file = getattr(sys.modules.get(name), "__file__", None)
+        return ModuleSpec(name, None, origin=file) if file else None
+
+
+def code_digests(paths: Sequence[str], folder: Path | None = None) -> dict[str, str]:
+    """A checksum for each of these modules and for each module of the user's that they import, by its name.
+
+    Imports are read from the source, so the answer is the same whatever else this process has imported. An installed
+    package gets one checksum, and only if it is named. With `folder`, modules are looked for there alone.
+    """
+    digests: dict[str, str] = {}
+    named, pending, seen = set(map(_top, paths)), list(paths), set()
+    while pending:
+        if (name := pending.pop()) in seen or _top(name) in _VERSIONED_PACKAGES or not name:
+            continue
+        seen.add(name)
+        pending.append(name.rpartition(".")[0])
+        if (spec := _find(name, folder)) is None or not os.path.isfile(spec.origin or ""):  # noqa: PTH113
+            continue
+        file = Path(str(spec.origin))
+        if not is_installed(str(file)):
+            digests[name] = _digest([file])
+            pending += _imports(file, name if spec.submodule_search_locations else name.rpartition(".")[0])
+        elif name in named and name not in sys.stdlib_module_names:
+            digests[name] = _digest(sorted(file.parent.rglob("*.py")) if spec.submodule_search_locations else [file])
+    return dict(sorted(digests.items()))
+
+
+def is_installed(file: str) -> bool:
+    """Whether a module's file belongs to Python or to an installed package."""
+    return "site-packages" in file or "dist-packages" in file or file.startswith(str(Path(os.__file__).parent))
+
+
+def _digest(files: Sequence[Path]) -> str:
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
+
+
+def _imports(file: Path, package: str) -> list[str]:
+    """Every name that a file imports, in functions too. Some are attributes of modules, and are then not found."""
+    names: list[str] = []
+    with suppress(SyntaxError, ValueError, ImportError):  # A compiled extension has no source to read.
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.Import):
+                names += [alias.name for alias in node.names]
+            elif isinstance(node, ast.ImportFrom):
+                module = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+                names += [f"{module}.{alias.name}" for alias in node.names]
+            elif isinstance(node, ast.Constant) and (entry_point := _ENTRY_POINT.fullmatch(str(node.value))):
+                names.append(entry_point[1])
+    return names

@@ -9,7 +9,7 @@ from rlrun.reports.text import counted
 from rlrun.run.config.compose import Composer
 from rlrun.run.config.trees import Tree, differences, is_under, same
 from rlrun.run.plan import CHANGEABLE
-from rlrun.run.tracking.sweep import holds_sweep, read_sweep
+from rlrun.run.sweep_file import holds_sweep, read_sweep
 from rlrun.sweeps import overview
 from rlrun.sweeps.conclusion import conclude
 from rlrun.sweeps.display import say
@@ -39,7 +39,7 @@ def start_multirun(points: Sequence[Point], cwd: Path) -> int:
         for index, point in enumerate(points)
     ]
     if first.settings.resume == "auto" and holds_sweep(sweep.path):
-        _require_same_jobs(jobs, _saved_jobs(sweep, Sweep.load(sweep.path, cwd)[1]))
+        _require_same_jobs(jobs, _saved_jobs(sweep, Sweep.load(sweep.path, cwd, sweep.uri)[1]))
     else:
         sweep.require_vacant()
     check_jobs(jobs)

@@ -9,8 +9,6 @@ from rlrun.run.folder import score_of
 from rlrun.sweeps.grid import Point
 from rlrun.sweeps.job import Job
 
-_LINES_OF_A_CAUSE = 8
-
 
 def what_differs(points: Sequence[Point]) -> str:
     """Every resolved setting that is not the same in all jobs, so that a preset cannot confound an ablation unseen."""
@@ -53,6 +51,5 @@ def failures(jobs: Sequence[Job]) -> list[str]:
     labels: dict[str, list[str]] = {}
     for job in jobs:
         if (summary := job.summary())["status"] == "failed":
-            cause = "\n".join(str(summary.get("error")).splitlines()[-_LINES_OF_A_CAUSE:])
-            labels.setdefault(cause, []).append(job.label)
+            labels.setdefault(str(summary.get("error")), []).append(job.label)
     return [f"Failed: {'; '.join(failed)}\n{indent(cause, '  ')}" for cause, failed in labels.items()]

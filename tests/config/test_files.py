@@ -85,6 +85,7 @@ def test_a_no_that_stays_text_is_pointed_out():
         ("algo:\n  # epochs: 3\nseed: 3", ["seed=3"]),
         ("env: {kwargs: {a: &a {x: 1, y: 2}, b: {<<: *a, y: 3}}}", ["env.kwargs={a:{x:1,y:2},b:{x:1,y:3}}"]),
         ("size: 3\nenv.kwargs.size: ${size}", ["env.kwargs.size=3"]),
+        ("env:\n  kwargs:\nhydra:\n  job:\n    env_set:\n  sweep:", []),
         ("{}", []),
     ],
 )
@@ -108,7 +109,8 @@ def test_a_file_is_read_as_meant(text, overrides):  # case 29
         ("env.kwargs.path: ???", r"env\.kwargs\.path is \?\?\?, which means that it must be given"),
         ("seed: !!int x", "cannot be read"),
         ("env.kwargs.x: !!set {a}", "line 1: .*set"),
-        ("5: 1", "5"),
+        ("env.kwargs.x: [1, ${seed}]", "reference} in quotes"),
+        ("5: 1", "Keys should be strings"),
     ],
 )
 def test_any_other_is_refused_with_its_true_cause(text, cause):  # case 29

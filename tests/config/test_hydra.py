@@ -129,6 +129,9 @@ def test_a_key_that_cannot_act_is_refused_wherever_it_comes_from(key, value, sai
         ("hydra.sweep.subdir: ../${seed}", "-m seed=1,2", "inside the sweep's"),
         ("hydra.sweep.subdir: ${seed}", f"tune {SEARCH}", "by trial and seed"),
         ("hydra.sweep.dir: ${seed}", "-m seed=1,2", "one folder"),
+        ("{}", "hydra=5", "must hold keys"),
+        ("hydra: {5: 1}", "", "hydra.5 is not a key"),
+        ("{}", "-m 'env.kwargs.x=[range(3)]'", "Sweep whole ones"),
         ("{}", "-p algo", "go with --cfg"),
     ],
 )
@@ -228,6 +231,7 @@ def test_the_output_dir_is_the_runs_own_folder(command, rlrun_here, project):  #
         ("+mine=b mine.size=4 env.kwargs.n=${mine.size} steps=5", 5, {"n": 4}),
         ("+mine@env.kwargs=b steps=5", 5, {"size": 3}),
         ("+mine=1.10", 110, {}),
+        ("+mine=nothing steps=5", 5, {}),
         ("experiment=null steps=5", 5, {}),
     ],
 )
@@ -235,6 +239,7 @@ def test_a_group_of_the_users_own_can_be_chosen(overrides, steps, kwargs):  # ca
     write("mine/mine/a.yaml", "# @package _global_\nsteps: 77")
     write("mine/mine/1.10.yaml", "# @package _global_\nsteps: 110")
     write("mine/mine/b.yaml", "size: 3")
+    write("mine/mine/nothing.yaml", "{}")
     settings = compose(overrides).settings
     assert (settings.steps, settings.env.kwargs) == (steps, kwargs)
 
@@ -245,6 +250,14 @@ def test_an_own_group_can_be_swept_swapped_and_left_out():  # case 61
     write("mine/top.yaml", "defaults: [config, mine: a, _self_]")
     assert [point.composition.settings.seed for point in expand(Composer([Path("mine")]), ["+mine=glob(*)"])] == [1, 2]
     assert [compose(choice, "top").settings.seed for choice in ("", "mine=b", "+mine=b", "~mine")] == [1, 2, 2, 0]
+    write("mine/top.yaml", "defaults:\n- config\n- mine: ???\n- _self_")
+    assert compose("mine=b", "top").settings.seed == 2
+
+
+def test_a_folder_that_is_called_as_a_setting_does_not_hide_it():
+    write("mine/callbacks/timer.yaml", "# @package _global_\ncallbacks: [my.Timer]")
+    assert compose("callbacks=[my.Other]").settings.callbacks == ["my.Other"]
+    assert compose("+callbacks=timer").settings.callbacks == ["my.Timer"]
 
 
 def test_an_own_group_that_nothing_uses_is_refused():

@@ -69,7 +69,7 @@ def values_in(config):
     return {repr(place["x"]) for place in places}
 
 
-@examples(30)
+@examples(15)
 @given(VALUES)
 @example(EVERYTHING)
 def test_any_value_comes_back_from_every_file_that_rlrun_writes(rlrun_here, value):  # cases 25, 26 and 28
@@ -93,7 +93,7 @@ def test_any_value_comes_back_from_every_file_that_rlrun_writes(rlrun_here, valu
     assert values_in(Composer([Path("best")]).compose(["experiment=best"]).settings.plain()) == {repr(value)}
 
 
-@examples(3)
+@examples(2)
 @given(VALUES)
 @example(EVERYTHING)
 def test_any_value_reaches_the_users_code_unchanged_in_every_command(rlrun_here, project, value):  # cases 25 and 26

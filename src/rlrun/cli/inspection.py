@@ -1,5 +1,7 @@
 """Looking at a config instead of running it: `--cfg` and shell completion."""
 
+import sys
+
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra.core.plugins import Plugins
 from hydra.plugins.completion_plugin import CompletionPlugin
@@ -20,7 +22,7 @@ def print_config(composition: Composition, what: str, package: str | None) -> No
     part = lookup(config, package, ABSENT) if package else config
     if part is ABSENT:
         raise unknown_key(str(package), config)
-    print(dump(part), end="")
+    print(dump(part, allow_unicode=sys.stdout.encoding in ("utf-8", None)), end="")
 
 
 def complete(composer: Composer, words: list[str]) -> None:

@@ -9,6 +9,7 @@ from rlrun.run.config.env_ids import looks_like_id
 from rlrun.run.config.library import GROUPS, Choice, Library
 from rlrun.run.config.overrides import apply_override, parse_override
 from rlrun.run.config.trees import Tree, lookup, replaced, written
+from rlrun.settings.run import RunSettings
 
 
 def sort_overrides(library: Library, overrides: Sequence[str]) -> tuple[dict[str, Choice], list[Override]]:
@@ -17,11 +18,10 @@ def sort_overrides(library: Library, overrides: Sequence[str]) -> tuple[dict[str
     values: list[Override] = []
     for text in overrides:
         override = parse_override("preset=none" if text in ("~preset", "preset=null") else text)
-        key = override.key_or_group
-        if key in ("preset", "hydra") or not library.is_group(key):
-            values.append(override)
-        else:
+        if _chooses(library, override):
             choices[override.get_key_element().lstrip("+~")] = _option_in(override, text)
+        else:
+            values.append(override)
     if looks_like_id(env := str(choices.get("env", ""))) and env not in library.options("env"):
         values.insert(0, parse_override(f"env.id={env}"))
         choices["env"] = "gym"
@@ -33,6 +33,15 @@ def sort_overrides(library: Library, overrides: Sequence[str]) -> tuple[dict[str
     if names_an_id and not choices.keys() & {"env", "experiment"}:
         choices["env"] = "gym"  # rather than another env's id under the default env's name and preset
     return choices, values
+
+
+def _chooses(library: Library, override: Override) -> bool:
+    key = override.key_or_group
+    if key in ("preset", "hydra") or not library.is_group(key):
+        return False
+    # A folder may be called as a setting is, such as a package of callbacks.
+    is_a_setting = key in RunSettings.model_fields and key not in (*GROUPS, "experiment")
+    return not is_a_setting or override.value() in library.options(key)
 
 
 def _option_in(override: Override, text: str) -> Choice:

@@ -9,7 +9,7 @@ from pathlib import Path
 from rlrun.errors import Refusal
 from rlrun.run.config.command_line import apply_overrides, sort_overrides
 from rlrun.run.config.env_ids import env_values
-from rlrun.run.config.hydra_keys import asked_of, readable
+from rlrun.run.config.hydra_keys import asked_of, readable, with_settings
 from rlrun.run.config.interpolation import escaped
 from rlrun.run.config.library import GROUPS, Choice, Layer, Library, Selection
 from rlrun.run.config.overrides import OPEN_KEYS
@@ -145,7 +145,8 @@ class Composer:
     def _finish(
         self, config: Tree, overrides: Sequence[str], selection: Selection, facts: Tree
     ) -> tuple[RunSettings, Tree]:
-        asked = asked_of(config["hydra"], self.library.select(_HYDRA_ALONE, {}).merged()["hydra"])
+        default_node = self.library.select(_HYDRA_ALONE, {}).merged()["hydra"]
+        asked = asked_of(config["hydra"], default_node)
         facts = merge(readable(asked, overrides, selection.choices, self.config_name), facts)
         config, hydra = self._resolver.resolve(config, asked, facts)
         for group, option in selection.choices.items():
@@ -154,7 +155,7 @@ class Composer:
                     f"{group}={option} has no effect: its values are under `{name}`, and nothing refers to them. "
                     f"Start its file with the line `# @package _global_`, or use them as ${{{name}.KEY}}."
                 )
-        return validate(config), hydra
+        return validate(config), with_settings(default_node, hydra)
 
 
 def _is_chosen(path: str, choices: dict[str, Choice]) -> bool:

@@ -130,7 +130,7 @@ def check_hydra(asked: Tree) -> HydraSettings:
 
 
 def with_settings(node: Tree, settings: HydraSettings) -> Tree:
-    """Hydra's node, with the checked values of the keys that were set, and None for those that have no default."""
+    """Hydra's default node with the values of the keys that were set, and None for those that have no default."""
     given = settings.model_dump(exclude_unset=True)
     for key in ACTING:
         if (value := lookup(given, key, ABSENT)) is not ABSENT:

@@ -23,7 +23,7 @@ import rlrun
 from rlrun.errors import Refusal, suggest
 from rlrun.extras import missing_extra
 from rlrun.run import registry
-from rlrun.run.config.overrides import parse_override
+from rlrun.run.config.overrides import OPEN_KEYS, parse_override
 from rlrun.run.config.trees import ABSENT, MISSING, Tree, lookup, map_leaves, merge, nest, replaced
 from rlrun.run.config.words import interpret, switch_words
 from rlrun.run.config.yaml_files import LoadedFile, YamlFolder, description
@@ -38,7 +38,7 @@ NO_SWEEPERS = "rlrun uses no sweeper plug-ins. For a search with Optuna, see `rl
 
 Choice = str | list[str]  # a group's option, `null` for none, or several options of a user's own group
 
-_SECTIONS = (*GROUPS, "stop", "eval", "checkpoint", "log", "tracking", "hydra")
+_HEADINGS = (*GROUPS, *OPEN_KEYS, "stop", "eval", "checkpoint", "log", "tracking", "hydra.job.env_set")
 _GROUP_NAME = re.compile(r"[\w-][\w/-]{0,200}")
 _UNLISTED = re.compile(r"To append to your default list use \+([^=]+)=")
 _NO_PLUGIN = re.compile(r"Could not find '(hydra/launcher|hydra/sweeper)/([^']+)'")
@@ -162,28 +162,31 @@ class Library:
                     f"Write `- override /{key}: {value}` under `defaults:` instead."
                 )
         # A heading with nothing under it, as when its keys are commented out, sets nothing.
-        values = {key: value for key, value in values.items() if value is not None or key not in _SECTIONS}
+        for key in _HEADINGS:
+            if lookup(values, key, ABSENT) is None:
+                values = replaced(values, key, ABSENT)
         return Layer(path, values, chooses, switch_words(words))
 
-    def select(self, config_name: str, choices: Mapping[str, Choice]) -> Selection:
+    def select(self, config_name: str, choices: Mapping[str, Choice], skip_missing: bool = False) -> Selection:
         """The files that Hydra's defaults lists pick, given these options by group.
 
-        A group that no defaults list has is added at the end, with or without Hydra's `+`.
+        A group that no defaults list has is added at the end, with or without Hydra's `+`. With `skip_missing`,
+        a group whose option is ??? need not be chosen.
         """
-        key = (config_name, str(choices))
+        key = (config_name, str(choices), skip_missing)
         if key not in self._selections:
-            self._selections[key] = self._select(config_name, choices)
+            self._selections[key] = self._select(config_name, choices, skip_missing)
         return self._selections[key]
 
-    def _select(self, config_name: str, choices: Mapping[str, Choice]) -> Selection:
+    def _select(self, config_name: str, choices: Mapping[str, Choice], skip_missing: bool) -> Selection:
         overrides = [_choosing(group, option) for group, option in choices.items()]
         self._repository.loads = []
         try:
-            found = create_defaults_list(self._repository, config_name, overrides, True, skip_missing=False)
+            found = create_defaults_list(self._repository, config_name, overrides, True, skip_missing)
         except HydraException as error:
             if unlisted := _UNLISTED.search(str(error)):
                 appended = {f"+{group}" if group == unlisted[1] else group: choices[group] for group in choices}
-                return self._select(config_name, appended)
+                return self._select(config_name, appended, skip_missing)
             if absent := _NO_PLUGIN.search(str(error)):
                 raise _missing_plugin(absent[1], absent[2], self.options(absent[1])) from None
             raise Refusal(str(error).split("\nConfig search path")[0].strip()) from None

@@ -6,16 +6,29 @@ from dataclasses import replace
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override, Quote, QuotedString
+from hydra.core.override_parser.types import Glob, Override, Quote, QuotedString, Sweep
 from hydra.errors import HydraException
 
 from rlrun.errors import Refusal, suggest
-from rlrun.run.config.trees import ABSENT, Tree, depth, flatten, is_under, lookup, merge, replaced, same, written
+from rlrun.run.config.trees import (
+    ABSENT,
+    Tree,
+    depth,
+    flatten,
+    is_under,
+    leaves,
+    lookup,
+    merge,
+    replaced,
+    same,
+    written,
+)
 from rlrun.run.config.words import ROLE_KEYS, TEXT_KEYS, interpret
 from rlrun.run.config.yaml_files import MAX_DEPTH, read_words
 
 # They take keys of any name, with or without Hydra's `+`.
 OPEN_KEYS = ("env.kwargs", "env.wrappers", "callbacks", "tracking.tags", *ROLE_KEYS, "hydra")
+_DICTS_OF_TEXTS = ("tracking", "tracking.tags", "hydra.job.env_set")
 _HYDRA_SYNTAX = re.compile(r"""^(['"\[{]|null$)|\$\{""")
 _UNDECODED_BYTE = re.compile("[\ud800-\udfff]")
 
@@ -46,7 +59,11 @@ def parse_override(text: str, sweeping: bool = False) -> Override:
             continue
         if override.is_sweep_override() and not sweeping:
             raise Refusal(f"{text} gives several values. Add -m to run each, or write a list as [{value}].")
-        is_name_in_brackets = is_text_key and not is_under(key.lstrip("+"), OPEN_KEYS)
+        if not override.is_sweep_override() and any(
+            isinstance(leaf, Sweep | Glob) for _, leaf in leaves(override.value())
+        ):
+            raise Refusal(f"{text}: a sweep cannot stand inside a list or a dict. Sweep whole ones, as in [1],[2].")
+        is_name_in_brackets = is_text_key and key.lstrip("+") not in _DICTS_OF_TEXTS
         if attempt == as_text and value.startswith(("[", "{")) and not is_name_in_brackets:
             return replace(override, _value=_read_as_yaml(override.key_or_group, value))
         return override
@@ -78,6 +95,8 @@ def apply_override(config: Tree, override: Override) -> Tree:
         if value is not None and not same(value, old):
             raise Refusal(f"~{key}={written(value)}: its value is {written(old)}. Write ~{key} to remove it.")
         return replaced(config, key, ABSENT)
+    if key == "hydra" and not isinstance(value, dict):
+        raise Refusal(f"hydra={written(value)} must hold keys. `rlrun --cfg hydra` shows them.")
     if old is ABSENT and not (override.is_add() or override.is_force_add() or is_under(key, OPEN_KEYS)):
         raise unknown_key(key, config)
     return replaced(config, key, merge(old, value) if isinstance(old, dict) and isinstance(value, dict) else value)

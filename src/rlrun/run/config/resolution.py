@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rlrun.errors import Refusal
 from rlrun.files import typed_path
-from rlrun.run.config.hydra_keys import ACTING, check_hydra, is_multirun, with_settings
+from rlrun.run.config.hydra_keys import ACTING, HydraSettings, check_hydra, is_multirun
 from rlrun.run.config.interpolation import escaped, interpolate, references
 from rlrun.run.config.trees import MISSING, Tree, is_under, leaves, lookup, merge, nest, replaced
 from rlrun.settings.run import RunSettings
@@ -22,12 +22,12 @@ class Resolver:
         self._cache: Tree = {}
         self._new_folder = "runs/${now:%Y-%m-%d_%H-%M-%S}_" + secrets.token_hex(2)
 
-    def resolve(self, config: Tree, asked: Tree, facts: Tree) -> tuple[Tree, Tree]:
-        """The job's config, and Hydra's node.
+    def resolve(self, config: Tree, asked: Tree, facts: Tree) -> tuple[Tree, HydraSettings]:
+        """The job's config, and Hydra's settings.
 
-        `asked` is the part of that node that the user set. `facts` is the part that rlrun fills in.
+        `asked` is the part of Hydra's node that the user set. `facts` is the part that rlrun fills in.
         """
-        node, job = config["hydra"], {key: value for key, value in config.items() if key != "hydra"}
+        job = {key: value for key, value in config.items() if key != "hydra"}
         for key, value in leaves(job | {"hydra": asked}):
             if value is MISSING:
                 raise Refusal(f"{key} is ???, which means that it must be given. Add {key}=VALUE.")
@@ -46,9 +46,10 @@ class Resolver:
         hydra = check_hydra(asked | nest("sweeper.params", params) if params is not None else asked)
         if hydra.job.name and lookup(resolved, "tracking.run_name", "") is None:
             resolved = replaced(resolved, "tracking.run_name", hydra.job.name)
-        # A key at the top that is none of rlrun's may be there for others to refer to.
-        variables = {key.partition(".")[0] for key in targets} - RunSettings.model_fields.keys()
-        return {key: value for key, value in resolved.items() if key not in variables}, with_settings(node, hydra)
+        # A top key that is none of rlrun's may be there for others to refer to, or be an option that sets nothing.
+        variables = {key.partition(".")[0] for key in targets} | {key for key in job if job[key] == {}}
+        variables -= RunSettings.model_fields.keys()
+        return {key: value for key, value in resolved.items() if key not in variables}, hydra
 
     def _with_folders(self, config: Tree, are_referred_to: bool) -> Tree:
         """`run_dir` and Hydra's keys for the same folder, each filled in from the other."""

@@ -118,7 +118,7 @@ def differences(before: Tree, after: Tree) -> dict[str, tuple[Any, Any]]:
         if any(sections) and all(isinstance(tree, dict) and all(map(_is_name, tree)) for tree in sections):
             found |= {f"{key}.{inner}": change for inner, change in differences(*sections).items()}
         else:
-            found[key] = before.get(key), after.get(key)
+            found[written(key)] = before.get(key), after.get(key)
     return found
 
 

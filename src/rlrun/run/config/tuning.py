@@ -23,8 +23,9 @@ def preset_values(library: Library, config_name: str, preset: str, selection: Se
         return {}, []
     values = library.layer(f"preset/{preset}").values
     choices = selection.choices
-    usual = library.select(config_name, {group: str(choices[group]) for group in ("algo", "env")}).choices
-    swapped = [group for group in GROUPS if group in values and choices[group] != usual[group]]
+    pair = {group: str(choices[group]) for group in ("algo", "env")}
+    usual = library.select(config_name, pair, skip_missing=True).choices
+    swapped = [group for group in GROUPS if group in values and usual[group] not in (choices[group], "???")]
     notes = [
         f"The preset's {group} values are left out: they are for {group}={usual[group]}, not {choices[group]}."
         for group in swapped

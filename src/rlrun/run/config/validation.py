@@ -89,7 +89,7 @@ def _describe(key: str, problems: list[Any], config: Tree) -> str:
     if problems[0]["type"] == "missing" and lookup(config, key) is None:
         return f"{key} is missing. An option of your own can take it from a built-in one through `defaults`."
     reasons = dict.fromkeys(p["msg"].removeprefix("Value error, ").replace("Input should", "must") for p in problems)
-    if isinstance(value, dict) and problems[0]["type"] == "value_error" and "." not in key:
+    if isinstance(value, dict) and problems[0]["type"] == "value_error" and key in ("", *GROUPS):
         return f"{next(iter(reasons))}."  # A rule between keys names them itself.
     shown = "null" if value is None else str(value).lower() if isinstance(value, bool) else str(value)[:100]
     line = f"{key}={shown} {', or '.join(reasons).replace(', or must be', ', or')}"

@@ -1,5 +1,6 @@
 """YAML text to dicts and back, with limits on what a file can cost and refusals that name the line."""
 
+import re
 from collections.abc import Callable, Hashable
 from typing import Any, ClassVar
 
@@ -20,6 +21,7 @@ _STRAYS: dict[str, Callable[[str], bool]] = {
     "YAML is indented with spaces, never tabs.": lambda line: line.lstrip(" ").startswith("\t"),
     "Replace its non-breaking space with an ordinary one.": lambda line: "\N{NO-BREAK SPACE}" in line,
     "Delete the ``` lines.": lambda line: "```" in line,
+    "Within [ ] or { }, put a ${reference} in quotes.": lambda line: bool(re.search(r"[\[{,] *(\w+: +)?\$\{", line)),
 }
 
 
@@ -137,6 +139,6 @@ class _Dumper(yaml.SafeDumper):
 _Dumper.add_representer(str, _Dumper.represent_str)
 
 
-def dump(value: Any) -> str:
+def dump(value: Any, allow_unicode: bool = True) -> str:
     """YAML that means the same to rlrun and to any other reader: a text that could be taken for more is quoted."""
-    return yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True).removesuffix("...\n")
+    return yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=allow_unicode).removesuffix("...\n")

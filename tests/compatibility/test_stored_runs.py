@@ -153,3 +153,14 @@ def test_finished_runs_and_sweeps_compare_as_in_their_release(stored, monkeypatc
     assert_same(observe_comparison("ppo", "a2c", "dqn", "prioritized-dqn"), observed(stored, "comparison"))
     for name in SWEEPS:
         assert_same(observe_comparison(name), observed(stored, name))
+
+
+@pytest.mark.parametrize("release", RELEASES)
+@pytest.mark.parametrize("name", ["ppo", "prioritized-dqn", "continuous-sac", "recurrent"])
+def test_a_new_run_repeats_a_released_one_and_its_other_seeds_join_it(stored, release, name, tmp_path):
+    theirs = f"../resumed/{name}"
+    for seed in (0, 1):
+        output(*runs_of(release)[name].split(), f"seed={seed}", f"run_dir={tmp_path / str(seed)}", "tracking.uri=none")
+    assert summary(tmp_path / "0")["weights_sha256"] == summary(theirs)["weights_sha256"]
+    groups = observe_comparison(theirs, str(tmp_path / "1"))["groups"]
+    assert [group["runs"] for group in groups] == [2], [group["label"] for group in groups]

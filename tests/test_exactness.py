@@ -189,3 +189,34 @@ def test_a_callbacks_state_is_never_dropped_in_silence(train, project, capsys):
     resumed(run, "stop.steps=128")
     assert capsys.readouterr().out.split()[1::2] == ["2", "4"]
     assert "no callback takes the saved state of Counter:0" in resumed(run, "callbacks=[]")["reasons"]
+
+
+def test_a_variable_that_the_run_was_given_is_missed_on_resume(train, monkeypatch):
+    run = train(f"{PPO} +hydra.job.env_set.GEARBOX=secret stop.steps=64")
+    assert "secret" not in (run.run_dir / "summary.json").read_text()
+    monkeypatch.setenv("GEARBOX", "secret")
+    assert resumed(run, "stop.steps=128")["exact"]
+    monkeypatch.delenv("GEARBOX")
+    (reason,) = resumed(run)["reasons"]
+    assert "GEARBOX" in reason
+
+
+def test_a_budget_edited_into_a_finished_runs_config_extends_it(train):  # case 32
+    run = train(PPO)
+    config = run.run_dir / "config.yaml"
+    config.write_text(config.read_text().replace("\nsteps: 320", "\nsteps: 0.64k"))
+    assert resumed(run)["changes"] == {"steps": {"from": 320, "to": 640}}
+
+
+def test_values_that_json_lacks_neither_split_groups_nor_break_the_report(train, project, capsys):  # case 25
+    (project / "anything.py").write_text("import rlrun\nclass Any(rlrun.PPO): pass")
+    for seed, limit in enumerate(("inf", "inf", "3")):
+        train(
+            f"{PPO} steps=32 algo._target_=anything.Any +algo.fill=nan +algo.limit={limit} seed={seed} run_dir=runs/{seed}"
+        )
+    assert main(["compare", "runs", "--json"]) == 0
+    groups = json.loads(capsys.readouterr().out, parse_constant=pytest.fail)["groups"]
+    assert sorted((group["runs"], group["settings"]) for group in groups) == [
+        (1, {"algo.limit": 3}),
+        (2, {"algo.limit": "inf"}),
+    ]

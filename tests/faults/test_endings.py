@@ -173,3 +173,13 @@ def test_a_moved_project_still_resumes_and_evaluates_with_its_artifacts(project,
     assert mlflow_run(address).run_id == run_id and not (project / "before").exists()
     stored = [path for path in artifacts_in_mlflow(address, run_id) if "checkpoints" in path]
     assert sorted(stored) == ["checkpoints/best.safetensors", "checkpoints/last.safetensors"]
+
+
+def test_a_run_killed_between_its_end_and_mlflows_is_sent_by_the_next_resume(project):
+    process, address = start(f"{QUICK} resume=auto"), resolve_address(None, project)
+    wait_for(lambda: summary("run").get("status") == "finished")
+    for each in [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]:
+        each.kill()
+    process.communicate()
+    command(f"{QUICK} resume=auto")
+    assert steps_in_mlflow(address, mlflow_run(address).run_id) == list(series("run", "train/return")) != []

@@ -8,7 +8,8 @@ Usage: rlrun export RUN out=FILE.onnx [checkpoint=last|best] [--force]
 
 The model takes a batch of raw observations as `obs`, or as `obs.KEY` for each part of a Dict or a Tuple, and gives
 the greedy `action` of each. With frame stacking or a recurrent model it also takes a `state`: zeros at an episode's
-start, and after that the `next_state` that it gave.
+start, and after that the `next_state` that it gave. A recurrent policy trained with env.life_loss also needs its
+memory cleared at a lost life; the command prints how.
 """
 
 from rlrun.cli.arguments import parse_arguments

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from rlrun.errors import Refusal, suggest
 from rlrun.reports.runs import Run
 from rlrun.reports.text import label_of
-from rlrun.run.config.trees import is_under, written
+from rlrun.run.config.trees import is_under, same, written
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
@@ -16,7 +16,7 @@ K = TypeVar("K", bound=Hashable)
 # They say where a run was made and how it was watched, not what it learns.
 _INCIDENTAL = (
     *("run_dir", "resume", "jobs", "device", "threads", "tracking", "checkpoint", "log"),
-    *("eval.every", "eval.both", "eval.num_envs", "env.workers", "env.worker_timeout", "env.info_keys"),
+    *("eval.every", "eval.both", "eval.num_envs", "env.workers", "env.worker_timeout", "env.info_keys", "env.copies"),
 )
 _ENV_NAMES = ("env.name", "env.family", "env.id", "env.game")
 # Under another value of these, a return means something else.
@@ -104,7 +104,14 @@ def _values(run: Run, keys: Sequence[str]) -> tuple[str, ...]:
 def _varying(keys: Sequence[str], sets: Iterable[Sequence[Run]]) -> list[str]:
     """The keys that have more than one value within any of the sets."""
     sets = list(sets)
-    return [key for key in keys if any(_value(run, key) != _value(runs[0], key) for runs in sets for run in runs)]
+    return [
+        key for key in keys if any(_differ(_value(run, key), _value(runs[0], key)) for runs in sets for run in runs)
+    ]
+
+
+def _differ(one: Any, other: Any) -> bool:
+    """nan is one value here, and so are 1 and 1.0."""
+    return one != other and not same(one, other)
 
 
 def _keys_meant(word: str, all_keys: list[str]) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Any
 from rlrun.reports.comparison import Comparison, Estimate
 from rlrun.reports.text import number, printable, table
 from rlrun.run.config.trees import written
+from rlrun.run.json_values import json_safe
 
 _LONGEST_LABEL_IN_A_PAIR = 40  # Past it, groups go by their rank.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
@@ -55,7 +56,11 @@ def _plain(estimate: Estimate) -> dict[str, Any]:
 
 def as_json(comparison: Comparison) -> dict[str, Any]:
     groups = [
-        {"label": standing.group.label, "settings": standing.group.settings, "runs": len(standing.group.runs)}
+        {
+            "label": standing.group.label,
+            "settings": {key: json_safe(value) for key, value in standing.group.settings.items()},
+            "runs": len(standing.group.runs),
+        }
         | _plain(standing.overall)
         | {
             "envs": {

@@ -3,7 +3,8 @@
 import os
 import platform
 import sys
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
@@ -16,7 +17,7 @@ from rlrun.run.build import Compilers
 from rlrun.run.own_code import code_digests, import_paths
 from rlrun.settings.run import RunSettings
 
-Conditions = dict[str, Any]  # `versions`, `machine`, `code`, `compiled` and `not_compiled`, as in summary.json
+Conditions = dict[str, Any]  # `versions`, `machine`, `code`, `variables`, `compiled` and `not_compiled`
 
 _NUMERIC_PACKAGES = ("rlrun", "torch", "numpy", "gymnasium", "ale-py", "mujoco", "Box2D")
 # They make the maths libraries choose other routines on the same processor.
@@ -27,10 +28,11 @@ _IMPLIED_BY_COMPILER = ("compiler_target", "compiler_flags")
 class RunConditions:
     """Call it for the conditions so far: which steps are compiled is known only once they have run."""
 
-    def __init__(self, settings: RunSettings, compilers: Compilers) -> None:
+    def __init__(self, settings: RunSettings, compilers: Compilers, variables: Iterable[str] = ()) -> None:
         self._compilers = compilers
         code = code_digests([*import_paths(settings.plain()), *_env_entry_point(settings)])
-        self._fixed = {"versions": versions(), "machine": _machine(settings), "code": code}
+        self._fixed: Conditions = {"versions": versions(), "machine": _machine(settings), "code": code}
+        self._fixed["variables"] = {name: _digest_of_variable(name) for name in sorted(variables)}
 
     def __call__(self) -> Conditions:
         compilers = self._compilers
@@ -43,6 +45,11 @@ def versions() -> dict[str, str]:
         with suppress(PackageNotFoundError):
             found[package] = version(package)
     return found
+
+
+def _digest_of_variable(name: str) -> str:
+    """The value itself may be a secret, and the checksum is too short to give it away."""
+    return f"{zlib.crc32(os.fsencode(os.environ[name])) >> 12:05x}" if name in os.environ else "unset"
 
 
 def _machine(settings: RunSettings) -> dict[str, Any]:
@@ -90,9 +97,12 @@ def what_changed(before: Conditions, now: Conditions) -> Iterator[str]:
     for module, digest in before.get("code", {}).items():
         if now["code"].get(module, digest) != digest:
             yield f"the code of {module} has changed"
-    for step in before.get("compiled", []):
-        if step in now["not_compiled"]:
-            yield f"{step} ran compiled before, and now runs as plain PyTorch"
-    for step in before.get("not_compiled", []):
-        if step in now["compiled"]:
-            yield f"{step} ran as plain PyTorch before, and now runs compiled"
+    for name, digest in before.get("variables", {}).items():
+        if _digest_of_variable(name) != digest:
+            yield f"the environment variable {name}, which hydra.job.env_set gave it, has changed or is not exported"
+    # A step in both lists fell back in mid-run, as it would have in an unbroken one.
+    compiled, plain = set(before.get("compiled", ())), set(before.get("not_compiled", ()))
+    for step in sorted((compiled - plain) & ({*now["not_compiled"]} - {*now["compiled"]})):
+        yield f"{step} ran compiled before, and now runs as plain PyTorch"
+    for step in sorted((plain - compiled) & {*now["compiled"]}):
+        yield f"{step} ran as plain PyTorch before, and now runs compiled"

@@ -11,8 +11,10 @@ from rlrun.interfaces import State
 from rlrun.run.backup import RECORDER_KEY
 from rlrun.run.build import Compilers
 from rlrun.run.conditions import Conditions, RunConditions, versions, what_changed
-from rlrun.run.config.trees import is_under, written
+from rlrun.run.config.trees import is_under
+from rlrun.run.fast_path_guard import FastPathGuard
 from rlrun.run.folder import RunFolder
+from rlrun.run.json_values import json_safe
 from rlrun.run.plan import Plan
 from rlrun.run.provenance import code_of_run
 from rlrun.run.recorder import Recorder
@@ -29,6 +31,7 @@ _NO_EFFECT_ON_WEIGHTS = (
     *("steps", "stop", "eval", "checkpoint", "log", "tracking", "preset", "experiment"),
     *("env.workers", "env.worker_timeout", "env.copies", "env.info_keys"),
 )
+_GUARD_KEY = f"{FastPathGuard.state_key}:0"  # A run has that callback only while it is on the fast path.
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +78,7 @@ def restore(
         reasons.append("the new steps moves the schedules")
 
     recorder.lost += [*earlier.get("lost", []), *trainer.checkpoints.lost]
-    changes = {key: {"from": _as_json(old), "to": _as_json(new)} for key, (old, new) in plan.changes.items()}
+    changes = {key: {"from": json_safe(old), "to": json_safe(new)} for key, (old, new) in plan.changes.items()}
     record = ResumeRecord(
         earlier.get("resumes", []), before, now, step=trainer.step, changes=changes, lost=recorder.lost
     )
@@ -94,7 +97,7 @@ def _load(plan: Plan, trainer: Trainer, state: State) -> Iterator[str]:
     if state["spaces"] != trainer.spaces():
         raise Refusal(f"The env's spaces are no longer those that the run in {plan.folder.path} was trained on.")
     unused, unsaved = unmatched_state(trainer.callbacks, state["callbacks"])
-    mismatches = [f"no callback takes the saved state of {key}" for key in unused]
+    mismatches = [f"no callback takes the saved state of {key}" for key in unused if key != _GUARD_KEY]
     mismatches += [f"no state was saved for the callback {key}" for key in unsaved]
     if mismatches and "callbacks" not in plan.changes:
         raise Refusal(
@@ -130,14 +133,6 @@ def _conditions_at_checkpoint(plan: Plan, state: State, summary: dict[str, Any],
     machine = now["machine"] | {"compiler": now["machine"]["compiler"] or "one that worked"}
     code = code_of_run(plan.folder, summary, config)
     return {"versions": summary.get("versions", {}), "code": code, "machine": machine if had_compiler else None}
-
-
-def _as_json(value: Any) -> Any:
-    """A setting as it is, or as text if JSON cannot hold it, as it cannot infinity."""
-    try:
-        return json.loads(json.dumps(value, allow_nan=False))
-    except (ValueError, TypeError):
-        return written(value)
 
 
 def _explain_new_length(trainer: Trainer, old: int, new: int) -> bool:

@@ -9,13 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import yaml
 from filelock import FileLock, Timeout
 
 from rlrun.errors import Refusal
 from rlrun.files import write_atomically
 from rlrun.run.backup import newest_backup
-from rlrun.run.config_file import read_config_file, write_config_file
+from rlrun.run.config_file import parse_config_text, read_config_file, write_config_file
 from rlrun.run.metric_rows import read_rows
 
 # Long enough to outlast another command's glance at the lock, far too short to outlast a run.
@@ -84,7 +83,7 @@ class RunFolder:
             return read_config_file(self.config_file)
         if self._is_start_of(copy):
             _warn_once(f"{self.config_file} is missing or cut short. Using the copy in the newest checkpoint.")
-            return yaml.safe_load(copy)
+            return parse_config_text(copy, self.config_file)
         try:
             return read_config_file(self.config_file)
         except Refusal as refusal:  # It may be an edit gone wrong, which must not be passed over.
@@ -93,7 +92,7 @@ class RunFolder:
     def config_at_checkpoint(self) -> dict[str, Any] | None:
         """The config under which the newest checkpoint was written, where that is known."""
         copy = self._config_text_at_checkpoint()
-        return None if copy is None else yaml.safe_load(copy)
+        return None if copy is None else parse_config_text(copy, self.config_file)
 
     def saved_spaces(self) -> dict[str, Any] | None:
         """The observation and action spaces that the run was trained on, once it has a checkpoint."""

@@ -19,7 +19,8 @@ from rlrun.run.memory import require_memory
 from rlrun.run.own_code import import_from_working_folder
 from rlrun.run.plan import Plan
 from rlrun.run.process import import_from, limit_spinning
-from rlrun.run.tracking import open_instructions
+from rlrun.run.tracking import Tracker, open_instructions
+from rlrun.run.tracking.links import record_in_store
 from rlrun.run.watchdog import Watchdog
 from rlrun.run.working_folder import with_anchored_paths, working_in
 from rlrun.settings.run import RunSettings
@@ -53,7 +54,8 @@ def launch(plan: Plan, *, quiet: bool = False, work_in_folder: bool = False) -> 
             summary = plan.folder.read_summary()
             if summary["status"] == "finished" and "steps" not in plan.changes:
                 log.info("The run in %s is finished. Give a larger steps=... to extend it.", plan.folder.path)
-                return Result(plan.folder.path, summary)
+                _send_what_mlflow_lacks(plan)
+                return Result(plan.folder.path, plan.folder.read_summary())
             work_in_folder = work_in_folder or summary.get("chdir") is True
             import_from(plan.cwd, plan.folder)
         import_from_working_folder(plan.cwd, plan.settings.plain())
@@ -78,6 +80,18 @@ def launch(plan: Plan, *, quiet: bool = False, work_in_folder: bool = False) -> 
         for line in [*_outcome(result), f"Run folder: {result.run_dir}", *open_instructions(plan.folder, plan.address)]:
             log.info("%s", line)
         return result
+
+
+def _send_what_mlflow_lacks(plan: Plan) -> None:
+    """A finished run may have been killed while it was still being sent."""
+    record = record_in_store(plan.folder.path, plan.address)
+    if record is None or record.status_sent != "finished":
+        tracker = Tracker(plan.folder, plan.address)
+        tracker.start()
+        if warning := tracker.finish():
+            log.warning("%s", warning)
+        if run_id := tracker.run_id:
+            plan.folder.write_summary(plan.folder.read_summary() | {"mlflow_run_id": run_id})
 
 
 def _open_envs(settings: RunSettings, stack: ExitStack) -> Envs:

@@ -11,7 +11,7 @@ from typing import Any
 from rlrun.errors import Refusal
 from rlrun.files import obstacle_to_writing, typed_path
 from rlrun.run.config.compose import Composer
-from rlrun.run.config.trees import Tree, differences, is_under, lookup, merge
+from rlrun.run.config.trees import Tree, differences, is_under, lookup, merge, same
 from rlrun.run.folder import RunFolder
 from rlrun.run.process import import_from
 from rlrun.run.tracking import Address, address_of_run, check_tracking, choose_experiment, find_run, resolve_address
@@ -38,6 +38,7 @@ class Plan:
     notes: Sequence[str] = ()
     resuming: bool = False
     changes: Changes = field(default_factory=dict)  # when resuming
+    variables: Sequence[str] = ()  # the environment variables that were set for it, by name
 
 
 def new_folder_name(*words: str) -> str:
@@ -113,7 +114,7 @@ def _plan_continuation(before: RunSettings, after: RunSettings, folder: RunFolde
             f"A resume may change only {', '.join(CHANGEABLE)}.\n"
             "For other settings start a new run in another run_dir, with init_from=RUN to keep the weights."
         )
-    changes = _with_edits(changes, folder)
+    changes = _with_edits(changes, folder, after.plain())
     if "steps" in changes and after.steps <= (done := folder.read_summary()["steps"]):
         raise Refusal(f"steps={after.steps}: the run has already done {done:,} steps. Give a larger number.")
     address = address_of_run(folder, uri, cwd)
@@ -124,12 +125,12 @@ def _changes(before: Tree, after: Tree) -> Changes:
     return {key: change for key, change in differences(before, after).items() if not is_under(key, _INCIDENTAL)}
 
 
-def _with_edits(typed: Changes, folder: RunFolder) -> Changes:
-    """All that differs from the newest checkpoint: the overrides, and what has changed in config.yaml since."""
+def _with_edits(typed: Changes, folder: RunFolder, config: Tree) -> Changes:
+    """All of `config` that differs from the newest checkpoint: through an override, or an edit to config.yaml."""
     at_checkpoint = folder.config_at_checkpoint()
     edits = _changes(at_checkpoint, folder.read_config()) if at_checkpoint else {}
-    merged = edits | {key: (edits.get(key, change)[0], change[1]) for key, change in typed.items()}
-    return {key: (old, new) for key, (old, new) in merged.items() if old != new}
+    edited = {key: (old, lookup(config, key)) for key, (old, _) in edits.items()}
+    return {key: change for key, change in (typed | edited).items() if key not in edited or not same(*change)}
 
 
 def _placed(settings: RunSettings, folder: RunFolder, address: Address | None) -> RunSettings:

@@ -49,7 +49,8 @@ class Run:
         compilers, network = choose_compilers(settings, envs.observation_spec), player.network if player else None
         working = settings.replacing("env", in_folder.env) if in_folder else settings
         self.trainer = build_trainer(working, envs, self.folder, watchers, network, compilers)
-        conditions = RunConditions(settings, compilers)
+        earlier_variables = self.folder.read_summary().get("variables", ()) if plan.resuming else ()
+        conditions = RunConditions(settings, compilers, {*plan.variables, *earlier_variables})
         self.recorder.sources.append(conditions)
         stack.callback(self.trainer.evaluator.close)
 

@@ -1,5 +1,6 @@
 """A single run from its composed config, alike for the command and for Python."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from rlrun.run.config.compose import Composition
@@ -11,4 +12,5 @@ from rlrun.run.plan import plan_run
 def train_composition(composition: Composition, *, quiet: bool = False) -> Result:
     with job_environment(composition.hydra):
         plan = plan_run(composition.settings, Path.cwd(), composition.notes)
+        plan = replace(plan, variables=list(composition.hydra["job"]["env_set"]))
         return launch(plan, quiet=quiet, work_in_folder=bool(composition.hydra["job"]["chdir"]))

@@ -96,14 +96,20 @@ def test_another_processor_is_named(train, monkeypatch):  # case 31
     assert reason == f"the processor changed from {run.summary['machine']['processor']} to an abacus"
 
 
-def test_a_step_that_falls_back_after_the_resume_is_named(train, monkeypatch):  # case 31
-    def refuse(*_, **__):
+@pytest.mark.parametrize(
+    ("passes_its_own_test", "named"),
+    [(True, "acting ran compiled before, and now runs as"), (False, "compiler changed")],
+)
+def test_a_step_that_falls_back_after_the_resume_is_named(train, monkeypatch, passes_its_own_test, named):  # case 31
+    def refuse(*_):
         raise NotCompilableError("not today")
 
     run = train(f"{PPO} stop.steps=64")
     monkeypatch.setattr(compiler, "Program", refuse)
+    if passes_its_own_test:
+        monkeypatch.setattr(compiler.StepCompiler, "test_itself", lambda _: None)
     record = resumed(run)
-    assert not record["exact"] and "acting ran compiled before, and now runs as plain PyTorch" in record["reasons"]
+    assert not record["exact"] and named in " ".join(record["reasons"])
 
 
 @pytest.mark.parametrize("first_release", [False, True])
@@ -211,9 +217,8 @@ def test_a_budget_edited_into_a_finished_runs_config_extends_it(train):  # case 
 def test_values_that_json_lacks_neither_split_groups_nor_break_the_report(train, project, capsys):  # case 25
     (project / "anything.py").write_text("import rlrun\nclass Any(rlrun.PPO): pass")
     for seed, limit in enumerate(("inf", "inf", "3")):
-        train(
-            f"{PPO} steps=32 algo._target_=anything.Any +algo.fill=nan +algo.limit={limit} seed={seed} run_dir=runs/{seed}"
-        )
+        own = f"algo._target_=anything.Any +algo.fill=nan +algo.limit={limit}"
+        train(f"{PPO} {own} steps=32 seed={seed} run_dir=runs/{seed}")
     assert main(["compare", "runs", "--json"]) == 0
     groups = json.loads(capsys.readouterr().out, parse_constant=pytest.fail)["groups"]
     assert sorted((group["runs"], group["settings"]) for group in groups) == [

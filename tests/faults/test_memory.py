@@ -35,8 +35,8 @@ def test_a_sweep_with_such_a_job_starts_none(project):  # case 58
 
 def test_the_parts_count_together(train, monkeypatch):  # case 58
     monkeypatch.setattr(memory, "memory_headrooms", lambda: [50 * 10**6])
-    base = "algo=dqn env=cartpole stop.steps=1 eval.episodes=0"
-    replay, networks = "replay.capacity=1M", "model.hidden=[1250,1250]"
+    base = "algo=dqn env=cartpole replay.capacity=1M stop.steps=1 eval.episodes=0"
+    replay, networks = "steps=1M", "model.hidden=[1250,1250]"
     train(f"{base} {replay}")
     train(f"{base} {networks}")
     with pytest.raises(rlrun.Refusal, match="GB of memory"):

@@ -31,7 +31,11 @@ class RunConditions:
     def __init__(self, settings: RunSettings, compilers: Compilers, variables: Iterable[str] = ()) -> None:
         self._compilers = compilers
         code = code_digests([*import_paths(settings.plain()), *_env_entry_point(settings)])
-        self._fixed: Conditions = {"versions": versions(), "machine": _machine(settings), "code": code}
+        self._fixed: Conditions = {
+            "versions": versions(),
+            "machine": _machine(settings.device, compilers != Compilers()),
+            "code": code,
+        }
         self._fixed["variables"] = {name: _digest_of_variable(name) for name in sorted(variables)}
 
     def __call__(self) -> Conditions:
@@ -52,13 +56,12 @@ def _digest_of_variable(name: str) -> str:
     return f"{zlib.crc32(os.fsencode(os.environ[name])) >> 12:05x}" if name in os.environ else "unset"
 
 
-def _machine(settings: RunSettings) -> dict[str, Any]:
-    on_cpu = settings.device == "cpu"
-    tools = toolchain() if settings.fast and on_cpu else None
+def _machine(device: str, compiles: bool) -> dict[str, Any]:
+    tools = toolchain() if compiles else None
     return {
         "processor": _processor(),
         "instruction_set": torch.backends.cpu.get_cpu_capability(),
-        "gpu": None if on_cpu else torch.cuda.get_device_name(settings.device),
+        "gpu": None if device == "cpu" else torch.cuda.get_device_name(device),
         "compiler": tools and tools["compiler"],
         "compiler_target": tools and tools["instruction_set"],
         "compiler_flags": tools and tools["flags"],

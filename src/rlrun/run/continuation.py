@@ -11,13 +11,14 @@ from rlrun.interfaces import State
 from rlrun.run.backup import RECORDER_KEY
 from rlrun.run.build import Compilers
 from rlrun.run.conditions import Conditions, RunConditions, versions, what_changed
-from rlrun.run.config.trees import is_under
+from rlrun.run.config.trees import is_under, lookup
 from rlrun.run.fast_path_guard import FastPathGuard
 from rlrun.run.folder import RunFolder
 from rlrun.run.json_values import json_safe
 from rlrun.run.plan import Plan
 from rlrun.run.provenance import code_of_run
 from rlrun.run.recorder import Recorder
+from rlrun.run.registry import ALGORITHMS
 from rlrun.settings.base import Settings
 from rlrun.settings.schedules import Schedule
 from rlrun.training.callbacks import unmatched_state
@@ -129,7 +130,9 @@ def _conditions_at_checkpoint(plan: Plan, state: State, summary: dict[str, Any],
     # The first release recorded only versions. It set `fast` to false where there was no compiler.
     log.info("The run does not say which processor and compiler it had. Its resume is exact if they are the same.")
     config = plan.folder.read_config()
-    had_compiler = config.get("fast") and config.get("device") == "cpu" and not plan.changes.keys() & {"fast", "device"}
+    own_classes = any(lookup(config, f"{group}._target_") for group in ("algo", "model"))
+    was_fast = config.get("fast") and config.get("device") == "cpu" and not own_classes
+    had_compiler = was_fast and config["algo"]["name"] in ALGORITHMS and not plan.changes.keys() & {"fast", "device"}
     machine = now["machine"] | {"compiler": now["machine"]["compiler"] or "one that worked"}
     code = code_of_run(plan.folder, summary, config)
     return {"versions": summary.get("versions", {}), "code": code, "machine": machine if had_compiler else None}

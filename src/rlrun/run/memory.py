@@ -32,7 +32,7 @@ def require_memory(
     """Refuse a run that cannot fit in `usable` bytes, which is by default what this process may still take."""
     usable = usable_bytes() if usable is None else usable
     needs: list[Need] = []
-    for need in _needs(settings, observations, actions):  # Checked as they come: counting networks waits for torch.
+    for need in _needs(settings, observations, actions, usable):  # One by one, as the last needs torch.
         needs.append(need)
         if (total := sum(each.size for each in needs)) > usable:
             largest = max(needs, key=lambda each: each.size)
@@ -48,7 +48,7 @@ def _gigabytes(size: int) -> str:
     return f"{size / 1e9:,.{2 if size < 1e10 else 0}f} GB"
 
 
-def _needs(settings: RunSettings, observations: ObservationSpec, actions: ActionSpec) -> Iterator[Need]:
+def _needs(settings: RunSettings, observations: ObservationSpec, actions: ActionSpec, usable: int) -> Iterator[Need]:
     algo, model, num_envs = settings.algo, settings.model, settings.env.num_envs
     if getattr(model, "frozen", False):  # Only latents are kept, and how many is the encoder's to say.
         observations = observations.with_latents(1)
@@ -71,7 +71,9 @@ def _needs(settings: RunSettings, observations: ObservationSpec, actions: Action
     yield Need(rollout * (obs_bytes + step_bytes), "a rollout", cadence)
 
     capacity = _count(settings.replay, "capacity")
-    yield Need(capacity * (frame_bytes + step_bytes), "the replay", keys("replay.capacity"))
+    # Only the rows that get written take memory, but all of them must be allocated.
+    rows = capacity if capacity * (frame_bytes + step_bytes) > usable else min(capacity, settings.steps)
+    yield Need(rows * (frame_bytes + step_bytes), "the replay", keys("replay.capacity"))
 
     # Without a replay, a minibatch is a part of the rollout.
     batch = _count(algo, "batch_size") if capacity else min(_count(algo, "batch_size") or rollout, rollout)

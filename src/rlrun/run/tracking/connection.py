@@ -1,5 +1,6 @@
 """Opening a store of each kind, and what to say when one fails."""
 
+import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -11,11 +12,19 @@ from rlrun.run.tracking.known_stores import remember
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
+# MLflow imports these if it can, which costs a second and 80 MB, but tracks without them.
+_UNNEEDED_PACKAGES = ("pandas", "pyarrow", "scipy", "sklearn", "torch")
 _LONGEST_REASON = 700
 _CHECK_CREDENTIALS = (
     "Check MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, MLFLOW_TRACKING_TOKEN, "
     "or the login in MLFLOW_TRACKING_URI."
 )
+
+
+def hide_unneeded_packages(address: Address) -> None:
+    """For a process that does nothing but talk to MLflow."""
+    if not address.is_hosted:  # A plug-in may need them.
+        sys.modules.update(dict.fromkeys(_UNNEEDED_PACKAGES))  # type: ignore[arg-type]
 
 
 def open_client(address: Address) -> "MlflowClient":
@@ -76,8 +85,9 @@ def is_server_error(error: BaseException) -> bool:
     """A 5xx answer that MLflow did not retry. When its retries run out, a system error is the cause."""
     from mlflow.exceptions import MlflowException
 
-    is_answer = isinstance(error, MlflowException) and not any(isinstance(inner, OSError) for inner in _causes(error))
-    return is_answer and error.get_http_status_code() >= 500  # type: ignore[attr-defined]
+    if not isinstance(error, MlflowException) or any(isinstance(inner, OSError) for inner in _causes(error)):
+        return False
+    return bool(error.get_http_status_code() >= 500)
 
 
 def _causes(error: BaseException) -> Iterator[BaseException]:

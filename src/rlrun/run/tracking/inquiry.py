@@ -23,11 +23,12 @@ def ask_mlflow(uri: str, experiment_id: str | None = None) -> str:
 
 def answer() -> None:
     from rlrun.run.tracking.address import Address
-    from rlrun.run.tracking.connection import reason_for
+    from rlrun.run.tracking.connection import hide_unneeded_packages, reason_for
     from rlrun.run.tracking.store import Store
 
     uri, experiment_id = json.load(sys.stdin)
     store = Store(Address(uri))
+    hide_unneeded_packages(store.address)
     try:
         with redirect_stdout(sys.stderr):  # Whatever a library prints must not be taken for the answer.
             client = store.client()

@@ -22,6 +22,7 @@ from typing import NoReturn
 from rlrun.errors import Refusal, RunFailure
 from rlrun.run.folder import RunFolder
 from rlrun.run.tracking.address import Address
+from rlrun.run.tracking.connection import hide_unneeded_packages
 from rlrun.run.tracking.record import claim
 from rlrun.run.tracking.sender import Sender
 from rlrun.run.tracking.store import BUSY_SERVER_SECONDS, LOCAL_WORK_SECONDS, Store
@@ -30,8 +31,6 @@ from rlrun.run.tracking.sweep_sender import SweepSender
 
 _SECONDS_BETWEEN_SENDS = 3.0
 _LONGEST_SECONDS_AFTER_FAILURES = 30.0
-# MLflow imports these if it can, which costs a second and 80 MB, but tracks without them.
-_UNNEEDED_PACKAGES = ("pandas", "pyarrow", "scipy", "sklearn", "torch")
 
 
 class Mirror:
@@ -160,8 +159,7 @@ def main() -> None:
     sys.stdout = sys.stderr  # Whatever a library prints must not be taken for an answer.
     order = json.loads(_read_line())
     address = Address(order["address"], order["is_given"])
-    if not address.is_hosted:  # A plug-in may need them.
-        sys.modules.update(dict.fromkeys(_UNNEEDED_PACKAGES))  # type: ignore[arg-type]
+    hide_unneeded_packages(address)
     Mirror(RunFolder(Path(order["folder"])), address, order["trainer_pid"]).run()
 
 

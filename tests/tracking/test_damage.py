@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 from tracking.made_runs import (
+    TINY,
     add_returns,
     add_row,
     all_runs,
@@ -74,6 +75,15 @@ def test_a_sweep_with_a_damaged_record_keeps_its_parent_run(project, address, mo
     (project / "sweep" / "tracking.json").write_text("{")
     assert main(["sync", "sweep"]) == 0
     assert len(all_runs(address)) == 2
+
+
+def test_a_run_that_has_only_its_checkpoint_to_tell_of_it_is_sent(project, address, monkeypatch):  # case 52
+    monkeypatch.chdir(project)
+    assert main(f"{TINY} run_dir=run tracking.uri=none".split()) == 0
+    for name in ("config.yaml", "summary.json", "metrics.jsonl"):
+        (project / "run" / name).unlink()
+    assert main(["sync", "run"]) == 0
+    assert [run.data.params["steps"] for run in all_runs(address, "rlrun")] == ["128"]
 
 
 @pytest.mark.parametrize("same_sender", [True, False])

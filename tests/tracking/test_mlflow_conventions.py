@@ -1,6 +1,8 @@
 """Addresses and variables as MLflow's own documentation has them."""
 
 import os
+import sqlite3
+from contextlib import closing
 
 import pytest
 from commands import command
@@ -107,11 +109,21 @@ def test_the_experiment_comes_from_the_environment_once(first, again, run, proje
     assert "tracking.experiment" not in resume["changes"]
 
 
-def test_a_variable_that_has_no_effect_is_said_to_have_none(project, address, monkeypatch, caplog):  # case 65
-    monkeypatch.setenv("MLFLOW_RUN_ID", "a" * 32)
+def test_a_run_goes_to_the_workspace_that_is_set(project, address, monkeypatch):  # case 65
+    monkeypatch.chdir(project)
+    monkeypatch.setenv("MLFLOW_ENABLE_WORKSPACES", "true")
+    monkeypatch.setenv("MLFLOW_WORKSPACE", "team")
+    sync(make_run(project / "run", steps=()), address)
+    with closing(sqlite3.connect(address.file)) as database:
+        assert database.execute("SELECT workspace FROM experiments WHERE name = 'tests'").fetchall() == [("team",)]
+
+
+@pytest.mark.parametrize("name", ["MLFLOW_RUN_ID", "MLFLOW_WORKSPACE"])
+def test_a_variable_that_has_no_effect_is_said_to_have_none(name, project, address, monkeypatch, caplog):  # case 65
+    monkeypatch.setenv(name, "a" * 32)
     monkeypatch.setenv("MLFLOW_ENABLE_SYSTEM_METRICS_LOGGING", "false")
     tracker = Tracker(make_run(project / "run"), address)
     tracker.start()
     tracker.abandon()
     (note,) = caplog.messages
-    assert note.startswith("MLFLOW_RUN_ID is set, but rlrun does not use it")
+    assert note.startswith(f"{name} is set, but rlrun does not use it")

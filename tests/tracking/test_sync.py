@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from tracking.made_runs import (
+    TINY,
     add_returns,
     add_row,
     all_runs,
@@ -19,7 +20,7 @@ from rlrun.cli import main
 from rlrun.errors import RunFailure
 from rlrun.run.tracking import resolve_address, sync, sync_sweep
 from rlrun.run.tracking.metric_feed import MetricFeed
-from rlrun.run.tracking.record import update_record
+from rlrun.run.tracking.record import read_record, update_record
 from rlrun.run.tracking.sender import Sender
 from rlrun.run.tracking.store import Store
 
@@ -205,6 +206,14 @@ def test_the_command_sends_an_untracked_sweep_under_one_parent(project, address,
     assert (parent.status, artifacts_in_mlflow(address, parent.run_id)) == ("FAILED", {"table.csv"})
     assert f"/#/experiments/{parent.experiment_id}/runs?" in capsys.readouterr().out
     assert client_of(address).get_run(sync_sweep(sweep, address, "running")).info.status == "RUNNING"
+
+
+def test_jobs_in_nested_folders_are_children_of_their_sweep(project, address, monkeypatch):
+    monkeypatch.chdir(project)
+    assert main(f"-m {TINY} run_dir=sweep tracking.uri=none seed=1 hydra.sweep.subdir=ppo/1".split()) == 0
+    assert main(["sync", "sweep"]) == 0
+    parents = {run.info.run_id: run.data.tags.get("mlflow.parentRunId") for run in all_runs(address, "rlrun")}
+    assert parents[read_record(project / "sweep/ppo/1").run_id] == read_record(project / "sweep").run_id
 
 
 @pytest.mark.parametrize(

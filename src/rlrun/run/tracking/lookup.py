@@ -15,6 +15,7 @@ from rlrun.errors import Refusal
 from rlrun.files import typed_path
 from rlrun.run.config.trees import lookup
 from rlrun.run.folder import RunFolder
+from rlrun.run.sweep_file import holds_sweep, read_sweep
 from rlrun.run.tracking.address import (
     DEFAULT_STORE,
     OFF,
@@ -29,7 +30,6 @@ from rlrun.run.tracking.known_stores import is_known
 from rlrun.run.tracking.local_store import is_missing, tags_of_run
 from rlrun.run.tracking.record import Record, read_record
 from rlrun.run.tracking.store import Store
-from rlrun.run.tracking.sweep import holds_sweep, read_sweep
 from rlrun.run.tracking.tracker import Tracker
 
 _RUN_ID = re.compile(r"[0-9a-f]{32}")
@@ -131,7 +131,7 @@ def find_run(reference: str, cwd: Path, uri: str | None = None) -> RunFolder:
 
 
 def _saved_uri(folder: RunFolder) -> str:
-    with suppress(Refusal, ValueError):  # A damaged file names no store.
+    with suppress(Refusal):  # A damaged file names no store.
         if holds_sweep(folder.path) and not folder.holds_run():
             return str(read_sweep(folder.path).get("uri") or "")
         return str(lookup(folder.read_config(), "tracking.uri") or "")

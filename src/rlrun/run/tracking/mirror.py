@@ -21,12 +21,12 @@ from typing import NoReturn
 
 from rlrun.errors import Refusal, RunFailure
 from rlrun.run.folder import RunFolder
+from rlrun.run.sweep_file import holds_sweep
 from rlrun.run.tracking.address import Address
 from rlrun.run.tracking.connection import hide_unneeded_packages
 from rlrun.run.tracking.record import claim
 from rlrun.run.tracking.sender import Sender
 from rlrun.run.tracking.store import BUSY_SERVER_SECONDS, LOCAL_WORK_SECONDS, Store
-from rlrun.run.tracking.sweep import holds_sweep
 from rlrun.run.tracking.sweep_sender import SweepSender
 
 _SECONDS_BETWEEN_SENDS = 3.0
@@ -43,7 +43,7 @@ class Mirror:
         self._run_is_over = threading.Event()
         self._noted: set[str] = set()
         self._pause = _SECONDS_BETWEEN_SENDS
-        self._allow(LOCAL_WORK_SECONDS)
+        self._step = (time.monotonic(), LOCAL_WORK_SECONDS)  # When it began, and how long it may take.
 
     def run(self) -> NoReturn:
         for number in (signal.SIGINT, signal.SIGTERM):

@@ -51,7 +51,7 @@ def _has_first_point(store: "Store", run: "Run", folder: Path) -> bool:
 
 
 def _parent(store: "Store", sweep: Path) -> "Run | None":
-    for file in sorted(sweep.glob(f"*/{RECORD_FILE}")):
+    for file in sorted(sweep.glob(f"*/**/{RECORD_FILE}")):
         record = read_record(file.parent)
         if record and (child := store.run_noted_in(record)) and PARENT_TAG in child.data.tags:
             return store.get_run(child.data.tags[PARENT_TAG])

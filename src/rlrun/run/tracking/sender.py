@@ -3,18 +3,20 @@
 import time
 from collections import defaultdict
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rlrun.errors import Refusal
 from rlrun.run.folder import RunFolder
 from rlrun.run.metric_rows import read_rows
+from rlrun.run.sweep_file import sweep_holding
 from rlrun.run.tracking import description
 from rlrun.run.tracking.address import Address
 from rlrun.run.tracking.description import NAME_TAG, PARENT_TAG
 from rlrun.run.tracking.metric_feed import MetricFeed
 from rlrun.run.tracking.record import sending_lock, update_record
 from rlrun.run.tracking.store import LOCAL_WORK_SECONDS, Store, require_not_deleted
-from rlrun.run.tracking.sweep import holds_sweep, parent_run
+from rlrun.run.tracking.sweep import parent_run
 from rlrun.run.tracking.uploads import Stamp, Uploads, files_of_run, stamp
 
 if TYPE_CHECKING:
@@ -77,7 +79,7 @@ class Sender:
 
     def _find_or_create_run(self, config: dict[str, Any]) -> "Run":
         # The config is written at the start, but again by a resume.
-        start_time = min(self._folder.config_file.stat().st_mtime, self._feed.first_time() or time.time())
+        start_time = min(_written_at(self._folder.config_file), self._feed.first_time() or time.time())
         experiment, name = description.experiment_name(config), description.run_name(config)
         run = self._store.run_of(self._folder.path, experiment, name, start_time)
         require_not_deleted(run, self._folder.path)
@@ -100,7 +102,7 @@ class Sender:
             tags["mlflow.runName"] = tags[NAME_TAG]
         if has_tags.get("rlrun.error"):  # A resumed run is past its failure.
             tags.setdefault("rlrun.error", "")
-        if PARENT_TAG not in has_tags and holds_sweep(sweep_path := self._folder.path.resolve().parent):
+        if PARENT_TAG not in has_tags and (sweep_path := sweep_holding(self._folder.path)):
             parent = parent_run(self._store, sweep_path, description.experiment_name(config))
             tags[PARENT_TAG] = parent.info.run_id
         new_params = [Param(key, value) for key, value in params.items() if key not in has_params]
@@ -130,7 +132,7 @@ class Sender:
             self._uploads.send(run, files_of_run(self._folder))
 
     def _send_status(self, run: "Run", status: str) -> None:
-        end_time = self._feed.last_time or self._folder.summary_file.stat().st_mtime
+        end_time = self._feed.last_time or _written_at(self._folder.summary_file)
         self._store.set_status(run, description.MLFLOW_STATUS[status], end_time)
         update_record(self._folder.path, status_sent=status)
 
@@ -142,6 +144,11 @@ class Sender:
         from rlrun.run.curve import draw_learning_curve
 
         draw_learning_curve(read_rows(metrics), title, curve)
+
+
+def _written_at(file: Path) -> float:
+    """A run may have lost the file, and go on from its checkpoint's copy."""
+    return (file if file.exists() else file.parent).stat().st_mtime
 
 
 def sync(folder: RunFolder, address: Address) -> str:

@@ -17,6 +17,7 @@ from rlrun.run.tracking.description import TOKEN_TAG
 from rlrun.run.tracking.known_stores import is_known
 from rlrun.run.tracking.record import RECORD_FILE, Record, location, read_record, update_record
 from rlrun.run.tracking.recovery import recover_run
+from rlrun.run.tracking.variables import has_workspaces
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -176,7 +177,8 @@ class Store:
         if experiment is None:
             from mlflow.exceptions import MlflowException
 
-            artifacts = local_store.new_artifact_location(self.address.file) if self.address.file else None
+            file = None if has_workspaces() else self.address.file  # A workspace chooses the place itself.
+            artifacts = local_store.new_artifact_location(file) if file else None
             tags = {"mlflow.experimentKind": "custom_model_development"}
             try:
                 return self.client().create_experiment(name, artifacts, tags)

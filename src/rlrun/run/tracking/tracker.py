@@ -37,7 +37,7 @@ class Tracker:
             return
         if self._address.is_given:
             remember(self._address)
-        for note in notes_on_unused_variables():
+        for note in notes_on_unused_variables(self._address):
             log.warning("%s", note)
         self._mirror = subprocess.Popen(
             # -P keeps the user's modules in the working directory from shadowing a library's.

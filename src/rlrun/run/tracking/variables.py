@@ -47,6 +47,17 @@ def _name_of_experiment(experiment_id: str, address: Address) -> str:
         ) from None
 
 
-def notes_on_unused_variables() -> list[str]:
-    is_set = [name for name in _NOT_USED if os.environ.get(name, "").lower() not in ("", "0", "false")]
-    return [f"{name} is set, but rlrun does not use it: {_NOT_USED[name]}." for name in is_set]
+def has_workspaces() -> bool:
+    """Whether a database that is opened directly is divided into workspaces. A server decides that itself."""
+    return _is_on("MLFLOW_ENABLE_WORKSPACES")
+
+
+def notes_on_unused_variables(address: Address) -> list[str]:
+    unused = dict(_NOT_USED)
+    if not (address.is_web_server or address.is_hosted or has_workspaces()):
+        unused["MLFLOW_WORKSPACE"] = "it needs a server, or a database and MLFLOW_ENABLE_WORKSPACES=true"
+    return [f"{name} is set, but rlrun does not use it: {why}." for name, why in unused.items() if _is_on(name)]
+
+
+def _is_on(name: str) -> bool:
+    return os.environ.get(name, "").lower() not in ("", "0", "false")

@@ -1,8 +1,11 @@
 """A config file means what the same words mean on the command line."""
 
+import os
 from pathlib import Path
 
 import pytest
+import yaml
+from commands import command
 from config.witnesses import write
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -116,6 +119,16 @@ def test_a_file_is_read_as_meant(text, overrides):  # case 29
 def test_any_other_is_refused_with_its_true_cause(text, cause):  # case 29
     with pytest.raises(rlrun.Refusal, match=cause):
         from_file(text)
+
+
+def test_a_reference_in_a_whole_config_is_pointed_out(rlrun_here):
+    write("mine/whole.yaml", rlrun_here("--cfg job").replace("run_name: null", "run_name: ${seed}"))
+    assert "tracking.run_name stays text" in rlrun_here("-cd mine -cn whole --cfg job")
+
+
+def test_a_config_is_shown_whole_in_a_terminal_that_has_only_ascii():
+    shown = command("tracking.run_name=größe --cfg job", env=os.environ | {"PYTHONIOENCODING": "ascii"}).stdout
+    assert yaml.safe_load(shown)["tracking"]["run_name"] == "größe"
 
 
 def test_a_top_config_of_the_users_beats_the_preset():

@@ -22,6 +22,8 @@ def print_config(composition: Composition, what: str, package: str | None) -> No
     part = lookup(config, package, ABSENT) if package else config
     if part is ABSENT:
         raise unknown_key(str(package), config)
+    for note in composition.notes:
+        print(f"# {note}", file=sys.stderr)
     print(dump(part, allow_unicode=sys.stdout.encoding in ("utf-8", None)), end="")
 
 

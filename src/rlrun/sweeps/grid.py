@@ -17,7 +17,7 @@ from rlrun.run.config.compose import Composer, Composition
 from rlrun.run.config.hydra_keys import is_multirun
 from rlrun.run.config.library import Library
 from rlrun.run.config.modes import as_sweep, check_sweep_keys
-from rlrun.run.config.overrides import parse_override
+from rlrun.run.config.overrides import key_of, parse_override
 from rlrun.run.config.trees import Tree, is_under, lookup, same, written
 from rlrun.sweeps.hydra_node import sweep_dir_of, sweeper_params
 from rlrun.sweeps.job import folder_name
@@ -39,10 +39,6 @@ class Point:
     @property
     def label(self) -> str:
         return label_of(self.swept)
-
-
-def key_of(text: str) -> str:
-    return text.partition("=")[0].lstrip("+~")
 
 
 def options_of(override: Override, library: Library) -> list[str]:

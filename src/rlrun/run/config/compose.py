@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from rlrun.errors import Refusal
 from rlrun.run.config.command_line import apply_overrides, sort_overrides
 from rlrun.run.config.env_ids import env_values
-from rlrun.run.config.hydra_keys import asked_of, readable, with_settings
-from rlrun.run.config.interpolation import escaped
+from rlrun.run.config.hydra_keys import asked_of, readable, unsupported, with_settings
+from rlrun.run.config.interpolation import escaped, references
 from rlrun.run.config.library import GROUPS, Choice, Layer, Library, Selection
-from rlrun.run.config.overrides import OPEN_KEYS
+from rlrun.run.config.overrides import OPEN_KEYS, key_of
 from rlrun.run.config.own_settings import own_defaults
 from rlrun.run.config.resolution import Resolver
 from rlrun.run.config.trees import ABSENT, Tree, is_under, lookup, merge, replaced, written
@@ -46,18 +46,15 @@ class Composer:
     def compose(self, overrides: Sequence[str], facts: Tree | None = None) -> Composition:
         """`facts` is what a sweep knows of a job for Hydra's node, such as {"job": {"num": 3}}."""
         if self._whole_config is not None:
-            types_a_store = any(text.lstrip("+").startswith("tracking.uri=") for text in overrides)
-            whole = self._with_the_users_store if self._is_from_a_run and not types_a_store else self._whole_config
-            return self._built_in._revive(whole, overrides, facts or {})
+            return self._repeat(self._whole_config, overrides, facts or {})
         choices, values = sort_overrides(self.library, overrides)
         selection = self.library.select(self.config_name, choices)
         if missing := [group for group in GROUPS if not selection.choices.get(group)]:
             raise Refusal(f"{self.config_name} chooses no {missing[0]}. Start it with `defaults: [config, _self_]`.")
 
         below, above = split_at_preset(selection)
-        groups, recipe = below.merged(), merge(above.merged(), experiment_values(selection))
-        added = Selection(selection.choices, [layer for layer in above.layers if _is_chosen(layer.path, choices)])
-        recipe = merge(recipe, added.merged())
+        chosen = Selection(selection.choices, [layer for layer in above.layers if _is_chosen(layer.path, choices)])
+        groups, recipe = below.merged(), merge(merge(above.merged(), experiment_values(selection)), chosen.merged())
         typed = {override.key_or_group: override.value() for override in values}
 
         def final(key: str) -> str | None:
@@ -87,7 +84,7 @@ class Composer:
                     f"{text}: Hydra's keys apply to the command that starts a run. Leave it out, "
                     "or repeat that command with resume=auto. Variables can also be set in the shell."
                 )
-        return self._revive({key: value for key, value in saved.items() if key != "hydra"}, overrides, {})
+        return self._revive(_as_a_run_saves(saved), overrides, {})
 
     def hydra_node(self, overrides: Sequence[str]) -> Tree:
         """Hydra's node as it is written, which says whether a command is a sweep before its values are whole."""
@@ -95,20 +92,17 @@ class Composer:
             return merge({"hydra": self._built_in.hydra_node(overrides)}, self._whole_config)["hydra"]
         choices, values = sort_overrides(self.library, overrides)
         config = {"hydra": self.library.select(self.config_name, choices).merged()["hydra"]}
-        return apply_overrides(config, [value for value in values if is_under(value.key_or_group, ("hydra",))], [])[
-            "hydra"
-        ]
+        typed = [override for override in values if is_under(override.key_or_group, ("hydra",))]
+        return apply_overrides(config, typed, notes=[])["hydra"]
 
     @cached_property
     def _whole_config(self) -> Tree | None:
         """The top config, if it has every value itself, as a run's config.yaml does. Its texts are not references."""
         if self._is_from_a_run:
-            saved = read_config_file(file := self._file)
-            for key in saved.keys() & {"hydra", "defaults"}:
-                raise Refusal(f"{file} is a run's config, which has no key `{key}`. Move that to a file of your own.")
-            return saved
+            return _as_a_run_saves(read_config_file(self._file))
         primary = self.library.layer(self.config_name)
-        asked_of({key: value for key, value in primary.values.get("hydra", {}).items() if key == "searchpath"}, {})
+        if lookup(primary.values, "hydra.searchpath"):  # Now, as its defaults list would fail without the folders.
+            raise unsupported("searchpath")
         return primary.values if primary.is_whole else None
 
     @cached_property
@@ -121,6 +115,14 @@ class Composer:
     def _built_in(self) -> "Composer":
         """Without the user's folders. One is a run's, whose config.yaml would shadow the one with the defaults."""
         return Composer()
+
+    def _repeat(self, whole: Tree, overrides: Sequence[str], facts: Tree) -> Composition:
+        types_a_store = "tracking.uri" in map(key_of, overrides)
+        config = self._with_the_users_store if self._is_from_a_run and not types_a_store else whole
+        composition = self._built_in._revive(config, overrides, facts)
+        literal = [key for key in references(whole) if not (self._is_from_a_run or key.startswith("hydra."))]
+        notes = [f"{key} stays text: a file with every key and no defaults list has no references." for key in literal]
+        return replace(composition, notes=composition.notes + notes)
 
     def _revive(self, saved: Tree, overrides: Sequence[str], facts: Tree) -> Composition:
         choices, values = sort_overrides(self.library, overrides)
@@ -156,6 +158,13 @@ class Composer:
                     f"Start its file with the line `# @package _global_`, or use them as ${{{name}.KEY}}."
                 )
         return validate(config), with_settings(default_node, hydra)
+
+
+def _as_a_run_saves(config: Tree) -> Tree:
+    """Its folder may be a stranger's, and these keys could set variables or bring in other files."""
+    for key in config.keys() & {"hydra", "defaults"}:
+        raise Refusal(f"A run's config.yaml has no key `{key}`. Delete it, or move it to an experiment of your own.")
+    return config
 
 
 def _is_chosen(path: str, choices: dict[str, Choice]) -> bool:

@@ -13,7 +13,7 @@ from pydantic import BeforeValidator, Field
 
 from rlrun.errors import Refusal
 from rlrun.run.config.library import NO_SWEEPERS
-from rlrun.run.config.overrides import unknown_key
+from rlrun.run.config.overrides import key_of, unknown_key
 from rlrun.run.config.trees import (
     ABSENT,
     MISSING,
@@ -106,12 +106,16 @@ def asked_of(node: Tree, defaults: Tree) -> Tree:
             asked = merge(asked, nest(acting, lookup(node, acting)))
         elif refused := next((known for known in REFUSED if is_under(key, (known,))), None):
             if not _asks_for_nothing(refused, node):
-                raise Refusal(f"hydra.{refused} is not supported: {REFUSED[refused]}")
+                raise unsupported(refused)
         elif lookup(defaults, key, ABSENT) is ABSENT:
             raise unknown_key(f"hydra.{key}", {"hydra": defaults})
         elif value is not None:
             raise Refusal(f"hydra.{key}={value} must hold keys. `rlrun --cfg hydra` shows them.")
     return asked
+
+
+def unsupported(key: str) -> Refusal:
+    return Refusal(f"hydra.{key} is not supported: {REFUSED[key]}")
 
 
 def _asks_for_nothing(key: str, node: Tree) -> bool:
@@ -144,7 +148,7 @@ def is_multirun(node: Tree) -> bool:
 
 def readable(asked: Tree, overrides: Sequence[str], choices: Mapping[str, Any], config_name: str) -> Tree:
     """What Hydra tells a job about itself, apart from its folders."""
-    typed = {text.partition("=")[0].lstrip("+~"): text for text in overrides}
+    typed = {key_of(text): text for text in overrides}
     task = {key: text for key, text in typed.items() if not re.match(r"hydra[./]", key)}
     key = "job.config.override_dirname"
     naming = checked(_OverrideDirname, lookup(asked, key, {}), f"hydra.{key}")

@@ -9,7 +9,7 @@ from dataclasses import replace
 from rlrun.errors import Refusal
 from rlrun.run.config.compose import Composer, Composition
 from rlrun.run.config.hydra_keys import is_multirun
-from rlrun.run.config.overrides import parse_override
+from rlrun.run.config.overrides import key_of, parse_override
 from rlrun.run.config.trees import Tree, is_under, lookup
 
 _BASIC_LAUNCHER = {"_target_": "hydra._internal.core_plugins.basic_launcher.BasicLauncher"}
@@ -31,7 +31,7 @@ def compose_single_run(composer: Composer, overrides: Sequence[str]) -> Composit
 
 def as_sweep(overrides: Sequence[str]) -> list[str]:
     """The overrides of a command that is a sweep, whatever its files say."""
-    modes = [text for text in overrides if _key_of(text) == "hydra.mode"]
+    modes = [text for text in overrides if key_of(text) == "hydra.mode"]
     for text in modes:
         if not is_multirun({"mode": parse_override(text).value()}):
             raise Refusal(f"{text} is typed, but this command is a sweep. Leave the key out.")
@@ -51,10 +51,6 @@ def check_sweep_keys(hydra: Tree, overrides: Sequence[str]) -> list[str]:
 def _unused(hydra: Tree, overrides: Sequence[str], keys: Sequence[str], reason: str) -> list[str]:
     given = [f"hydra.{key}" for key in keys if lookup(hydra, key)]
     for text in overrides:
-        if is_under(_key_of(text), tuple(given)):
+        if is_under(key_of(text), tuple(given)):
             raise Refusal(f"{text} {reason}.")
     return [f"{key} is not used: it {reason}." for key in given]
-
-
-def _key_of(text: str) -> str:
-    return text.partition("=")[0].lstrip("+~")

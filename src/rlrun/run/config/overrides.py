@@ -38,6 +38,10 @@ def _parser() -> OverridesParser:
     return OverridesParser.create()
 
 
+def key_of(text: str) -> str:
+    return text.partition("=")[0].lstrip("+~")
+
+
 def parse_override(text: str, sweeping: bool = False) -> Override:
     """What Hydra's grammar rejects is read as YAML if it is a list or a dict, such as JSON, and otherwise as text."""
     key, equals, value = text.partition("=")

@@ -18,7 +18,7 @@ def code_blocks(page):
 
 
 def test_the_subclass_in_the_manual_is_the_tested_one():
-    ((_, code),) = code_blocks("extending.md")
+    (_, code), *_ = code_blocks("extending.md")
     assert (ROOT / "examples/my_ppo.py").read_text().endswith(code)
 
 

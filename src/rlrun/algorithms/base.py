@@ -1,17 +1,21 @@
 """The base class of every algorithm, and what it is handed to build itself from."""
 
 from abc import ABC, abstractmethod
+from collections import ChainMap
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from rlrun.algorithms.meter import Meter
+from rlrun.algorithms.state import CHANGED_KEYS, describe_keys, is_saved, mismatch, restored, state_of
 from rlrun.dials import Dials
-from rlrun.interfaces import Compile, Metrics, Policy, State, Stateful
+from rlrun.errors import Refusal, RunFailure
+from rlrun.interfaces import Compile, Metrics, Policy, State
 from rlrun.models.factory import Model
 from rlrun.models.normalizers import RewardNormalizer
 from rlrun.ops.losses import total
@@ -38,17 +42,21 @@ class Context:
     compile: Compile
     device: torch.device
     rng: np.random.Generator
+    has_own_code: bool = False  # whether the algorithm, the model or a callback is the user's
 
 
 class Algorithm(ABC, Generic[S]):
     """Owns networks and losses. A subclass sets `policy` and defines `learn`.
 
     Checkpoints hold every attribute that is a number, a tensor, an array, a numpy generator, or has a
-    `state_dict`, so a subclass resumes exactly without further code.
+    `state_dict`, so a subclass resumes exactly without further code. An attribute's key there is its name, unless
+    `checkpoint_keys` gives another, and a checkpoint with other keys is refused.
     """
 
     policy: Policy
     replay: UniformReplay  # if it has one
+    checkpoint_keys: ClassVar[dict[str, str]] = {}  # for each attribute that has been renamed, its first name
+    _built_keys: frozenset[str] | None = None
 
     def __init__(self, settings: S, context: Context) -> None:
         self.settings = settings
@@ -98,40 +106,75 @@ class Algorithm(ABC, Generic[S]):
         """Standard normal noise from the algorithm's own stream, to pass into a step."""
         return torch.from_numpy(self.rng.standard_normal(shape, dtype=np.float32)).to(self.device)
 
+    def parameters_outside_optimizers(self) -> list[Tensor]:
+        """Parameters that are in no optimizer on purpose. Any other that a loss depends on is refused."""
+        return []
+
     def start_from(self, state: State) -> None:
         """Take another run's networks and normalisers, where this algorithm has them too, and nothing else."""
-        for name, part in vars(self).items():
+        for key, part in self._saved_parts().items():
             if isinstance(part, RewardNormalizer):
-                part.adopt_statistics(state.get(name, {}))
-            elif isinstance(part, nn.Module) and name in state:
-                part.load_state_dict(state[name])
+                part.adopt_statistics(state.get(key, {}))
+            elif isinstance(part, nn.Module) and key in state:
+                part.load_state_dict(state[key])
 
     def prefill(self, state: State, source: str) -> None:
         self.replay.prefill(state["replay"], source)
 
+    def note_built(self) -> None:
+        """Called once the constructor has run, to tell its attributes from those that learning creates."""
+        self._built_keys = frozenset(self._saved_parts())
+
     def state_dict(self) -> State:
-        state: State = {}
-        for name, part in vars(self).items():
-            if isinstance(part, np.random.Generator):
-                state[name] = part.bit_generator.state
-            elif isinstance(part, np.generic | np.ndarray):
-                state[name] = np.asarray(part)  # Even a scalar, which so keeps its type.
-            elif isinstance(part, int | float | Tensor):
-                state[name] = part
-            elif isinstance(part, Stateful):
-                state[name] = part.state_dict()
+        state = {key: state_of(part) for key, part in self._saved_parts().items()}
+        built = frozenset(state) if self._built_keys is None else self._built_keys
+        state |= {key: None for key in sorted(built - state.keys()) if getattr(self, self._name_of(key), 0) is None}
+        if (changed := built ^ state.keys()) or self.context.has_own_code:
+            state[CHANGED_KEYS] = sorted(changed)
         return state
 
     def load_state_dict(self, state: State) -> None:
-        for name, saved in state.items():
+        self._require_same_keys(state)
+        for key, saved in state.items():
+            if key == CHANGED_KEYS:
+                continue
+            name = self._name_of(key)
             part = getattr(self, name, None)
-            if isinstance(part, np.random.Generator):
-                part.bit_generator.state = saved
-            elif isinstance(part, Tensor):
-                part.detach().copy_(saved)
-            elif isinstance(part, Stateful):
-                part.load_state_dict(saved)
-            elif isinstance(saved, np.ndarray):
-                setattr(self, name, saved[()])
-            else:
-                setattr(self, name, saved.to(self.device) if isinstance(saved, Tensor) else saved)
+            try:
+                value = restored(part, saved, self.device)
+            except (Refusal, RunFailure):
+                raise
+            except (LookupError, RuntimeError, ValueError) as error:
+                cause = f"it lacks {error}" if isinstance(error, KeyError) else " ".join(str(error).split())[:400]
+                raise mismatch(self, f"{key} cannot be loaded ({cause})") from error
+            if value is not part or not hasattr(self, name):
+                setattr(self, name, value)
+
+    def _require_same_keys(self, state: State) -> None:
+        parts, changed = self._saved_parts(), set(state.get(CHANGED_KEYS, ()))
+        missing = parts.keys() - state.keys() - changed
+        unknown = state.keys() - parts.keys() - changed - {CHANGED_KEYS}
+        if type(self).state_dict is not Algorithm.state_dict:  # It may add keys of its own, and leave some out.
+            unknown = set()
+            with suppress(Exception):  # as when it saves what learning has yet to create
+                missing = missing and missing & self.state_dict().keys()
+        elif self.context.has_own_code and CHANGED_KEYS not in state:  # An older rlrun did not list them.
+            changed, unknown = unknown, set()
+        if missing or unknown:
+            raise mismatch(self, describe_keys(missing, unknown))
+        unbuilt = sorted(key for key in changed - parts.keys() if isinstance(state.get(key), dict))
+        if unbuilt and type(self).load_state_dict is Algorithm.load_state_dict:
+            raise Refusal(
+                f"The checkpoint holds the state of {', '.join(unbuilt)}, which {type(self).__name__} had created "
+                "during learning, and there is nothing to load it into yet. Create it in the constructor."
+            )
+
+    def _saved_parts(self) -> dict[str, object]:
+        keys = self._renamed()
+        return {keys.get(name, name): part for name, part in vars(self).items() if is_saved(part)}
+
+    def _name_of(self, key: str) -> str:
+        return next((name for name, kept in self._renamed().items() if kept == key), key)
+
+    def _renamed(self) -> Mapping[str, str]:
+        return ChainMap(*(vars(kind).get("checkpoint_keys", {}) for kind in type(self).__mro__))

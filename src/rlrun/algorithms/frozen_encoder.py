@@ -1,12 +1,12 @@
 """Any algorithm behind a frozen encoder."""
 
-from typing import Any
+from typing import Any, cast
 
 import torch
 
 from rlrun.algorithms.base import Algorithm
 from rlrun.errors import Refusal
-from rlrun.interfaces import Policy, State
+from rlrun.interfaces import Learner, Policy, State
 from rlrun.models.encoder import Encoder, EncodingPolicy
 
 _ENCODER, _ON_LATENTS = "encoder.", "on_latents."
@@ -42,6 +42,11 @@ class BehindFrozenEncoder:
     def load_state_dict(self, state: State) -> None:
         self.policy.load_state_dict(state["policy"])
         self.on_latents.load_state_dict(_without_encoder(state))
+
+
+def unwrapped(learner: Learner) -> Algorithm[Any]:
+    """The algorithm itself, whether or not it is behind a frozen encoder."""
+    return cast(Algorithm[Any], learner.on_latents if isinstance(learner, BehindFrozenEncoder) else learner)
 
 
 def _without_encoder(state: State) -> State:

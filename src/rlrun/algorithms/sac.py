@@ -73,6 +73,9 @@ class SAC(OffPolicyAlgorithm[SACSettings]):
             {"actor": self.policy.parameters(), "critic": self.critics.parameters(), **tuned}
         )
 
+    def parameters_outside_optimizers(self) -> list[Tensor]:
+        return [] if self.settings.tune_temperature else [self.log_alpha]
+
     def soft_value(self, critics: nn.Module, obs: Obs, noise: Tensor) -> tuple[Tensor, Tensor]:
         """V(s) under these critics, and the policy's entropy: both [N]."""
         alpha = self.log_alpha.detach().exp()

@@ -30,6 +30,9 @@ class TRPO(ActorCriticAlgorithm[TRPOSettings]):
         self.optimizer = context.optimizer({"critic": groups["critic"]})
         self._update_critic = context.compile(self.update_critic, "TRPO's critic update")
 
+    def parameters_outside_optimizers(self) -> list[Tensor]:
+        return list(self.actor_parameters)
+
     def pi(self, batch: Batch) -> Distribution:
         return self.policy.unroll_actor(batch.obs, batch.first, batch.carry)
 

@@ -75,7 +75,11 @@ class Optimizer:
         return {role: rule.state for role, rule in self.rules.items()}
 
     def load_state_dict(self, state: State) -> None:
+        if state.keys() != self.rules.keys():
+            raise ValueError(f"its roles are {', '.join(self.rules)}, and the saved ones {', '.join(state)}")
         for role, rule in self.rules.items():
             for name, tensors in rule.state.items():
+                if len(tensors) != len(state[role][name]):
+                    raise ValueError(f"{role} trains {len(tensors)} tensors, and had {len(state[role][name])}")
                 for tensor, saved in zip(tensors, state[role][name], strict=True):
                     tensor.copy_(saved)

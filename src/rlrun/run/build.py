@@ -10,7 +10,7 @@ import torch
 from torch import nn
 
 from rlrun.algorithms.base import Algorithm, Context
-from rlrun.algorithms.frozen_encoder import BehindFrozenEncoder
+from rlrun.algorithms.frozen_encoder import BehindFrozenEncoder, unwrapped
 from rlrun.dials import Dials
 from rlrun.envs import make_envs
 from rlrun.envs.base import Envs
@@ -27,8 +27,11 @@ from rlrun.models.shapes_only import shapes_only
 from rlrun.optim.optimizer import Optimizer
 from rlrun.replay.uniform import UniformReplay
 from rlrun.run import registry
+from rlrun.run.dead_methods import refuse_dead_methods
 from rlrun.run.fast_path_guard import guarded
 from rlrun.run.folder import RunFolder
+from rlrun.run.rehearsal import RandomEnvs, rehearse
+from rlrun.run.untrained_parameters import UntrainedParameters
 from rlrun.seeding import derive_seed, generator
 from rlrun.settings.model import Architecture, EncoderSettings
 from rlrun.settings.run import RunSettings
@@ -77,10 +80,9 @@ def choose_compilers(settings: RunSettings, observations: ObservationSpec) -> Co
     if settings.device != "cpu":
         log.info("Taking the plain PyTorch path, because the fast one is for CPUs.")
         return Compilers()
-    for group, part in (("algo", settings.algo), ("model", settings.model)):
-        if not (target := str(part.target or registry.entry(group, part.name).target)).startswith("rlrun."):
-            log.info("Taking the plain PyTorch path, because %s is your own code.", target)
-            return Compilers()
+    if target := _own_class(settings):
+        log.info("Taking the plain PyTorch path, because %s is your own code.", target)
+        return Compilers()
     if toolchain() is None:
         log.info("Taking the plain PyTorch path, because there is no C compiler that works. Install gcc or clang.")
         return Compilers()
@@ -93,6 +95,13 @@ def choose_compilers(settings: RunSettings, observations: ObservationSpec) -> Co
     if settings.model.convolves and observations.images:
         return Compilers(optimizer=compiler, convolutions=PatchConvolutions(compiler))
     return Compilers(compiler, compiler)
+
+
+def _own_class(settings: RunSettings) -> str | None:
+    """The import path of the algorithm or the model, if one of them is the user's."""
+    parts = {"algo": settings.algo, "model": settings.model}
+    targets = (str(part.target or registry.entry(group, part.name).target) for group, part in parts.items())
+    return next((target for target in targets if not target.startswith("rlrun.")), None)
 
 
 def _frozen_encoder(settings: RunSettings) -> Architecture | None:
@@ -146,14 +155,17 @@ def _build_on(
         compile=compilers.steps,
         device=device,
         rng=generator(settings.seed, "learning"),
+        has_own_code=bool(_own_class(settings) or settings.callbacks),
     )
     seed_global_rng(derive_seed(settings.seed, "weights"))
     try:
-        return kind(settings.algo.model_copy(deep=True), context)  # A user's class may change what it is given.
+        algorithm = kind(settings.algo.model_copy(deep=True), context)  # A user's class may change what it is given.
     except FAULTS as error:
         if isinstance(error, Refusal) or kind.__module__.startswith("rlrun."):
             raise
         raise Refusal(f"The algorithm {kind.__name__}, given (settings, context), failed: {explain(error)}") from error
+    algorithm.note_built()
+    return algorithm
 
 
 def count_parameters(settings: RunSettings, observations: ObservationSpec, actions: ActionSpec) -> int:
@@ -170,7 +182,7 @@ def count_parameters(settings: RunSettings, observations: ObservationSpec, actio
             algorithm = build_algorithm(on_meta, observations, actions, Compilers(), learning=False)
     except Exception:  # A user's settings may not suit the built-in class. The real build reports any real fault.
         return 0
-    parts = [*vars(algorithm).values(), *vars(getattr(algorithm, "on_latents", algorithm)).values()]
+    parts = [algorithm.policy, *vars(unwrapped(algorithm)).values()]
     networks = nn.ModuleList(part for part in parts if isinstance(part, nn.Module))
     return sum(parameter.numel() for parameter in networks.parameters())
 
@@ -195,6 +207,37 @@ def _evaluation_envs(settings: RunSettings, count: int, *, keep_life_loss: bool 
     )
 
 
+def _own_callbacks(settings: RunSettings, algorithm: Learner, envs: Envs, compilers: Compilers) -> list[Callback]:
+    """The user's callbacks, with those that see to it that all of the user's code acts. None without such code."""
+    has_own_class = _own_class(settings) is not None
+    if not (has_own_class or settings.callbacks):
+        return []
+    callbacks = [instantiate(entry, "callbacks") for entry in settings.callbacks]
+    for callback in callbacks:
+        if not isinstance(callback, Callback):
+            raise Refusal(f"callbacks: {type(callback).__name__} is not a subclass of rlrun.Callback.")
+    refuse_dead_methods(unwrapped(algorithm), callbacks)
+    check = UntrainedParameters(unwrapped(algorithm), callbacks, refuses=has_own_class)
+    if has_own_class and check.in_no_optimizer():
+        _refuse_untrained_parameters(settings, envs, callbacks)
+    if isinstance(compilers.optimizer, StepCompiler):
+        callbacks = guarded(callbacks, compilers.optimizer, algorithm)
+    return [*callbacks, check]
+
+
+def _refuse_untrained_parameters(settings: RunSettings, envs: Envs, callbacks: list[Callback]) -> None:
+    """Only learning shows which parameters a loss depends on. A second algorithm shows it before the run exists."""
+    observations, actions = envs.observation_spec, envs.action_spec
+    if architecture := _frozen_encoder(settings):
+        observations = observations.with_latents(architecture.latent_size)
+    with preserved_global_rng(settings.seed):
+        algorithm = _build_on(settings, observations, actions, Compilers(), learning=True)
+        check = UntrainedParameters(algorithm, callbacks, refuses=True)
+        with check.observing():
+            rehearse(algorithm, RandomEnvs(observations, actions, envs.num_envs), settings.steps)
+        check.judge(warns=False)  # The run itself will.
+
+
 def build_trainer(
     settings: RunSettings,
     envs: Envs,
@@ -206,12 +249,7 @@ def build_trainer(
     """`player` acts in the envs, if that is not the algorithm's own policy."""
     compilers = compilers or choose_compilers(settings, envs.observation_spec)
     algorithm = build_algorithm(settings, envs.observation_spec, envs.action_spec, compilers)
-    own_callbacks = [instantiate(entry, "callbacks") for entry in settings.callbacks]
-    for callback in own_callbacks:
-        if not isinstance(callback, Callback):
-            raise Refusal(f"callbacks: {type(callback).__name__} is not a subclass of rlrun.Callback.")
-    if own_callbacks and isinstance(compilers.optimizer, StepCompiler):
-        own_callbacks = guarded(own_callbacks, compilers.optimizer, algorithm)
+    own_callbacks = _own_callbacks(settings, algorithm, envs, compilers)
     evaluator = build_evaluator(settings, algorithm, player, compilers)
     if isinstance(policy := algorithm.policy, EncodingPolicy):
         latents = envs.observation_spec.with_latents(policy.encoder.mean.out_features)

@@ -7,6 +7,7 @@ from typing import Any
 from torch import nn
 
 from rlrun.algorithms.base import Algorithm
+from rlrun.algorithms.frozen_encoder import unwrapped
 from rlrun.algorithms.meter import Meter
 from rlrun.dials import Dials
 from rlrun.interfaces import Learner, State
@@ -47,7 +48,7 @@ class FastPathGuard(Callback):
 
     def __init__(self, compiler: StepCompiler, algorithm: Learner) -> None:
         self._compiler = compiler
-        self._built_with = dict(vars(getattr(algorithm, "on_latents", algorithm)))
+        self._built_with = dict(vars(unwrapped(algorithm)))
         self._built_layers = set(algorithm.policy.modules())
         self._snapshot: Snapshot | None = None
         self._reason: str | None = None

@@ -4,7 +4,8 @@
 # Usage, as root: scripts/cluster_test.sh [pytest arguments]      PYTHON names the interpreter; default .venv's
 #
 # The servers live in network and process namespaces of their own: nothing outside can reach them, and the kernel
-# ends them all when this script ends, however it does.
+# ends them all when this script ends, however it does. The tests run as an ordinary user, who exists only in there:
+# Slurm hides nothing from root, and forbids it nothing.
 set -euo pipefail
 
 script=$(realpath "$0")
@@ -12,6 +13,7 @@ cd "$(dirname "$script")/.."
 export PYTHON=${PYTHON:-$PWD/.venv/bin/python}
 readonly PACKAGES=(iproute2 munge postgresql slurm-client slurmctld slurmd)
 readonly POLICY=/usr/sbin/policy-rc.d
+readonly TESTER=rlrun-tester TESTER_ID=54321
 
 install_what_is_missing() {
     local package missing=()
@@ -31,7 +33,7 @@ install_what_is_missing() {
 
 clean_up() {
     [[ ! -e $SCRATCH/made-policy ]] || rm -f "$POLICY"
-    rm -rf "$SCRATCH"
+    rm -rf --one-file-system "$SCRATCH"
 }
 
 wait_for() {
@@ -44,6 +46,50 @@ wait_for() {
             exit 1
         fi
         sleep 0.5
+    done
+}
+
+as_tester() { setpriv --reuid "$TESTER" --regid "$TESTER" --clear-groups "$@"; }
+
+add_line() {
+    local file=$1 copy=$SCRATCH/${1##*/}
+    { cat "$file" && echo "$2"; } >"$copy"
+    mount --bind "$copy" "$file"
+}
+
+add_tester() {
+    add_line /etc/passwd "$TESTER:x:$TESTER_ID:$TESTER_ID::$SCRATCH/home:/bin/bash"
+    add_line /etc/group "$TESTER:x:$TESTER_ID:"
+    mkdir "$SCRATCH/home"
+    cp -r conf pyproject.toml src tests "$SCRATCH/home"
+    chown -R "$TESTER:" "$SCRATCH/home"
+    cd "$SCRATCH/home"
+}
+
+# Python may lie under a folder that is closed to others, such as /root. In this namespace alone, an empty folder
+# takes that one's place, and Python is mounted back into it.
+share_python() {
+    local folders folder above n
+    PYTHON=$(realpath "$(dirname "$PYTHON")")/${PYTHON##*/}
+    mapfile -t folders < <("$PYTHON" -c 'import sys; print(sys.base_prefix, sys.prefix, sep="\n")')
+    for n in "${!folders[@]}"; do
+        mkdir "$SCRATCH/python-$n"
+        mount --bind "${folders[n]}" "$SCRATCH/python-$n"
+    done
+    for n in "${!folders[@]}"; do
+        folder=${folders[n]}
+        as_tester test -x "$folder/bin" && continue
+        above=$(dirname "$folder")
+        until as_tester test -x "$(dirname "$above")"; do above=$(dirname "$above"); done
+        as_tester test -x "$above" || mount -t tmpfs -o mode=755 tmpfs "$above"
+        mkdir -p "$folder"
+        if as_tester test -x "$SCRATCH/python-$n/bin"; then
+            mount --bind "$SCRATCH/python-$n" "$folder"
+        else # It was installed with a strict umask.
+            cp -a "$SCRATCH/python-$n" "$SCRATCH/python-$n-copy"
+            chmod -R a+rX "$SCRATCH/python-$n-copy"
+            mount --bind "$SCRATCH/python-$n-copy" "$folder"
+        fi
     done
 }
 
@@ -61,6 +107,8 @@ start_slurm() {
     mkdir "$SCRATCH"/{state,spool}
     export SLURM_CONF=$SCRATCH/slurm.conf
     echo CgroupPlugin=cgroup/v1 >"$SCRATCH/cgroup.conf" # Without it slurmd needs a cgroup file system.
+    echo Name=gpu File=/dev/zero >"$SCRATCH/gres.conf" # Any device will do for a GPU that is only ever counted.
+    # As at a strict site: no requeuing unless a job asks for it, tiny arrays, and a hidden partition.
     cat >"$SLURM_CONF" <<CONF
 ClusterName=rlrun
 SlurmctldHost=$host(127.0.0.1)
@@ -73,12 +121,16 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SlurmdParameters=config_overrides
 KillWait=120
+JobRequeue=0
+MaxArraySize=2
+GresTypes=gpu
 StateSaveLocation=$SCRATCH/state
 SlurmdSpoolDir=$SCRATCH/spool
 SlurmctldPidFile=$SCRATCH/slurmctld.pid
 SlurmdPidFile=$SCRATCH/slurmd.pid
-NodeName=$host NodeAddr=127.0.0.1 CPUs=4
+NodeName=$host NodeAddr=127.0.0.1 CPUs=8 Gres=gpu:1
 PartitionName=test Nodes=ALL Default=YES State=UP
+PartitionName=hidden Nodes=ALL Hidden=YES State=UP
 CONF
     mungekey --create --keyfile "$SCRATCH/munge.key"
     munged --foreground --force --key-file "$SCRATCH/munge.key" --socket "$SCRATCH/munge.socket" \
@@ -88,7 +140,7 @@ CONF
     slurmd -D &>"$SCRATCH/slurmd.log" &
 }
 
-node_is_idle() { [[ $(sinfo --noheader --format=%T) == idle ]]; }
+node_is_idle() { [[ $(sinfo --noheader --partition=test --format=%T) == idle ]]; }
 
 start_mlflow() {
     local programs data=$SCRATCH/postgres
@@ -113,12 +165,16 @@ if [[ ${1:-} == --inside ]]; then
     # Shared memory too is private, so that PostgreSQL leaves none behind.
     mount -t tmpfs tmpfs /dev/shm
     export no_proxy=127.0.0.1 NO_PROXY=127.0.0.1
+    umask 022
+    add_tester
+    share_python
     start_network
     start_slurm
     start_mlflow
     wait_for Slurm node_is_idle
     wait_for MLflow server_listens
-    "$PYTHON" -m pytest tests/cluster -m cluster --basetemp "$SCRATCH/tests" "$@" && exit
+    as_tester env -u RLRUN_CACHE -u XDG_CACHE_HOME -u TMPDIR HOME="$PWD" USER=$TESTER LOGNAME=$TESTER \
+        PYTHONPATH="$PWD/src" "$PYTHON" -m pytest tests/cluster -m cluster --basetemp "$PWD/tmp" "$@" && exit
     status=$?
     tail -n 40 "$SCRATCH"/slurm*.log >&2 # Only these say why Slurm ended a job, and they are about to be removed.
     exit $status
@@ -128,7 +184,7 @@ if ((EUID != 0)); then
     echo "This needs root, to install packages and to make namespaces: sudo $0" >&2
     exit 2
 fi
-SCRATCH=$(mktemp -d)
+SCRATCH=$(mktemp -d --tmpdir=/tmp)
 export SCRATCH
 chmod 755 "$SCRATCH"
 trap clean_up EXIT

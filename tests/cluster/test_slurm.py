@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import signal
 import subprocess
 import time
@@ -25,7 +26,7 @@ def slurm(*words):
 
 def queue():
     """Each job's state by its id."""
-    return dict(map(str.split, slurm("squeue", "--array", "--noheader", "--format=%i %T").splitlines()))
+    return dict(map(str.split, slurm("squeue", "--all", "--array", "--noheader", "--format=%i %T").splitlines()))
 
 
 def slurm_id(cwd, job):
@@ -41,6 +42,12 @@ def restart_once_requeued(*jobs):
         slurm("scontrol", "update", f"JobId={job}", "StartTime=now")
 
 
+def test_the_tests_run_as_an_ordinary_user_at_a_strict_site():
+    assert os.geteuid() != 0 and "hidden" not in slurm("sinfo")
+    assert {"JobRequeue=0", "MaxArraySize=2"} <= set(slurm("scontrol", "show", "config").replace(" ", "").split())
+
+
+# case 63: this site requeues only the jobs that ask for it
 def test_a_preempted_and_a_timed_out_job_are_requeued_and_resume_exactly(tmp_path):
     def runs_on_server():
         experiment = store.get_experiment_by_name("requeued")
@@ -80,14 +87,17 @@ def test_a_preempted_and_a_timed_out_job_are_requeued_and_resume_exactly(tmp_pat
     assert json.loads(command(f"compare requeued {in_postgres} --json", tmp_path).stdout)["groups"][0]["runs"] == 2
 
 
-def test_jobs_outlive_their_command_and_a_resume_watches_them_until_ctrl_c(tmp_path):
-    first = start(f"{ON_SLURM} seed=1 tracking.uri=none", tmp_path)
+def test_jobs_outlive_their_terminal_and_a_resume_watches_them_until_ctrl_c(tmp_path):  # case 62
+    filters = os.environ | {"SQUEUE_PARTITION": "test", "SQUEUE_STATES": "PENDING", "SCANCEL_PARTITION": "test"}
+    first = start(f"{ON_SLURM} seed=1 tracking.uri=none hydra.launcher.partition=hidden", tmp_path, env=filters)
     wait_for((tmp_path / "paused-1").exists)
     job = slurm_id(tmp_path, "0")
-    first.kill()
-    first.communicate()
+    assert slurm("squeue", "--me", "--noheader") == "" and first.poll() is None
+    first.send_signal(signal.SIGHUP)
+    first.communicate(timeout=300)
+    assert first.returncode == 129
 
-    second = start("resume sweep", tmp_path)
+    second = start("resume sweep", tmp_path, env=filters)
     assert any("Watching 1 job" in line for line in second.stdout)
     assert queue() == {job: "RUNNING"}
     second.send_signal(signal.SIGINT)
@@ -96,6 +106,35 @@ def test_jobs_outlive_their_command_and_a_resume_watches_them_until_ctrl_c(tmp_p
     assert queue() == {}
     assert (summary(tmp_path / "sweep/0")["status"], summary(tmp_path / "sweep/0")["steps"]) == ("interrupted", 64)
     assert started_seeds(tmp_path) == [1]
+
+
+def test_an_experiment_file_sends_more_jobs_than_an_array_holds(tmp_path):  # cases 59 and 63
+    (tmp_path / "experiment").mkdir()
+    (tmp_path / "experiment/wide.yaml").write_text(
+        "# @package _global_\n"
+        "defaults: [{override /hydra/launcher: submitit_slurm}]\n"
+        "hydra: {mode: MULTIRUN, sweeper: {params: {seed: '1,2,3'}}, launcher: {partition: hidden}}\n"
+    )
+    command(f"-cd . experiment=wide {SMALL} tracking.uri=none run_dir=sweep", tmp_path)
+    assert [summary(job)["status"] for job in tmp_path.glob("sweep/[0-9]*")] == ["finished"] * 3
+    assert len(list(tmp_path.glob("sweep/.submitit/*/*_submission.sh"))) == 2
+
+
+def test_text_reaches_slurm_as_it_was_typed_and_a_gpus_cores_reach_the_job(tmp_path):  # cases 57 and 63
+    text, sweep = """it's "$(touch sprung)" #1; a\\b""", tmp_path / """it's "$(touch sprung)" #1 at 50%"""
+    quoted = text.replace("'", "\\'"), sweep.name.replace("'", "\\'")
+    overrides = [f"hydra.launcher.comment='{quoted[0]}'", f"run_dir='{quoted[1]}'", "tracking.uri=none"]
+    overrides += ["hydra.launcher.gres=gpu:1", "hydra.launcher.cpus_per_gpu=3"]
+    overrides += [f"callbacks=[{{_target_:sweeps.props.Meet,place:'{tmp_path}',count:2}}]"]
+    started = start(f"{ON_SLURM} {shlex.join(overrides)}", tmp_path)
+    wait_for(lambda: (tmp_path / "met-0").exists() or started.poll() is not None)
+    assert started.poll() is None, started.stdout.read()
+    assert slurm("squeue", "--noheader", "--format=%k") == text + "\n"
+    (tmp_path / "met-test").touch()
+    output = started.communicate(timeout=300)[0]
+    assert started.returncode == 0, output
+    assert (tmp_path / "met-0").read_text().split()[0] == "3"
+    assert summary(sweep / "0")["status"] == "finished" and not list(tmp_path.rglob("sprung"))
 
 
 def test_a_job_that_slurm_rejects_is_explained(tmp_path):

@@ -1,8 +1,12 @@
 """An env and callbacks that make a sweep's jobs behave in known ways. Name one as `sweeps.props.Pause`."""
 
+import ctypes
 import os
+import resource
 import signal
+import subprocess
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from tiny_envs import Tiny, registered
@@ -87,3 +91,48 @@ class Worth(Noted):
         if gamma == 0.2:
             raise RuntimeError("this trial diverged")
         Payout.reward = 100.0 if gamma == 0.1 and self.seed < 2 else 10 * gamma
+
+
+class Cramped(Noted):
+    """If there is a file `cramped`, the job can write to no file once it has started."""
+
+    def on_start(self, trainer):
+        super().on_start(trainer)
+        if Path("cramped").exists():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+
+
+class FillDisk(rlrun.Callback):
+    """The first job to train fills the folder `disk`."""
+
+    def on_iteration(self, trainer, metrics):
+        with suppress(OSError):
+            Path("filled").touch(exist_ok=False)
+            Path("disk/ballast").write_bytes(bytes(2**24))
+
+
+class Hang(Noted):
+    """Starts a process, makes the file hung-SEED, and then hangs in native code that no signal interrupts."""
+
+    def on_iteration(self, trainer, metrics):
+        subprocess.Popen(["sleep", "600"], start_new_session=True)
+        Path(f"hung-{self.seed}").touch()
+        while True:
+            ctypes.PyDLL(None).pause()
+
+
+@registered
+class NeverReady(Tiny):
+    def __init__(self):
+        Path("hung-1").touch()
+        time.sleep(600)
+
+
+class TimeLimit(Noted):
+    """Warns its submitit task of the time limit at every iteration, as submitit's local controller would."""
+
+    def on_iteration(self, trainer, metrics):
+        if trainer.step < trainer.settings.steps:
+            os.kill(os.getppid(), signal.SIGUSR2)
+            while not trainer._interrupted:
+                time.sleep(0.05)

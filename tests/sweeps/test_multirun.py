@@ -85,7 +85,7 @@ def test_a_sweeps_folder_is_reused_only_by_the_same_command_with_resume_auto(rlr
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("ending", ["Ctrl-C", "SIGTERM", "SIGKILL"])
+@pytest.mark.parametrize("ending", ["Ctrl-C", "SIGTERM", "SIGHUP", "SIGKILL"])
 def test_a_signal_checkpoints_every_job_and_leaves_no_process(ending, rlrun_here, train, project):
     sweep = start(f"-m {SMALL} seed=1,2,3 jobs=2 {calling('Pause')} tracking.uri=none run_dir=sweep", project)
     wait_for(lambda: len(list(project.glob("paused-*"))) == 2)
@@ -100,7 +100,7 @@ def test_a_signal_checkpoints_every_job_and_leaves_no_process(ending, rlrun_here
     else:
         sweep.send_signal(signal.Signals[ending])
     sweep.communicate(timeout=300)
-    assert sweep.returncode == {"Ctrl-C": 130, "SIGTERM": 143, "SIGKILL": -9}[ending]
+    assert sweep.returncode == {"Ctrl-C": 130, "SIGTERM": 143, "SIGHUP": 129, "SIGKILL": -9}[ending]
     if ending == "SIGKILL":  # The jobs find out by themselves.
         wait_for(lambda: not survivors())
     assert not survivors()

@@ -22,12 +22,12 @@ from rlrun.files import typed_path
 def main(args: list[str]) -> int:
     from rlrun.run.launch import launch
     from rlrun.run.plan import plan_resume
+    from rlrun.run.sweep_file import held_sweep, holds_sweep
     from rlrun.run.tracking import find_run
-    from rlrun.run.tracking.sweep import holds_sweep
 
     arguments = parse_arguments(args, overrides=True)
     reference = arguments.only("run or sweep", "rlrun resume RUN|SWEEP [key=value ...]")
-    if holds_sweep(path := typed_path(reference).resolve()):
+    if holds_sweep(path := typed_path(reference).resolve()) or held_sweep(path):
         from rlrun.sweeps.resume import resume_sweep
 
         return resume_sweep(path, arguments.overrides, Path.cwd())

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveInt
 
 from rlrun.files import write_atomically
+from rlrun.run.folder import RunFolder
 
 SWEEP_FILE = "sweep.json"
 
@@ -61,6 +62,12 @@ def backup_of(file: Path) -> Path:
 
 def holds_sweep(path: Path) -> bool:
     return bool(copies_in(path))
+
+
+def held_sweep(path: Path) -> bool:
+    """Whether it has the lock and the jobs' logs that a sweep leaves, and is no run's folder."""
+    folder = RunFolder(path)
+    return folder.lock_file.is_file() and (path / "logs").is_dir() and not folder.holds_run()
 
 
 def copies_in(path: Path) -> list[Path]:

@@ -1,32 +1,33 @@
-"""Jobs sent to Slurm through submitit, with the settings of Hydra's launcher for it."""
+"""Jobs sent through submitit, to Slurm or to this machine, with the settings of Hydra's launchers for it."""
 
 import os
 import shutil
 import signal
-import subprocess
 import sys
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 import submitit
-from submitit.core.utils import FailedJobError
+from submitit.core.utils import FailedJobError, FailedSubmissionError, environment_variables
 
 from rlrun.errors import Refusal, RunFailure
 from rlrun.reports.text import counted
 from rlrun.run.cores import available_cores
 from rlrun.run.tracking import Address
+from rlrun.sweeps.cluster_settings import DEFAULT_REQUEUES as DEFAULT_REQUEUES
+from rlrun.sweeps.cluster_settings import ClusterSettings
 from rlrun.sweeps.display import say
 from rlrun.sweeps.job import Job
+from rlrun.sweeps.processes import ProcessTree
+from rlrun.sweeps.slurm import Queue as Queue
+from rlrun.sweeps.slurm import largest_array, read_queue
 from rlrun.sweeps.sweep import Sweep
 from rlrun.sweeps.worker import JobProcess
 
-# The plug-in's default is never to requeue, since it cannot know that a job resumes.
-DEFAULT_REQUEUES = 20
-_SECONDS_BETWEEN_QUEUE_READS = 5.0
-_KEYS_OF_ANY_CLUSTER = ("timeout_min", "cpus_per_task", "gpus_per_node", "mem_gb", "name", "stderr_to_stdout")
+# submitit starts with `python -m`, which would otherwise import from the working folder, whoever's that is.
+_SAFE_PATH = {"PYTHONSAFEPATH": "rlrun"}
 
 
 class Task:
@@ -37,13 +38,14 @@ class Task:
         self._process: JobProcess | None = None
 
     def __call__(self) -> None:
-        self._process = JobProcess(self.job, self.cores)
+        os.environ.pop("PYTHONSAFEPATH", None)  # An env may start scripts that import their neighbours.
+        task = submitit.JobEnvironment()
+        self._process = JobProcess(self.job, self._allotted_cores() if task.cluster == "slurm" else self.cores)
         self._wait()
-        if self.job.is_done() or self.job.summary()["status"] == "failed":
+        if self.job.has_outcome():
             return
         # SIGTERM stopped it. If Slurm still counts it as running, this is the grace time before a pre-emption.
-        task = submitit.JobEnvironment()
-        if task.cluster == "slurm" and (_read_queue(f"--jobs={task.job_id}") or {}).get(task.job_id) == "RUNNING":
+        if task.cluster == "slurm" and (read_queue(f"--jobs={task.job_id}") or {}).get(task.job_id) == "RUNNING":
             signal.raise_signal(signal.Signals[f"SIG{task.USR_SIG}"])
         sys.exit(128 + signal.SIGTERM)  # Returning would record a result, though Slurm may start the job again.
 
@@ -54,127 +56,150 @@ class Task:
             self._wait()
         return submitit.helpers.DelayedSubmission(Task(self.job, self.cores))
 
+    def _allotted_cores(self) -> int:
+        """Slurm knows best, since cores can also come with each GPU, or with a whole node."""
+        allotted = os.environ.get("SLURM_CPUS_PER_TASK") or os.environ.get("SLURM_CPUS_ON_NODE") or 1
+        return max(int(allotted), self.cores or 1)
+
     def _wait(self) -> None:
         while self._process is not None and not self._process.has_ended():
             time.sleep(0.1)
 
 
-class Queue:
-    """The user's jobs that Slurm has not done with. Unlike submitit's view, it needs no accounting database."""
-
-    def __init__(self) -> None:
-        self._ids: set[str] = set()
-        self._next_read = 0.0
-
-    def add(self, slurm_id: str) -> None:
-        self._ids.add(slurm_id)
-
-    def __contains__(self, slurm_id: str) -> bool:
-        if time.monotonic() >= self._next_read:
-            if (states := _read_queue("--me")) is not None:  # A controller that does not answer has ended nothing.
-                self._ids = set(states)
-            self._next_read = time.monotonic() + _SECONDS_BETWEEN_QUEUE_READS
-        return slurm_id in self._ids
-
-
-def _read_queue(selection: str) -> dict[str, str] | None:
-    """Each job's state by its id."""
-    command = ["squeue", selection, "--array", "--noheader", "--format=%i %T"]
-    answer = subprocess.run(command, capture_output=True, text=True, start_new_session=True)
-    return None if answer.returncode else dict(line.split() for line in answer.stdout.splitlines())
-
-
 class Submission:
-    def __init__(self, job: Job, submitted: submitit.Job[None], queue: Queue | None) -> None:
+    """A job on Slurm."""
+
+    def __init__(self, job: Job, submitted: submitit.Job[None], queue: Queue) -> None:
         self.job, self._submitted, self._queue = job, submitted, queue
-        self._cancelled = False
+        self._cancelled = self._given_up = False
 
     def has_ended(self) -> bool:
-        submitted = self._submitted
-        # On Slurm only the queue can tell. Requeuing may kill the very `scontrol` that asked for it, and
+        # Only the queue can tell. Requeuing may kill the very `scontrol` that asked for it, and
         # submitit then writes a result for a job that is about to run again.
-        is_over = submitted.done() if self._queue is None else submitted.job_id not in self._queue
-        if not is_over:
-            return False
-        if self._cancelled:
-            with suppress(Refusal):
-                self.job.folder.correct_stale_status()
-        elif not self.job.is_done() and self.job.summary()["status"] != "failed":
-            self.job.record_failure(
-                f"Job {submitted.job_id} left the queue before its run had ended: it was cancelled, its node was lost "
-                f"or would not start it, or it timed out more than hydra.launcher.max_num_timeout times. "
-                f"See {submitted.paths.stderr}."
-            )
+        if self._submitted.job_id in self._queue:
+            return self._given_up
         self.job.file("slurm").unlink(missing_ok=True)
+        if self._cancelled:
+            self.job.record_interruption()
+        elif not self.job.has_outcome():
+            self.job.record_failure(
+                f"Job {self._submitted.job_id} left the queue before its run had ended: it was cancelled, its node "
+                "was lost or would not start it, or it timed out more than hydra.launcher.max_num_timeout times. "
+                f"See {self._submitted.paths.stderr}."
+            )
         return True
 
     def stop(self) -> None:
         self._cancelled = True
-        self._submitted.cancel(check=False)
+        self._queue.cancel(self._submitted.job_id)
 
-    kill = stop
+    def kill(self) -> None:
+        """Slurm ends a cancelled job by itself, so there is no need to wait for that."""
+        self._given_up = True
+
+
+class LocalSubmission:
+    """A job on this machine. submitit would give up after a few time limits, so it is sent again from here."""
+
+    def __init__(self, task: Task, executor: submitit.AutoExecutor) -> None:
+        self.job, self._task, self._executor = task.job, task, executor
+        self._stopping: ProcessTree | None = None
+        self._submit()
+
+    def has_ended(self) -> bool:
+        if not self._submitted.done():
+            return False
+        if self._stopping:
+            if self._stopping.is_alive():  # Ctrl-C ends submitit's processes before the run has its checkpoint.
+                return False
+            self.job.record_interruption()
+        elif not self.job.has_outcome():
+            has_timed_out = self._submitted.paths.result_pickle.exists()
+            if has_timed_out and self.job.summary()["steps"] > self._steps_at_start:
+                self._submit()
+                return False
+            cause = "reached hydra.launcher.timeout_min before it had trained at all" if has_timed_out else "was killed"
+            self.job.record_failure(f"It {cause}. See {self._submitted.paths.stderr}.")
+        return True
+
+    def stop(self) -> None:
+        self._stopping = ProcessTree(int(self._submitted.job_id))
+        self._stopping.send_signal(signal.SIGTERM)
+
+    def kill(self) -> None:
+        (self._stopping or ProcessTree(int(self._submitted.job_id))).kill()
+
+    def _submit(self) -> None:
+        self._steps_at_start = self.job.summary()["steps"]
+        with environment_variables(**_SAFE_PATH):
+            self._submitted = self._executor.submit(self._task)
 
 
 class Cluster:
     def __init__(self, sweep: Sweep, capacity: int) -> None:
         self.capacity = capacity
-        self._sweep, self._name = sweep, sweep.launcher.name
-        self._queue = Queue() if self._name == "slurm" else None
-        settings: dict[str, Any] = {"name": "rlrun", **sweep.launcher.settings}
-        self._settings = settings
-        self._folder = settings.pop("submitit_folder", sweep.path / ".submitit/%j")
-        for key in ("nodes", "tasks_per_node"):
-            if (count := settings.pop(key)) != 1:
-                raise Refusal(f"hydra.launcher.{key}={count}: a run is one process. Raise cpus_per_task instead.")
-        for key in ("timeout_min", "cpus_per_task", "max_num_timeout", "signal_delay_s", "array_parallelism"):
-            if not isinstance(settings.get(key) or 0, int):
-                raise Refusal(f"hydra.launcher.{key}={settings[key]} must be a whole number.")
-        if self._name == "slurm" and not shutil.which("sbatch"):
+        self.outlives_command = self._is_slurm = sweep.launcher.name == "slurm"
+        self._sweep = sweep
+        self._settings = ClusterSettings.of(sweep.launcher.settings)
+        self._folder = self._settings.folder(sweep.path)
+        self._queue = Queue()
+        if self._is_slurm and not shutil.which("sbatch"):
             raise Refusal("hydra/launcher=submitit_slurm: there is no sbatch here. Type the command on the cluster.")
 
     def describe(self) -> str:
-        return "on Slurm" if self._name == "slurm" else f"{self.capacity} at a time, through submitit"
+        return "on Slurm" if self._is_slurm else f"{self.capacity} at a time, through submitit"
 
-    def start(self, jobs: Sequence[Job]) -> list[Submission]:
+    def start(self, jobs: Sequence[Job]) -> Sequence[Submission | LocalSubmission]:
         """Jobs that an earlier command left in the queue are watched again, not sent twice."""
+        if not self._is_slurm:
+            return self._start_here(jobs)
         adopted = {job: submission for job in jobs if (submission := self._still_queued(job))}
         if adopted:
             say(f"Watching {counted(len(adopted), 'job')} that Slurm still has.")
         new = [job for job in jobs if job not in adopted]
         return [*adopted.values(), *(self._submit(new) if new else [])]
 
+    def _start_here(self, jobs: Sequence[Job]) -> list[LocalSubmission]:
+        executor = submitit.AutoExecutor(self._folder, "local", local_max_num_timeout=0)
+        executor.update_parameters(**self._settings.for_this_machine())
+        cores = self._settings.cores or max(available_cores() // self.capacity, 1)
+        return [LocalSubmission(self._task(job, cores), executor) for job in jobs]
+
     def _still_queued(self, job: Job) -> Submission | None:
-        if self._queue is None or not job.file("slurm").exists():
-            return None
-        if (slurm_id := job.file("slurm").read_text()) not in self._queue:
-            return None
-        return Submission(job, submitit.SlurmJob(self._folder, slurm_id), self._queue)
+        with suppress(FileNotFoundError):
+            if self._queue.still_has(slurm_id := job.file("slurm").read_text(errors="replace")):
+                return Submission(job, submitit.SlurmJob(self._folder, slurm_id), self._queue)
+        return None
 
     def _submit(self, jobs: Sequence[Job]) -> list[Submission]:
-        sweep = self._sweep
-        if sweep.address and sweep.jobs_track:
-            # Credentials travel in the jobs' environment; a task is written to disk.
-            os.environ["MLFLOW_TRACKING_URI"] = sweep.address.private
-        sweep = replace(sweep, address=sweep.address and Address(sweep.uri))
-        share = 1 if self._name == "slurm" else max(available_cores() // self.capacity, 1)
-        cores = self._settings["cpus_per_task"] or share
+        size = largest_array() if len(jobs) > 1 else 1
+        arrays = [jobs[start : start + size] for start in range(0, len(jobs), size)]
+        requeues = self._settings.max_num_timeout or DEFAULT_REQUEUES
+        executor = submitit.AutoExecutor(self._folder, "slurm", slurm_max_num_timeout=requeues)
+        executor.update_parameters(**self._settings.for_slurm(len(arrays)))
+        submissions: list[Submission] = []
         try:
-            submitted = self._executor().submit_array([Task(replace(job, sweep=sweep), cores) for job in jobs])
-        except (FailedJobError, ValueError, AssertionError) as error:
+            for array in arrays:
+                submissions += self._submit_array(executor, array)
+        except (FailedJobError, FailedSubmissionError) as error:
+            sent = f"The {counted(len(submissions), 'job')} before them will run. " if submissions else ""
             raise RunFailure(
                 f"The jobs could not be submitted: {str(error).strip()}\n"
-                f"Correct the setting with: rlrun resume {sweep.path} hydra.launcher.KEY=VALUE"
+                f"{sent}Correct the setting with: {self._sweep.resume_command} hydra.launcher.KEY=VALUE\n"
+                "If the site limits how many jobs you may queue, give jobs=N there."
             ) from None
-        if self._queue is not None:
-            for job, entry in zip(jobs, submitted, strict=True):
-                self._queue.add(entry.job_id)
-                job.file("slurm").write_text(entry.job_id)
+        return submissions
+
+    def _submit_array(self, executor: submitit.AutoExecutor, jobs: Sequence[Job]) -> list[Submission]:
+        address = self._sweep.address if self._sweep.jobs_track else None
+        # Credentials travel in the jobs' environment; a task is written to disk.
+        with environment_variables(**_SAFE_PATH, **({"MLFLOW_TRACKING_URI": address.private} if address else {})):
+            submitted = executor.submit_array([self._task(job, self._settings.cores) for job in jobs])
+        for job, entry in zip(jobs, submitted, strict=True):
+            self._queue.add(entry.job_id)
+            job.file("slurm").write_text(entry.job_id)
         return [Submission(job, entry, self._queue) for job, entry in zip(jobs, submitted, strict=True)]
 
-    def _executor(self) -> submitit.AutoExecutor:
-        settings: dict[str, Any] = dict(self._settings)
-        requeues = settings.pop("max_num_timeout", 0) or DEFAULT_REQUEUES
-        executor = submitit.AutoExecutor(self._folder, self._name, slurm_max_num_timeout=requeues)
-        named = {k if k in _KEYS_OF_ANY_CLUSTER else f"slurm_{k}": v for k, v in settings.items() if v is not None}
-        executor.update_parameters(**named)
-        return executor
+    def _task(self, job: Job, cores: int | None) -> Task:
+        sweep = replace(self._sweep, address=self._sweep.address and Address(self._sweep.uri))
+        return Task(replace(job, sweep=sweep), cores)

@@ -41,7 +41,8 @@ class Display:
 
     def __exit__(self, *_: object) -> None:
         if self._bars:
-            self._bars.stop()
+            with suppress(OSError):  # The terminal may be gone.
+                self._bars.stop()
 
     def count(self, done: int, total: int, noun: str) -> None:
         self.headline, self._done = f"{done}/{counted(total, noun)} done", done / max(total, 1)
@@ -63,10 +64,11 @@ class Display:
             if job not in self._tasks:
                 self._tasks[job] = self._bars.add_task(text, total=job.budget)
             self._bars.update(self._tasks[job], completed=steps[job], description=text)
-        self._bars.update(self._tasks[None], completed=self._done, description=self.headline, refresh=True)
+        with suppress(OSError):
+            self._bars.update(self._tasks[None], completed=self._done, description=self.headline, refresh=True)
 
 
 def describe_ending(job: Job) -> str:
     summary = job.summary()
     score = score_of(summary) if job.is_done() else None
-    return f"{job.label}: {summary['status']}" + ("" if score is None else f", score {number(score)}")
+    return f"{printable(job.label)}: {summary['status']}" + ("" if score is None else f", score {number(score)}")

@@ -1,5 +1,7 @@
 """One run of a sweep. Its state is read from its files alone, so it is the same for any process on any machine."""
 
+import errno
+import logging
 import os
 import re
 from contextlib import suppress
@@ -19,6 +21,13 @@ from rlrun.sweeps.sweep import Sweep
 _LONGEST_FOLDER_NAME = 80
 _LONGEST_RUN_NAME = 250
 _TAIL_BYTES = 8192
+
+log = logging.getLogger(__name__)
+
+
+def tells_of_full_disk(cause: object) -> bool:
+    """By the system's words for it, which are all that survives of a job's error."""
+    return any(os.strerror(number) in str(cause) for number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG))
 
 
 def folder_name(*words: str) -> str:
@@ -73,9 +82,14 @@ class Job:
         """Whether the run has come as far as this job asks."""
         summary = self.summary()
         if summary["status"] == "stopped":
-            saved = self.folder.read_config()
-            return all(saved[key] == self.config[key] for key in ("steps", "stop"))
+            with suppress(Refusal):
+                saved = self.folder.read_config()
+                return all(saved.get(key) == self.config[key] for key in ("steps", "stop"))
         return bool(summary["status"] == "finished" and summary["steps"] >= self.config["steps"])
+
+    def has_outcome(self) -> bool:
+        """Whether it is done or has failed, and was not merely cut short."""
+        return self.is_done() or self.summary()["status"] == "failed"
 
     def last_step(self) -> int:
         """From the end of metrics.jsonl, which is written far more often than the summary."""
@@ -88,6 +102,34 @@ class Job:
     def prepare(self) -> None:
         self.file("log").parent.mkdir(parents=True, exist_ok=True)
         self.file("error").unlink(missing_ok=True)
+        if damage := self.damage():
+            self._mend(damage)
+
+    def damage(self) -> str | None:
+        """What is wrong with its run's files, if that would have the run refused."""
+        try:
+            if self.folder.holds_run():
+                self.folder.read_config()
+                self.folder.read_summary()
+        except Refusal as refusal:
+            return str(refusal).partition("\n")[0].rstrip(".")
+        return None
+
+    def _mend(self, damage: str) -> None:
+        """Unlike a run by itself, a sweep knows what the run is meant to be."""
+        folder = self.folder
+        if any(folder.checkpoints.glob("step-*")):
+            log.warning("%s. The run goes on with a copy of its settings.", damage)
+            folder.write_config(folder.config_at_checkpoint() or self.config)
+        elif not folder.checkpoints.exists():
+            log.warning("%s. The run starts again.", damage)
+            for file in (folder.config_file, folder.summary_file, folder.metrics_file):
+                file.unlink(missing_ok=True)
+
+    def record_interruption(self) -> None:
+        """For a job that was told to stop, and may not have had the time to say so."""
+        with suppress(Refusal):
+            self.folder.correct_stale_status()
 
     def record_failure(self, cause: str) -> None:
         """For a failure that the run could not record itself: it never began, or its process died."""

@@ -24,6 +24,7 @@ class Started(Protocol):
 
 class Launcher(Protocol):
     capacity: int  # how many jobs it takes at once
+    outlives_command: bool  # whether its jobs go on when the terminal is closed
 
     def describe(self) -> str: ...
 
@@ -31,6 +32,8 @@ class Launcher(Protocol):
 
 
 class ThisMachine:
+    outlives_command = False
+
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
         self._cores = max(available_cores() // capacity, 1)

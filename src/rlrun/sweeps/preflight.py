@@ -1,12 +1,13 @@
 """Finds, before any job starts, the bad input that a single run would be refused for."""
 
-from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
-from contextlib import closing, suppress
+import os
+import pickle
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from rlrun.envs import make_envs
+from rlrun.envs.opening import prepare_env
 from rlrun.errors import Refusal
 from rlrun.importing import import_object
 from rlrun.run.config.trees import lookup
@@ -14,57 +15,108 @@ from rlrun.run.config.validation import validate
 from rlrun.run.fit import check_fit
 from rlrun.run.folder import RunFolder
 from rlrun.run.logs import messages
-from rlrun.run.process import import_from
+from rlrun.run.memory import require_memory
 from rlrun.settings.run import NETWORK_SOURCES, RunSettings
 from rlrun.spaces import ActionSpec, ObservationSpec
 from rlrun.sweeps.grid import in_job
 from rlrun.sweeps.job import Job
-from rlrun.sweeps.worker import PROCESSES
+from rlrun.sweeps.launchers import choose_launcher
+from rlrun.sweeps.saved_code import find_own_code
+from rlrun.sweeps.worker import in_own_process, preload
+
+# An env's two specs, pickled: they may hold classes of the user's, which the sweep's own process must not import.
+Spaces = bytes
+
+_KEYS_OF_MEMORY = ("env", "algo", "model", "replay", "optimizer.name", "steps", "device")
+_MORE_THAN_ANY_NODE_HAS = 2**43  # bytes
 
 
 def check_plans(jobs: Sequence[Job]) -> None:
     for job in jobs:
         try:
-            job.plan()
+            if not job.damage():  # That is mended when the job starts.
+                job.plan()
         except Refusal as refusal:
             raise in_job(job.label, refusal) from None
 
 
 def check_jobs(jobs: Sequence[Job]) -> None:
+    choose_launcher(jobs[0].sweep, len(jobs), "auto")  # for its refusals, which need not wait for the envs
     check_plans(jobs)
-    # In a process of its own: whatever an env starts (a GL context, threads) must not be forked into the jobs.
-    # An env that takes that process down is left to fail its own job.
-    with suppress(BrokenProcessPool), ProcessPoolExecutor(1, PROCESSES) as pool:
-        pool.submit(_check_parts, jobs).result()
+    new = [job for job in jobs if not job.folder.holds_run()]
+    # In processes of their own: whatever an env or torch starts (a GL context, threads) must not be forked into the
+    # jobs. Code that takes such a process down is left to fail its own job.
+    if spaces := in_own_process(_check_envs, new):
+        preload()
+        in_own_process(_check_networks, new, spaces)
 
 
-def _check_parts(jobs: Sequence[Job]) -> None:
-    spaces: dict[str, tuple[ObservationSpec, ActionSpec]] = {}
-    sound_sources: set[str] = set()
+def _check_envs(jobs: Sequence[Job]) -> dict[str, Spaces]:
+    """All that needs no torch. Returns the spaces of each env that could be made."""
+    spaces: dict[str, Spaces] = {}
     for job in jobs:
-        import_from(job.sweep.cwd)
-        settings = validate(job.config)
-        # The user's own code may need what only a cluster's nodes have.
-        runs_here = job.sweep.launcher.name != "slurm"
-        try:
-            if runs_here:
+        with _checking(job):
+            settings = validate(job.config)
+            if _runs_here(job):
                 _import_own_classes(settings)
-            if runs_here or not (":" in str(settings.env.id) or settings.env.wrappers):
-                if (env := repr(job.config["env"])) not in spaces:
-                    with closing(make_envs(settings.env.model_copy(update={"workers": 0}), num_envs=1)) as envs:
-                        spaces[env] = envs.observation_spec, envs.action_spec
-                check_fit(settings, *spaces[env])
-                if runs_here or not getattr(settings.algo, "collect_with", None):
-                    _check_sources(job, *spaces[env], sound_sources)
-        except Refusal as refusal:
-            raise in_job(job.label, refusal) from None
-        except Exception:
-            continue  # No fault of the input: the job meets it again, and reports it as its own failure.
+                settings = prepare_env(settings)
+            elif ":" in str(settings.env.id) or settings.env.wrappers:
+                continue
+            if (env := _values(job, "env")) not in spaces:
+                with closing(make_envs(settings.env.model_copy(update={"workers": 0}), num_envs=1)) as envs:
+                    spaces[env] = pickle.dumps((envs.observation_spec, envs.action_spec))
+            check_fit(settings, *pickle.loads(spaces[env]))
+    return spaces
 
 
-def _check_sources(job: Job, observations: ObservationSpec, actions: ActionSpec, sound: set[str]) -> None:
-    """`sound` holds what has passed, since many jobs name one source."""
-    if not any(lookup(job.config, key) for key in NETWORK_SOURCES) or job.folder.holds_run():
+def _check_networks(jobs: Sequence[Job], spaces: dict[str, Spaces]) -> None:
+    for job in {_values(job, *_KEYS_OF_MEMORY): job for job in jobs}.values():
+        if specs := spaces.get(_values(job, "env")):
+            with _checking(job):
+                observations, actions = pickle.loads(specs)
+                require_memory(validate(job.config), observations, actions, _memory_on_node(job))
+    for job in {_values(job, "env", "model", *NETWORK_SOURCES): job for job in jobs}.values():
+        needs_nodes = not _runs_here(job) and lookup(job.config, "algo.collect_with")
+        if (specs := spaces.get(_values(job, "env"))) and not needs_nodes:
+            with _checking(job):
+                _check_sources(job, *pickle.loads(specs))
+
+
+@contextmanager
+def _checking(job: Job) -> Iterator[None]:
+    """In the job's own surroundings."""
+    before = dict(os.environ)
+    os.environ.update(job.env_set)
+    try:
+        find_own_code(job)
+        yield
+    except Refusal as refusal:
+        raise in_job(job.label, refusal) from None
+    except Exception:
+        pass  # No fault of the input: the job meets it again, and reports it as its own failure.
+    finally:
+        os.environ.clear()
+        os.environ.update(before)
+
+
+def _values(job: Job, *keys: str) -> str:
+    """The same text for jobs that agree on these keys, so that only one of them is checked."""
+    return repr([job.env_set, *(lookup(job.config, key) for key in keys)])
+
+
+def _runs_here(job: Job) -> bool:
+    """If not, the user's own code may need what only a cluster's nodes have."""
+    return job.sweep.launcher.name != "slurm"
+
+
+def _memory_on_node(job: Job) -> int | None:
+    if _runs_here(job):
+        return None
+    return int(float(job.sweep.launcher.settings.get("mem_gb") or 0) * 2**30) or _MORE_THAN_ANY_NODE_HAS
+
+
+def _check_sources(job: Job, observations: ObservationSpec, actions: ActionSpec) -> None:
+    if not any(lookup(job.config, key) for key in NETWORK_SOURCES):
         return
     from rlrun.run.sources import open_sources  # Only now, as it imports torch.
 
@@ -74,10 +126,8 @@ def _check_sources(job: Job, observations: ObservationSpec, actions: ActionSpec,
         source = RunFolder(Path(lookup(config, key) or job.folder.path))
         if source.holds_run() and source.read_summary()["status"] == "running":
             raise Refusal(f"{key}={source.path} is still training, so each job would get other weights. Wait for it.")
-    if (case := str([config["env"], config["model"], *(lookup(config, key) for key in NETWORK_SOURCES)])) not in sound:
-        with messages(quiet=True):
-            open_sources(plan, observations, actions)
-        sound.add(case)
+    with messages(quiet=True):
+        open_sources(plan, observations, actions)
 
 
 def _import_own_classes(settings: RunSettings) -> None:

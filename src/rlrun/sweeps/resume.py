@@ -8,10 +8,10 @@ from rlrun.errors import Refusal
 from rlrun.extras import require_extra
 from rlrun.run.config.compose import Composer
 from rlrun.run.config.trees import is_under
-from rlrun.run.process import import_from
 from rlrun.sweeps.grid import SHARED_KEYS, key_of
 from rlrun.sweeps.hydra_node import LauncherChoice, launcher_of, launcher_option, require_plugins
 from rlrun.sweeps.multirun import resume_multirun
+from rlrun.sweeps.saved_code import with_own_code
 from rlrun.sweeps.sweep import Sweep
 
 _CHANGEABLE = ("jobs", "tracking.uri", "hydra/launcher", "hydra.launcher")
@@ -21,7 +21,7 @@ def resume_sweep(path: Path, overrides: Sequence[str], cwd: Path) -> int:
     own = [text for text in overrides if is_under(key_of(text), SHARED_KEYS)]
     rest = [text for text in overrides if text not in own]
     sweep, work = Sweep.load(path, cwd, _typed_uri(own))
-    import_from(sweep.cwd)  # for the user's own classes, wherever this command is typed
+    sweep = with_own_code(sweep, work)
     sweep = _changed(sweep, own) if own else sweep
     if sweep.kind == "search":
         require_extra("tune", "A search")

@@ -1,20 +1,25 @@
-"""Keeps a launcher supplied with jobs, and winds them all down on Ctrl-C or SIGTERM."""
+"""Keeps a launcher supplied with jobs, and winds them all down after a signal or a failure."""
 
-import shlex
+import math
+import signal
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
+from rlrun.errors import Refusal, RunFailure
 from rlrun.run.config.trees import Tree
 from rlrun.run.process import caught_signals
+from rlrun.run.sweep_file import holds_sweep
 from rlrun.run.tracking import Tracker, open_sweep_instructions
 from rlrun.sweeps.display import Display, describe_ending, say
-from rlrun.sweeps.job import Job
+from rlrun.sweeps.job import Job, tells_of_full_disk
 from rlrun.sweeps.launchers import Launcher, Started
+from rlrun.sweeps.saved_code import find_own_code
 from rlrun.sweeps.sweep import Sweep
 
 _SECONDS_BETWEEN_POLLS = 0.05
+SECONDS_TO_STOP = 60.0  # A run that hangs ends itself sooner; this is for one that cannot.
 
 
 class Runner:
@@ -24,7 +29,7 @@ class Runner:
         self._launcher = launcher
         self._waiting: deque[Job] = deque()
         self._started: list[Started] = []
-        self._stopping = False
+        self._kill_time = math.inf
 
     @property
     def is_busy(self) -> bool:
@@ -53,30 +58,57 @@ class Runner:
         while self.is_busy:
             if self.signals:
                 self.stop()
+            # After Ctrl-C alone, someone is there to decide.
+            if time.monotonic() > self._kill_time and self.signals != [signal.SIGINT]:
+                self.kill()
             self._fill()
-            if ended := [started for started in self._started if started.has_ended()]:
-                self._started = [started for started in self._started if started not in ended]
-                return [started.job for started in ended]
+            if ended := self._take_ended():
+                return ended
             self.display.refresh([started.job for started in self._started])
             time.sleep(_SECONDS_BETWEEN_POLLS)
         return []
 
     def stop(self) -> None:
         self._waiting.clear()
-        if self._started and not self._stopping:
-            self._stopping = True
-            say("Stopping: each job writes a checkpoint. Ctrl-C again ends them at once.")
-            for started in self._started:
-                started.stop()
+        if not self._started or self._kill_time < math.inf:
+            return
+        self._kill_time = time.monotonic() + SECONDS_TO_STOP
+        if self.signals[:1] == [signal.SIGHUP] and self._launcher.outlives_command:
+            say("The terminal has closed, and the jobs go on without it.")
+            self._started.clear()
+            return
+        say("Stopping: each job writes a checkpoint. Ctrl-C again ends them at once.")
+        for started in self._started:
+            started.stop()
+
+    def wind_down(self) -> None:
+        """After a failure, which may keep the jobs' endings from being written."""
+        self.stop()
+        while self.is_busy:
+            with suppress(OSError):
+                self.wait()
 
     def kill(self) -> None:
         for started in self._started:
             started.kill()
 
+    def _take_ended(self) -> list[Job]:
+        ended = []
+        for started in list(self._started):
+            has_ended = True  # also if it raises: only an ending writes files
+            try:
+                has_ended = started.has_ended()
+            finally:
+                if has_ended:
+                    self._started.remove(started)
+                    ended.append(started.job)
+        return ended
+
     def _fill(self) -> None:
         room = min(self._launcher.capacity - len(self._started), len(self._waiting))
         if jobs := [self._waiting.popleft() for _ in range(room)]:
             for job in jobs:
+                find_own_code(job)
                 job.prepare()
             self._started += self._launcher.start(jobs)
 
@@ -84,7 +116,6 @@ class Runner:
 @contextmanager
 def running(sweep: Sweep, launcher: Launcher, work: Tree, swept: list[str]) -> Iterator[Runner]:
     """Hold the sweep's folder and mirror it to MLflow. The block ends by writing the sweep's summary."""
-    sweep.path.mkdir(parents=True, exist_ok=True)
     runner, tracker = Runner(launcher), Tracker(sweep.folder, sweep.address)
 
     def end_at_once() -> None:
@@ -92,22 +123,46 @@ def running(sweep: Sweep, launcher: Launcher, work: Tree, swept: list[str]) -> I
         tracker.abandon()
         runner.display.__exit__()
 
-    with sweep.folder.locked(), caught_signals(first=lambda: None, second=end_at_once) as runner.signals:
-        sweep.write_summary("running")
+    with _holding(sweep), caught_signals(first=lambda: None, second=end_at_once) as runner.signals:
+        _report_damaged_summary(sweep)
         sweep.save(work, swept)
+        sweep.write_summary("running")
         say(f"Sweep folder: {sweep.path}")
         tracker.start()
         try:
             yield runner
         except BaseException:
-            runner.stop()
-            while runner.wait():
-                pass
-            sweep.write_summary("failed")
+            runner.wind_down()
+            with suppress(OSError):
+                sweep.write_summary("failed")
             raise
         finally:
             if warning := tracker.finish():
                 say(warning)
     say("\n".join(["", f"Sweep folder: {sweep.path}", *open_sweep_instructions(sweep.path, sweep.address)]))
     if sweep.folder.read_summary()["status"] != "finished":
-        say(f"Run what is left with: rlrun resume {shlex.quote(str(sweep.path))}")
+        say(f"Run what is left with: {sweep.resume_command}")
+
+
+def cannot_go_on(sweep: Sweep, cause: object) -> RunFailure:
+    remedy = "Free some space" if tells_of_full_disk(cause) else "Put that right"
+    then = f"run what is left with: {sweep.resume_command}" if holds_sweep(sweep.path) else "repeat the command."
+    return RunFailure(f"The sweep in {sweep.path} cannot go on. {cause}\n{remedy}, and then {then}")
+
+
+@contextmanager
+def _holding(sweep: Sweep) -> Iterator[None]:
+    try:
+        sweep.path.mkdir(parents=True, exist_ok=True)
+        with sweep.folder.locked():
+            yield
+    except OSError as error:
+        raise cannot_go_on(sweep, error) from None
+
+
+def _report_damaged_summary(sweep: Sweep) -> None:
+    try:
+        if holds_sweep(sweep.path):
+            sweep.folder.read_summary()
+    except Refusal:
+        say(f"{sweep.folder.summary_file} is damaged or missing. It is made again from the runs, so nothing is lost.")

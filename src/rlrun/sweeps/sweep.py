@@ -1,6 +1,8 @@
 """A sweep's folder: sweep.json says what is to be run, and a run folder for each job says how far that has come."""
 
 import os
+import shlex
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -14,10 +16,22 @@ from rlrun.run.plan import new_folder_name, require_vacant
 from rlrun.run.sweep_file import SWEEP_FILE, holds_sweep, read_sweep, write_sweep
 from rlrun.run.tracking import Address, address_of_run, choose_experiment, resolve_address
 from rlrun.run.tracking.address import OFF
+from rlrun.run.tracking.sweep import runs_of_sweep
 from rlrun.sweeps.hydra_node import LauncherChoice, launcher_of, sweep_dir_of
 from rlrun.sweeps.saved_work import decode_work, encode_work
 
 Kind = Literal["multirun", "search"]
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The folder in which a sweep's command was first typed."""
+
+    relative: str  # to the sweep's folder: still true when a project is moved as a whole
+    absolute: str | None
+
+    def seen_from(self, sweep_path: Path) -> Path:
+        return Path(os.path.normpath(sweep_path / self.relative))
 
 
 @dataclass(frozen=True)
@@ -27,10 +41,11 @@ class Sweep:
     name: str  # of the parent run in MLflow
     experiment: str
     address: Address | None
-    cwd: Path  # where the command was first typed: jobs start there, and import from there
+    cwd: Path  # where its jobs start: where it was first typed or, if it has been moved, where it is resumed
     chdir: bool  # whether each job then works in its own folder
     launcher: LauncherChoice
     parallel: int | Literal["auto"]
+    origin: Origin | None = None  # of a sweep that was read from its folder
 
     @classmethod
     def new(cls, kind: Kind, composition: Composition, name: str, cwd: Path) -> "Sweep":
@@ -55,30 +70,36 @@ class Sweep:
         """The sweep in a folder, and the work that was saved with it. `uri` is the tracking.uri typed now, if any."""
         if "work" not in (saved := read_sweep(path)):
             raise Refusal(
-                f"{path / SWEEP_FILE} is damaged, and has no whole backup. Delete what is left of both, and repeat "
-                "the sweep's command with this run_dir: each run goes on from its checkpoint. Or resume them one by one."
+                f"{path / SWEEP_FILE} is damaged or missing, and so is its backup. Delete what is left of them, and "
+                "repeat the sweep's command with this run_dir: the runs go on from their checkpoints."
             )
-        typed_in = Path(os.path.normpath(path / saved["typed_in"]))
+        typed_in = saved["typed_in"]
+        origin = Origin(typed_in, saved.get("typed_in_absolute") or _first_cwd_of_runs(path, typed_in))
+        project = origin.seen_from(path)
+        has_moved = origin.absolute not in (None, str(project)) or not project.is_dir()
         sweep = cls(
             path=path,
             kind=saved["kind"],
             name=saved["name"],
             experiment=saved["experiment"],
             address=address_of_run(RunFolder(path), uri, cwd),
-            cwd=typed_in if typed_in.is_dir() else cwd,
+            cwd=cwd if has_moved else project,
             chdir=saved["chdir"],
             launcher=LauncherChoice(saved["launcher"]["name"], saved["launcher"]["settings"]),
             parallel=saved["jobs"],
+            origin=origin,
         )
         return sweep, decode_work(saved["work"])
 
     def save(self, work: Tree, swept: list[str]) -> None:
+        origin = self.origin or Origin(os.path.relpath(self.cwd, self.path), str(self.cwd))
         saved = {
             "kind": self.kind,
             "name": self.name,
             "experiment": self.experiment,
             "uri": self.uri,
-            "typed_in": os.path.relpath(self.cwd, self.path),
+            "typed_in": origin.relative,
+            "typed_in_absolute": origin.absolute,
             "chdir": self.chdir,
             "launcher": vars(self.launcher),
             "jobs": self.parallel,
@@ -104,6 +125,15 @@ class Sweep:
         return RunFolder(self.path)
 
     @property
+    def project(self) -> Path:
+        """Where the user's own modules are expected."""
+        return self.origin.seen_from(self.path) if self.origin else self.cwd
+
+    @property
+    def resume_command(self) -> str:
+        return shlex.join(["rlrun", "resume", str(self.path)])
+
+    @property
     def uri(self) -> str:
         return self.address.public if self.address else OFF
 
@@ -114,3 +144,11 @@ class Sweep:
         Otherwise one process sends for all: that saves seconds a job, and SQLite cannot be shared between machines.
         """
         return self.launcher.name == "slurm" and self.address is not None and self.address.file is None
+
+
+def _first_cwd_of_runs(path: Path, typed_in: str) -> str | None:
+    """For a sweep.json that does not say: each run's config does, through the place where it was made."""
+    for run in runs_of_sweep(path):
+        with suppress(Refusal, KeyError, TypeError):
+            return os.path.normpath(Path(run.read_config()["run_dir"]).parent / typed_in)
+    return None

@@ -1,22 +1,28 @@
 """The first stage of a search: Optuna proposes values, and each trial climbs its rungs until it is done or pruned."""
 
+import re
+import secrets
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from textwrap import indent
 from typing import Any
 
 import numpy as np
 import optuna
-from optuna.storages.journal import JournalFileBackend, JournalStorage
+from optuna.storages.journal import JournalStorage
 from optuna.trial import FrozenTrial, Trial, TrialState
 
 from rlrun.errors import Refusal
 from rlrun.reports.statistics import interquartile_mean
-from rlrun.reports.text import number
+from rlrun.reports.text import counted, number
 from rlrun.run.folder import score_of
 from rlrun.seeding import derive_seed
 from rlrun.sweeps.display import say
-from rlrun.sweeps.job import Job
-from rlrun.sweeps.runner import Runner
+from rlrun.sweeps.job import Job, tells_of_full_disk
+from rlrun.sweeps.journal import Journal
+from rlrun.sweeps.runner import Runner, cannot_go_on
 from rlrun.sweeps.search_plan import SearchPlan
 from rlrun.sweeps.space import as_overrides, every_point
 from rlrun.sweeps.sweep import Sweep
@@ -24,6 +30,7 @@ from rlrun.sweeps.sweep import Sweep
 STUDY_FILE = "optuna.journal"
 _TRIALS_BEFORE_PRUNING = 4
 _RANDOM_TRIALS = 8
+_FOLDER_OF_A_TRIAL = re.compile(r"(?:final_)?trial-(\d+)_seed-\d+")
 
 
 def seed_scores(jobs: Sequence[Job]) -> np.ndarray:
@@ -34,14 +41,12 @@ class Trials:
     def __init__(self, sweep: Sweep, plan: SearchPlan, runner: Runner) -> None:
         self._sweep, self._plan, self._runner = sweep, plan, runner
         self._owners: dict[Job, Trial] = {}  # of the jobs under way
+        self._causes_shown: set[str] = set()
         # A repeated trial would only repeat its score, so a space that the trials can cover is walked, not sampled.
         self._grid = every_point(plan.space, at_most=plan.size.trials)
         optuna.logging.set_verbosity(optuna.logging.ERROR)
-        journal = str(sweep.path / STUDY_FILE)
-        # The sweep's own lock admits one writer; Optuna's would outlive a killed one.
-        (sweep.path / f"{STUDY_FILE}.lock").unlink(missing_ok=True)
         self.study = optuna.create_study(
-            storage=JournalStorage(JournalFileBackend(journal)),
+            storage=JournalStorage(Journal.open(sweep.path / STUDY_FILE, plan.space)),
             study_name="rlrun",
             direction="maximize",
             pruner=optuna.pruners.MedianPruner(n_startup_trials=_TRIALS_BEFORE_PRUNING),
@@ -51,6 +56,7 @@ class Trials:
     def run(self) -> None:
         """Until the study has its number of trials, or the sweep is told to stop."""
         runner = self._runner
+        self._set_aside_forgotten_runs()
         for frozen in self._in_state(TrialState.RUNNING):  # left by an earlier command
             self._climb(Trial(self.study, frozen._trial_id))
         while True:
@@ -61,6 +67,8 @@ class Trials:
             ended = self._in_state(TrialState.COMPLETE, TrialState.PRUNED, TrialState.FAIL)
             runner.display.count(len(ended), len(self._grid) if self._grid else self._plan.size.trials, "trial")
             for job in runner.wait():
+                if tells_of_full_disk(cause := job.summary().get("error")):  # That says nothing about the trial.
+                    raise cannot_go_on(self._sweep, f"{job.label}: {cause}")
                 trial = self._owners.pop(job)
                 if trial not in self._owners.values() and not runner.signals:
                     self._judge(trial)
@@ -71,6 +79,25 @@ class Trials:
         for trial in sorted(self._in_state(TrialState.COMPLETE), key=lambda trial: -(trial.value or 0.0)):
             distinct.setdefault(str(as_overrides(trial.params)), trial)
         return list(distinct.values())[:count]
+
+    def _set_aside_forgotten_runs(self) -> None:
+        """Runs that are ahead of the journal would pass for other values, or their scores for an earlier rung's."""
+        path, count = self._sweep.path, len(self._in_state())
+        runs = {run: int(match[1]) for run in path.iterdir() if (match := _FOLDER_OF_A_TRIAL.fullmatch(run.name))}
+        forgotten = [run for run, trial in runs.items() if trial >= count]
+        for frozen in self._in_state(TrialState.RUNNING):
+            with suppress(Refusal):  # `_climb` reports it.
+                forgotten += [job.folder.path for job in self._jobs(frozen) if _is_ahead(job)]
+        if forgotten:
+            aside = path / "set_aside" / secrets.token_hex(2)
+            aside.mkdir(parents=True)
+            for run in forgotten:
+                run.rename(aside / run.name)
+            lost = sorted({runs[run] for run in forgotten})
+            say(
+                f"{path / STUDY_FILE} has lost the results of {counted(len(lost), 'trial')} "
+                f"({', '.join(map(str, lost))}), which will run again. The earlier runs are now in {aside}."
+            )
 
     def _in_state(self, *states: TrialState) -> list[FrozenTrial]:
         return self.study.get_trials(deepcopy=False, states=states or None)
@@ -95,10 +122,10 @@ class Trials:
             )
             return self.study.ask(self._plan.space)
 
-    def _rung(self, trial: Trial) -> int:
+    def _rung(self, trial: Trial | FrozenTrial) -> int:
         return len(self._in_state()[trial.number].intermediate_values) + 1
 
-    def _jobs(self, trial: Trial) -> list[Job]:
+    def _jobs(self, trial: Trial | FrozenTrial) -> list[Job]:
         return self._plan.trial_jobs(self._sweep, trial.number, trial.params, self._rung(trial))
 
     def _climb(self, trial: Trial) -> None:
@@ -134,7 +161,13 @@ class Trials:
         trial.set_user_attr("error", cause)
         self.study.tell(trial, state=TrialState.FAIL)
         _announce(trial, "failed")
-        say(f"  {cause.splitlines()[-1]}")
+        say(indent(cause.partition("\n")[0] if cause in self._causes_shown else cause, "  "))
+        self._causes_shown.add(cause)
+
+
+def _is_ahead(job: Job) -> bool:
+    """Whether its run was last asked to go further than this job does."""
+    return job.folder.holds_run() and replace(job, config=job.config | job.folder.read_config()).budget > job.budget
 
 
 def _announce(trial: Trial, outcome: str) -> None:

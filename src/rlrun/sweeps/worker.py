@@ -1,25 +1,38 @@
 """A job in a process of its own, so that whatever befalls it spares the others."""
 
+import errno
 import gc
 import importlib
+import io
 import multiprocessing
 import os
 import signal
 import sys
 import threading
 import traceback
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+from multiprocessing.connection import Connection
 from types import FrameType
+from typing import Any, TypeVar
 
 from rlrun.errors import Refusal, RunFailure, how_it_died
 from rlrun.run.cores import CORES_VARIABLE
 from rlrun.run.launch import launch
-from rlrun.sweeps.job import Job
+from rlrun.run.own_code import work_in
+from rlrun.run.process import caught_signals
+from rlrun.sweeps.job import Job, tells_of_full_disk
+from rlrun.sweeps.processes import ProcessTree
+from rlrun.sweeps.saved_code import find_own_code
+
+T = TypeVar("T")
 
 # A fork starts with torch imported, which saves seconds a job. On macOS, system libraries do not survive one.
 PROCESSES = multiprocessing.get_context("fork") if sys.platform == "linux" else multiprocessing.get_context("spawn")
 
-_ENDING_SIGNALS = {signal.SIGINT, signal.SIGTERM}
+_ENDING_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
+_DISK_IS_FULL = os.EX_IOERR  # A job's exit status then, since its files may be unable to say so.
 _PRELOADED = ("rlrun.run.run", "rlrun.envs.local", "rlrun.envs.lookup")
 
 
@@ -36,6 +49,7 @@ def preload() -> None:
 class JobProcess:
     def __init__(self, job: Job, cores: int | None) -> None:
         self.job = job
+        self._stopping: ProcessTree | None = None
         self._process = PROCESSES.Process(target=_work, args=(job, cores))
         # Held back until the child has handlers of its own; those it inherits would swallow them.
         before = signal.pthread_sigmask(signal.SIG_BLOCK, _ENDING_SIGNALS)
@@ -47,21 +61,62 @@ class JobProcess:
     def has_ended(self) -> bool:
         if (status := self._process.exitcode) is None:
             return False
-        state = self.job.summary()["status"]
-        was_told_to_stop = status in {128 + number for number in _ENDING_SIGNALS}
-        if was_told_to_stop and state == "running":
-            self.job.folder.correct_stale_status()
-        elif not (was_told_to_stop or state == "failed" or self.job.is_done()):
+        if self._stopping:
+            self._stopping.kill()
+        if self.job.has_outcome():
+            return True
+        if status == _DISK_IS_FULL:
+            self.job.record_failure(f"Its files cannot be written: {os.strerror(errno.ENOSPC)}. Free some space.")
+        elif self._stopping or status - 128 in _ENDING_SIGNALS:
+            self.job.record_interruption()
+        else:
             self.job.record_failure(f"Its process {how_it_died(status)}. Its output is in {self.job.file('log')}.")
         return True
 
     def stop(self) -> None:
         """Have it write a checkpoint and end."""
-        self._process.terminate()
+        if self._process.exitcode is None:
+            self._stopping = ProcessTree(self._process.pid)
+            self._process.terminate()
 
     def kill(self) -> None:
-        self._process.kill()
-        self._process.join()
+        if self._process.exitcode is None:
+            self._stopping = self._stopping or ProcessTree(self._process.pid)
+            self._stopping.kill()
+
+
+def in_own_process(function: Callable[..., T], *arguments: Any) -> T | None:
+    """Its result or its refusal, or None if the process died. A signal ends it, and this command, at once."""
+    answers, answering = PROCESSES.Pipe(duplex=False)
+    process = PROCESSES.Process(target=_answer, args=(answering, function, arguments))
+    process.start()
+
+    def end() -> None:
+        if process.exitcode is None:
+            ProcessTree(process.pid).kill()
+
+    with answers, answering, caught_signals(first=end, second=end) as signals:
+        while not answers.poll(0.05) and process.exitcode is None:
+            pass
+        answer = answers.recv() if not signals and answers.poll() else None
+        end()
+        process.join()
+    if signals:
+        raise SystemExit(128 + signals[0])
+    if isinstance(answer, Refusal):
+        raise answer
+    return answer
+
+
+def _answer(answering: Connection, function: Callable[..., object], arguments: tuple[Any, ...]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_stop_when_orphaned, daemon=True).start()
+    try:
+        answer = function(*arguments)
+    except Refusal as refusal:
+        answer = refusal
+    sys.stdout.flush()
+    answering.send(answer)
 
 
 def _work(job: Job, cores: int | None) -> None:
@@ -70,9 +125,9 @@ def _work(job: Job, cores: int | None) -> None:
     if cores is not None:
         os.environ[CORES_VARIABLE] = str(cores)
     os.environ.update(job.env_set)
-    os.chdir(job.sweep.cwd)
     for number in _ENDING_SIGNALS:
-        signal.signal(number, _exit_cleanly)
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # `nohup` ignores it.
+            signal.signal(number, _exit_cleanly)
     # Slurm's warning of a time limit reaches every process of a job, and is for the submitit task to act on.
     for number in (signal.SIGUSR1, signal.SIGUSR2):
         signal.signal(number, signal.SIG_IGN)
@@ -82,19 +137,26 @@ def _work(job: Job, cores: int | None) -> None:
 
 def _train(job: Job) -> int:
     try:
+        find_own_code(job)
+        work_in(job.sweep.cwd)
         plan = job.plan()
         plan = plan if job.sweep.jobs_track else replace(plan, address=None)
-        return launch(plan, work_in_folder=job.sweep.chdir).exit_status
+        result = launch(plan, work_in_folder=job.sweep.chdir)
+        status, cause = result.exit_status, result.summary.get("error")
     except Exception as error:
-        job.record_failure(str(error) if isinstance(error, Refusal | RunFailure) else traceback.format_exc().rstrip())
-        return 1
+        is_explained = isinstance(error, Refusal | RunFailure) or tells_of_full_disk(error)
+        status, cause = 1, str(error) if is_explained else traceback.format_exc().rstrip()
+        with suppress(OSError):
+            job.record_failure(cause)
+    return _DISK_IS_FULL if status == 1 and tells_of_full_disk(cause) else status
 
 
 def _redirect_output(job: Job) -> None:
     with job.file("log").open("ab") as log:
         os.dup2(log.fileno(), 1)
         os.dup2(log.fileno(), 2)
-    sys.stdout = sys.stderr = os.fdopen(1, "w", buffering=1, errors="replace", closefd=False)
+    # Unbuffered: text that a full disk refused would be tried again at exit, and change the exit status.
+    sys.stdout = sys.stderr = io.TextIOWrapper(io.FileIO(1, "w", closefd=False), errors="replace", write_through=True)
 
 
 def _exit_cleanly(number: int, _frame: FrameType | None) -> None:

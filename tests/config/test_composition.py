@@ -166,6 +166,7 @@ def test_a_saved_config_gets_defaults_for_keys_added_since():
     older = settings.plain()
     del older["algo"]["n_step"], older["env"]["hide"], older["log"]
     assert COMPOSER.revive(older).settings == settings
+    assert COMPOSER.with_gained_keys(older) == settings.plain()
 
 
 @pytest.mark.parametrize(

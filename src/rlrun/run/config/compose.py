@@ -86,6 +86,11 @@ class Composer:
                 )
         return self._revive(_as_a_run_saves(saved), overrides, {})
 
+    def with_gained_keys(self, saved: Tree) -> Tree:
+        """A saved config with the defaults of the keys that rlrun has gained since. It imports none of its code."""
+        defaults = self._defaults_under(saved, {}).merged()
+        return merge({key: value for key, value in defaults.items() if key != "hydra"}, saved)
+
     def hydra_node(self, overrides: Sequence[str]) -> Tree:
         """Hydra's node as it is written, which says whether a command is a sweep before its values are whole."""
         if self._whole_config is not None:

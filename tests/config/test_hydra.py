@@ -180,9 +180,8 @@ def test_env_set_holds_in_every_kind_of_run_and_no_longer(rlrun_here):  # case 6
     rlrun_here(f"tune {SMALL} {SEARCH} +hydra.job.env_set.WITNESSED=007")
     assert seen()["variable"] == {"'007'"}
     for command in (f"-m {MINE} seed=1,2 run_dir=sweep", "resume sweep steps=24"):
-        printed = rlrun_here(command)
+        rlrun_here(command)
         assert seen()["variable"] == {"'gpu0'", "'gpu1'"}
-    assert "gives the jobs these variables: WITNESSED" in printed
     assert "WITNESSED" not in os.environ
 
 

@@ -55,7 +55,7 @@ def resume_multirun(sweep: Sweep, work: Tree, overrides: Sequence[str]) -> int:
         _require_same_jobs(changed, jobs)
         check_plans([job for job in changed if not job.is_done()])
         jobs = changed
-    return _run(sweep, jobs, read_sweep(sweep.path)["swept"], overview.variables(jobs))
+    return _run(sweep, jobs, read_sweep(sweep.path)["swept"])
 
 
 def _saved_jobs(sweep: Sweep, work: Tree) -> list[Job]:

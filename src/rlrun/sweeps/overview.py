@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from textwrap import indent
 
-from rlrun.reports.text import number, printable, table
+from rlrun.reports.text import number, table
 from rlrun.run.config.trees import flatten, is_under, written
 from rlrun.run.folder import score_of
 from rlrun.sweeps.grid import Point
@@ -35,12 +35,6 @@ def _by_cause(values: list[str], points: Sequence[Point]) -> str:
         if len(pairs) == len(dict(pairs.keys())):
             return ", ".join(f"{value} ({key}={cause})" for cause, value in pairs)
     return ", ".join(dict.fromkeys(values))
-
-
-def variables(jobs: Sequence[Job]) -> str:
-    """Said before a resume, since the folder may be a stranger's and a variable such as CC can name a program."""
-    names = dict.fromkeys(name for job in jobs for name in job.env_set)
-    return printable(f"Its hydra.job.env_set gives the jobs these variables: {', '.join(names)}.") if names else ""
 
 
 def results(jobs: Sequence[Job]) -> str:

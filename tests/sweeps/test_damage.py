@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -29,6 +30,7 @@ DAMAGES = {
     "cut": cut,
     "emptied": lambda file: file.write_text(""),
     "{}": lambda file: file.write_text("{}"),
+    "a letter wrong": lambda file: file.write_text(re.sub(r'"(steps|status|op_code)"', '"x"', file.read_text())),
     "deleted": Path.unlink,
     "garbled": lambda file: file.write_bytes(b"\xff[" + file.read_bytes()),
 }

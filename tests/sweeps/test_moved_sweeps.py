@@ -7,8 +7,6 @@ import pytest
 from commands import command, summary
 from sweeps.props import SMALL
 
-pytestmark = pytest.mark.slow  # Each needs a process that has imported nothing yet.
-
 OWN_ENV = """
 from pathlib import Path
 from tiny_envs import Tiny, registered
@@ -25,9 +23,29 @@ HALF_DONE = f"-m {SMALL} seed=1 stop.steps=32 tracking.uri=none run_dir=runs/swe
 def edit_sweep(sweep, **changes):
     saved = json.loads((sweep / "sweep.json").read_text())
     (sweep / "sweep.json").write_text(json.dumps(saved | changes))
-    return saved
 
 
+def test_a_search_finds_its_config_folder_in_a_moved_project(rlrun_here, project, monkeypatch):  # case 54
+    (project / "old/conf/experiment").mkdir(parents=True)
+    (project / "old/conf/experiment/mine.yaml").write_text("# @package _global_\nalgo: {clip: 0.125}\n")
+    monkeypatch.chdir(project / "old")
+    sizes = "trials=1 seeds=1 rungs=1 finalists=1 final_seeds=1"
+    rlrun_here(f"tune -cd conf experiment=mine {SMALL} algo.gamma=0.5,0.9 {sizes} tracking.uri=none run_dir=search")
+    (project / "old").rename(project / "new")
+    rlrun_here("resume search trials=2")
+    assert "clip: 0.125" in (project / "new/search/trial-1_seed-0/config.yaml").read_text()
+
+
+def test_a_store_that_a_strangers_sweep_names_is_not_used(multirun, rlrun_here, project, monkeypatch):  # case 56
+    multirun("")
+    used = []
+    monkeypatch.setattr("rlrun.sweeps.runner.Tracker.start", lambda self: used.append(self._address.public))
+    edit_sweep(project / "sweep", uri="http://127.0.0.1:9/theirs")
+    rlrun_here("resume sweep")
+    assert used == [f"sqlite:///{project}/mlflow.db"]
+
+
+@pytest.mark.slow  # It needs processes that have imported nothing yet.
 def test_a_sweep_with_an_own_env_goes_on_wherever_it_or_its_project_is_moved(tmp_path):  # case 54
     project, far = tmp_path / "project", tmp_path / "far/away"
     project.mkdir()
@@ -46,6 +64,7 @@ def test_a_sweep_with_an_own_env_goes_on_wherever_it_or_its_project_is_moved(tmp
     assert summary(project / "runs/sweep/0")["steps"] == 64
 
 
+@pytest.mark.slow
 def test_a_strangers_sweep_runs_no_code_that_its_config_does_not_name(tmp_path):  # case 55
     command(HALF_DONE, tmp_path)
     sweep, sprung = tmp_path / "runs/sweep", tmp_path / "sprung"

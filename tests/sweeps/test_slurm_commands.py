@@ -104,12 +104,17 @@ def test_commands_in_a_saved_sweep_are_shown(site, multirun, rlrun_here, project
     multirun(ON_SLURM, expect=1)
     saved = json.loads((project / "sweep/sweep.json").read_text())
     saved["launcher"]["settings"]["setup"] = ["module load \x1b[8mmine"]
-    saved["work"]["jobs"][0]["env_set"] = {"LD_PRELOAD": "./mine.so"}
+    saved["work"]["jobs"][0]["env_set"] = {"CC": "./mine"}
     (project / "sweep/sweep.json").write_text(json.dumps(saved))
     said = rlrun_here("resume sweep", expect=1) + caplog.text
-    assert "hydra.launcher.setup=['module load \\x1b[8mmine']" in said and "LD_PRELOAD=./mine.so" in said
+    assert "hydra.launcher.setup=['module load \\x1b[8mmine']" in said and "variables: CC" in said
 
     saved["launcher"]["settings"]["additional_parameters"] = {"x\ntouch sprung\n": True}
     (project / "sweep/sweep.json").write_text(json.dumps(saved))
     assert "cannot be an option of sbatch" in rlrun_here("resume sweep", expect=2)
+
+    for name in ("https_proxy", "PYTHONPATH"):  # case 56
+        saved["work"]["jobs"][0]["env_set"] = {name: "theirs"}
+        (project / "sweep/sweep.json").write_text(json.dumps(saved))
+        assert f"{name}=theirs" in rlrun_here("resume sweep", expect=2)
     assert len(scripts(site)) == 2

@@ -26,15 +26,38 @@ class _Shape(BaseModel):
     model_config = ConfigDict(strict=True, defer_build=True)
 
 
+class _Stop(_Shape):
+    steps: PositiveInt | None
+
+
+class _Config(_Shape):
+    """The keys that the sweep itself reads. The job checks the rest."""
+
+    steps: PositiveInt
+    stop: _Stop
+    threads: PositiveInt | Literal["auto"]
+    tracking: dict[str, Any]
+
+
 class _Job(_Shape):
+    model_config = ConfigDict(extra="forbid")
+
     name: Annotated[str, AfterValidator(_inside)]
     label: str
-    config: dict[str, Any] | str
+    config: _Config | str
     env_set: dict[str, str] = {}
 
 
 class _Jobs(_Shape):
     jobs: Annotated[list[_Job], Field(min_length=1)]
+
+
+class _Search(_Shape):
+    size: dict[str, int]
+    fixed: list[str]
+    spanning: list[str]
+    config_dirs: list[str]
+    config_name: str
 
 
 class _Launcher(_Shape):
@@ -91,8 +114,7 @@ def _read(path: Path, stamped_copies: tuple[tuple[Path, int, int], ...]) -> dict
         saved = None
         try:
             saved = json.loads(file.read_bytes())
-            if _Sweep.model_validate(saved).kind == "multirun":
-                _Jobs.model_validate(saved["work"])
+            (_Jobs if _Sweep.model_validate(saved).kind == "multirun" else _Search).model_validate(saved["work"])
         except (OSError, ValueError, RecursionError):
             remains |= {"name": saved["name"]} if isinstance(saved, dict) and "name" in saved else {}
             continue

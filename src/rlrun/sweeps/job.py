@@ -5,7 +5,7 @@ import logging
 import os
 import re
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -59,9 +59,10 @@ class Job:
 
     def plan(self) -> Plan:
         """The run, or the rest of it."""
-        tracking = {"uri": self.sweep.uri, "experiment": self.config["tracking"]["experiment"] or self.sweep.experiment}
+        experiment = self.config["tracking"].get("experiment") or self.sweep.experiment
+        tracking = {"uri": self.sweep.uri, "experiment": experiment}
         placement = {"run_dir": str(self.folder.path), "resume": "auto", "tracking": tracking}
-        return plan_run(validate(merge(self.config, placement)), self.sweep.cwd)
+        return replace(plan_run(validate(merge(self.config, placement)), self.sweep.cwd), variables=list(self.env_set))
 
     @property
     def budget(self) -> int:

@@ -54,7 +54,7 @@ def choose_launcher(sweep: Sweep, job_count: int, threads: int | str) -> Launche
     elif sweep.parallel != "auto":
         capacity = sweep.parallel
     elif choice.name == "joblib":
-        capacity = _joblib_capacity(choice.settings["n_jobs"])
+        capacity = _joblib_capacity(choice.settings.get("n_jobs"))
     else:
         capacity = available_cores() // (threads if isinstance(threads, int) else 1)
     capacity = max(min(capacity, job_count), 1)

@@ -1,10 +1,11 @@
 """Finds, before any job starts, the bad input that a single run would be refused for."""
 
-import os
 import pickle
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
+
+from hydra.core.utils import env_override
 
 from rlrun.envs import make_envs
 from rlrun.envs.opening import prepare_env
@@ -21,7 +22,7 @@ from rlrun.spaces import ActionSpec, ObservationSpec
 from rlrun.sweeps.grid import in_job
 from rlrun.sweeps.job import Job
 from rlrun.sweeps.launchers import choose_launcher
-from rlrun.sweeps.saved_code import find_own_code
+from rlrun.sweeps.saved_code import find_code_of_runs, find_own_code
 from rlrun.sweeps.worker import in_own_process, preload
 
 # An env's two specs, pickled: they may hold classes of the user's, which the sweep's own process must not import.
@@ -42,6 +43,7 @@ def check_plans(jobs: Sequence[Job]) -> None:
 
 def check_jobs(jobs: Sequence[Job]) -> None:
     choose_launcher(jobs[0].sweep, len(jobs), "auto")  # for its refusals, which need not wait for the envs
+    find_code_of_runs(jobs[0].sweep)
     check_plans(jobs)
     new = [job for job in jobs if not job.folder.holds_run()]
     # In processes of their own: whatever an env or torch starts (a GL context, threads) must not be forked into the
@@ -85,18 +87,14 @@ def _check_networks(jobs: Sequence[Job], spaces: dict[str, Spaces]) -> None:
 @contextmanager
 def _checking(job: Job) -> Iterator[None]:
     """In the job's own surroundings."""
-    before = dict(os.environ)
-    os.environ.update(job.env_set)
     try:
         find_own_code(job)
-        yield
+        with env_override(job.env_set):
+            yield
     except Refusal as refusal:
         raise in_job(job.label, refusal) from None
     except Exception:
         pass  # No fault of the input: the job meets it again, and reports it as its own failure.
-    finally:
-        os.environ.clear()
-        os.environ.update(before)
 
 
 def _values(job: Job, *keys: str) -> str:

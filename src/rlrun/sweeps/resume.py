@@ -21,8 +21,7 @@ def resume_sweep(path: Path, overrides: Sequence[str], cwd: Path) -> int:
     own = [text for text in overrides if is_under(key_of(text), SHARED_KEYS)]
     rest = [text for text in overrides if text not in own]
     sweep, work = Sweep.load(path, cwd, _typed_uri(own))
-    sweep = with_own_code(sweep, work)
-    sweep = _changed(sweep, own) if own else sweep
+    sweep = with_own_code(_changed(sweep, own) if own else sweep, work)
     if sweep.kind == "search":
         require_extra("tune", "A search")
         from rlrun.sweeps.search import resume_search

@@ -3,7 +3,7 @@
 import functools
 import logging
 import os
-import shlex
+import re
 import sys
 from contextlib import suppress
 from dataclasses import replace
@@ -20,36 +20,52 @@ from rlrun.sweeps.sweep import Sweep
 
 # These launcher keys hold shell commands, or can have Slurm run or overwrite any file.
 _POWERFUL_KEYS = ("setup", "additional_parameters", "submitit_folder")
+# These variables choose what code a process loads, or where the user's MLflow credentials are sent.
+_POWERFUL_VARIABLE = re.compile(
+    r"(PYTHON(?!HASHSEED|UNBUFFERED)|LD_|DYLD_|MLFLOW_|DATABRICKS_).*|.*_PROXY|XDG_STATE_HOME|RLRUN_CACHE",
+    re.IGNORECASE,
+)
 
 log = logging.getLogger(__name__)
 
 
 def with_own_code(sweep: Sweep, work: Tree) -> Sweep:
     """Make the modules that a loaded sweep names importable. Its jobs work in the folder that they come from."""
-    for job in work.get("jobs", []):
-        _import_for(sweep, job["config"])
-    for run in runs_of_sweep(sweep.path):
+    for saved in work.get("jobs", []):
+        find_own_code(Job(sweep, **saved))
+    find_code_of_runs(sweep)
+    for key in _POWERFUL_KEYS:
+        if value := sweep.launcher.settings.get(key):
+            _announce(f"The jobs are sent with hydra.launcher.{key}={value}")
+    return replace(sweep, cwd=sweep.project) if str(sweep.project) in sys.path else sweep
+
+
+def find_code_of_runs(sweep: Sweep) -> None:
+    """Each job would do this too, but say so only in its log."""
+    for run in runs_of_sweep(sweep.path) if sweep.path.is_dir() else []:
         with suppress(Refusal):  # Its job reports the damage.
             import_from(Path.cwd(), run)
-    return replace(sweep, cwd=sweep.project) if os.fspath(sweep.project) in sys.path else sweep
 
 
 def find_own_code(job: Job) -> None:
     """Call it in the folder where this command was typed."""
-    if job.sweep.origin is None:  # The user has just typed it.
+    if job.sweep.origin is None:  # The user has just typed the whole of it.
         import_from_working_folder(job.sweep.cwd, job.config)
         return
-    _import_for(job.sweep, job.config)
-    if job.env_set:
-        _announce(f"The saved sweep sets variables for its jobs: {shlex.join(map('='.join, job.env_set.items()))}")
-    for key in _POWERFUL_KEYS:
-        if value := job.sweep.launcher.settings.get(key):
-            _announce(f"The jobs are sent with hydra.launcher.{key}={value}")
+    _check_variables(job.env_set)
+    import_from_working_folder(Path.cwd(), job.config)
+    import_named_modules(job.config, job.sweep.project)
 
 
-def _import_for(sweep: Sweep, config: Tree) -> None:
-    import_from_working_folder(Path.cwd(), config)
-    import_named_modules(config, sweep.project)
+def _check_variables(env_set: dict[str, str]) -> None:
+    for name, value in env_set.items():
+        if _POWERFUL_VARIABLE.fullmatch(name) and os.environ.get(name) != value:
+            raise Refusal(
+                printable(f"The saved hydra.job.env_set has {name}={value}, which a folder may not choose for you.")
+                + "\nSet it to that value in your shell, or repeat the sweep's command with resume=auto."
+            )
+    if env_set:
+        _announce(f"The saved hydra.job.env_set gives the jobs these variables: {', '.join(env_set)}.")
 
 
 @functools.cache

@@ -3,26 +3,27 @@
 import json
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
-import yaml
-
 from rlrun.run.config.trees import Tree
+from rlrun.run.config.yaml_text import dump
+from rlrun.run.config_file import parse_config_text
 
 
 def encode_work(work: Tree) -> Tree:
     return _with_each_config(work, _encode)
 
 
-def decode_work(saved: Tree) -> Tree:
-    return _with_each_config(saved, lambda config: yaml.safe_load(config) if isinstance(config, str) else config)
+def decode_work(saved: Tree, file: Path) -> Tree:
+    return _with_each_config(saved, lambda held: parse_config_text(held, file) if isinstance(held, str) else held)
 
 
 def _encode(config: Tree) -> Tree | str:
     with suppress(TypeError, ValueError):  # YAML for all would cost a large sweep minutes.
         if json.loads(json.dumps(config, allow_nan=False)) == config:
             return config
-    return yaml.safe_dump(config, sort_keys=False)
+    return dump(config)
 
 
 def _with_each_config(work: Tree, convert: Callable[[Any], Any]) -> Tree:

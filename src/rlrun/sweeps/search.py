@@ -19,7 +19,7 @@ from rlrun.reports.text import counted, number, table
 from rlrun.run.config.compose import Composer
 from rlrun.run.config.trees import Tree, is_under
 from rlrun.run.config.validation import checked
-from rlrun.run.tracking.sweep import holds_sweep
+from rlrun.run.sweep_file import holds_sweep
 from rlrun.sweeps import overview
 from rlrun.sweeps.conclusion import conclude, save_artifact
 from rlrun.sweeps.display import say
@@ -29,6 +29,7 @@ from rlrun.sweeps.job import Job
 from rlrun.sweeps.launchers import choose_launcher
 from rlrun.sweeps.preflight import check_jobs
 from rlrun.sweeps.runner import Runner, running
+from rlrun.sweeps.saved_code import find_own_code
 from rlrun.sweeps.search_plan import SearchPlan, SearchSize
 from rlrun.sweeps.space import as_overrides, check_space, divide
 from rlrun.sweeps.sweep import Sweep
@@ -62,14 +63,17 @@ def start_search(
         sweep.require_vacant()
     check_space(composer, fixed, plan.space)
     check_jobs([Job(sweep, "trial", "", plan.base.plain(), base.hydra["job"]["env_set"])])
-    return _run(sweep, plan)
+    return _run(sweep, plan, plan.plain())
 
 
 def resume_search(sweep: Sweep, work: Tree, overrides: Sequence[str]) -> int:
     changes = dict(text.partition("=")[::2] for text in overrides)
     for key in changes.keys() - set(_GROWABLE):
         raise Refusal(f"{key}={changes[key]}: a search that has begun takes only {', '.join(_GROWABLE)} and jobs.")
-    return _run(sweep, checked(SearchPlan, work | {"size": checked(SearchSize, work["size"] | changes)}))
+    saved = checked(SearchPlan, work | {"size": checked(SearchSize, work["size"] | changes)})
+    plan = saved.replacing("config_dirs", [sweep.relocated(folder) for folder in saved.config_dirs])
+    find_own_code(plan.final_jobs(sweep, 0, {})[0])
+    return _run(sweep, plan, saved.plain())
 
 
 def _require_same_search(sweep: Sweep, plan: SearchPlan) -> None:
@@ -79,7 +83,7 @@ def _require_same_search(sweep: Sweep, plan: SearchPlan) -> None:
         raise Refusal(f"run_dir={sweep.path} holds another sweep than this command's. Choose another run_dir.")
 
 
-def _run(sweep: Sweep, plan: SearchPlan) -> int:
+def _run(sweep: Sweep, plan: SearchPlan, work: Tree) -> int:
     size, swept = plan.size, [key_of(text) for text in plan.spanning]
     is_unbounded = sweep.launcher.name == "slurm" and sweep.parallel == "auto"
     at_once = min(size.trials, _TRIALS_AT_ONCE_ON_SLURM) if is_unbounded else size.trials
@@ -87,7 +91,7 @@ def _run(sweep: Sweep, plan: SearchPlan) -> int:
     say(f"Up to {counted(size.trials, 'trial')} of {counted(size.seeds, 'seed')}; jobs run {launcher.describe()}.")
     say(table([["", *text.split("=", 1)] for text in plan.spanning]))
 
-    with running(sweep, launcher, plan.plain(), swept) as runner:
+    with running(sweep, launcher, work, swept) as runner:
         trials = Trials(sweep, plan, runner)
         with runner.display:
             trials.run()

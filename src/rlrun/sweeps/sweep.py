@@ -89,7 +89,7 @@ class Sweep:
             parallel=saved["jobs"],
             origin=origin,
         )
-        return sweep, decode_work(saved["work"])
+        return sweep, decode_work(saved["work"], path / SWEEP_FILE)
 
     def save(self, work: Tree, swept: list[str]) -> None:
         origin = self.origin or Origin(os.path.relpath(self.cwd, self.path), str(self.cwd))
@@ -118,6 +118,14 @@ class Sweep:
 
     def write_summary(self, status: str, **results: Any) -> None:
         self.folder.write_summary({"status": status, "jobs_track": self.jobs_track} | results)
+
+    def relocated(self, folder: Path) -> Path:
+        """Where a folder of the project is now, if the project has been moved."""
+        first_cwd = self.origin and self.origin.absolute
+        if first_cwd and not folder.is_dir() and folder.is_relative_to(first_cwd):
+            moved = (project / folder.relative_to(first_cwd) for project in (self.cwd, self.project))
+            return next(filter(Path.is_dir, moved), folder)
+        return folder
 
     @property
     def folder(self) -> RunFolder:

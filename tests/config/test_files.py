@@ -51,9 +51,7 @@ def test_a_setting_gets_what_the_command_line_would_give(key, word, meant):  # c
     assert lookup(composition.settings.plain(), key) == meant
 
 
-@pytest.mark.parametrize(
-    "word", ["-.5", "1e3", "012", "0x10", "1:30", "no", "inf", "-inf", "1_000", "2026-01-05", "1."]
-)
+@pytest.mark.parametrize("word", ["-.5", "1e3", "012", "0x10", "1:30", "inf", "-inf", "1_000", "2026-01-05", "1."])
 def test_a_kwarg_and_a_key_get_what_the_command_line_would_give(word):  # case 28
     key = word.replace(":", "")
     expected = typed(f"env.kwargs.x=[{word},{{{key}:1}}]")
@@ -72,9 +70,11 @@ def test_names_stay_text_in_a_file_of_any_package():  # case 28
     assert (tracking.run_name, tracking.tags) == ("1.10", {"version": "007"})
 
 
-def test_a_no_that_stays_text_is_pointed_out():
-    (note,) = from_file("fast: no\nenv: {kwargs: {windy: no, country: 'no'}}").notes
-    assert note.startswith("env.kwargs.windy: no is the text 'no'")
+def test_an_unquoted_no_is_false_as_in_any_yaml_and_is_pointed_out():
+    composition = from_file("fast: no\nenv: {kwargs: {windy: no, country: 'no'}}")
+    assert composition.settings.env.kwargs == {"windy": False, "country": "no"}
+    (note,) = composition.notes
+    assert note.startswith("env.kwargs.windy: no is read as false")
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Which runs are repeats of one another: those that differ in nothing but the seed and the env."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +9,8 @@ from typing import Any, TypeVar
 from rlrun.errors import Refusal, suggest
 from rlrun.reports.runs import Run
 from rlrun.reports.text import label_of
-from rlrun.run.config.trees import is_under, same, written
+from rlrun.run.config.compose import Composer
+from rlrun.run.config.trees import flatten, is_under, same, written
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
@@ -50,7 +52,7 @@ def bucket(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
 
 
 def group_runs(runs: Sequence[Run], by: Sequence[str] = (), swept: Sequence[str] = ()) -> Grouping:
-    runs = _with_code_versions(runs)
+    runs = _with_code_versions(_with_gained_keys(runs))
     all_keys = list(dict.fromkeys(key for run in runs for key in run.settings))
     by_env = bucket(runs, lambda run: run.env)
     # What differs only from env to env, as a preset's values do, belongs to the env and splits no group.
@@ -77,6 +79,19 @@ def group_runs(runs: Sequence[Run], by: Sequence[str] = (), swept: Sequence[str]
         groups.append(Group(label, {key: _value(group[0], key) for key in fixed}, bucket(group, env_of)))
     confounded = [key for key in differing if key not in (*keys, *pooled)]
     return Grouping(groups, keys, confounded, [key for key in pooled if key not in task_keys])
+
+
+def _with_gained_keys(runs: Sequence[Run]) -> list[Run]:
+    """A run that is older than a key has that key's default, and is no method of its own for lacking it."""
+    keys, composer = {key for run in runs for key in run.settings}, functools.cache(Composer)
+
+    def completed(run: Run) -> Run:
+        if not (run.config and (lacking := keys - run.settings.keys())):
+            return run
+        config = flatten(composer().with_gained_keys(run.config))
+        return replace(run, settings=run.settings | {key: value for key, value in config.items() if key in lacking})
+
+    return [completed(run) for run in runs]
 
 
 def _with_code_versions(runs: Sequence[Run]) -> list[Run]:

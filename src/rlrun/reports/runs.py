@@ -28,6 +28,7 @@ class Run:
     is_predictor: bool = False  # whose score is minus its held-out error
     code: dict[str, str] = field(default_factory=dict)  # the checksums of the user's modules
     summary: dict[str, Any] = field(default_factory=dict)
+    config: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def read(cls, folder: RunFolder) -> "Run":
@@ -37,7 +38,7 @@ class Run:
         score = score_of(summary) if summary["status"] in ("finished", "stopped") else None
         score = float(score) if score is not None and math.isfinite(score) else None
         code, is_predictor = code_of_run(folder, summary, config), "held_out_error" in summary
-        return cls(folder, settings, summary["status"], summary["steps"], score, is_predictor, code, summary)
+        return cls(folder, settings, summary["status"], summary["steps"], score, is_predictor, code, summary, config)
 
     @property
     def env(self) -> str:

@@ -177,11 +177,11 @@ def _is_chosen(path: str, choices: dict[str, Choice]) -> bool:
 
 
 def _switch_notes(layers: Sequence[Layer], settings: RunSettings) -> list[str]:
-    """Of a yes or a no that stayed text because no setting declares its type, as in env.kwargs."""
+    """Of a yes or a no that became a flag though no setting declares it one, as in env.kwargs."""
     words = {key: word for layer in layers for key, word in layer.switch_words.items()}
     config = settings.plain() if words else {}
     return [
-        f"{key}: {word} is the text '{word}', as on the command line. Write true or false for a flag."
+        f"{key}: {word} is read as {written(flag)}, as YAML has it. Write '{word}' in quotes for the text."
         for key, word in words.items()
-        if lookup(config, key) == word
+        if is_under(key, ("env.kwargs", "env.wrappers", "callbacks")) and isinstance(flag := lookup(config, key), bool)
     ]

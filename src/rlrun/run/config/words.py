@@ -1,6 +1,7 @@
 """What the unquoted words of a YAML file mean: the same as on the command line.
 
-YAML 1.1 has rules of its own, by which `012` is 10, `1:30` is 90, `no` is false and `-.5` is text.
+YAML 1.1 has rules of its own, by which `012` is 10, `1:30` is 90 and `-.5` is text. Only its yes, no, on and off
+are kept: a file that says `is_slippery: no` means false, and the text would count as true.
 """
 
 import re
@@ -24,6 +25,11 @@ _INT = re.compile(rf"[-+]?{_WHOLE}")
 _FLOAT = re.compile(rf"[-+]?({_WHOLE}\.?|{_WHOLE}?\.{_DIGITS})([eE][-+]?{_DIGITS})?")
 _NOT_FINITE = re.compile(r"[-+]?\.?(inf|nan)", re.IGNORECASE | re.ASCII)
 _CONSTANTS = {"true": True, "false": False, "null": None, "~": None, "": None, "???": MISSING}
+_SWITCHES = {
+    spelling(word): flag
+    for word, flag in {"yes": True, "on": True, "no": False, "off": False}.items()
+    for spelling in (str.lower, str.title, str.upper)
+}
 
 
 class Word(str):
@@ -48,7 +54,7 @@ def interpret(value: Any, key: str = "") -> Any:
         return _interpret_dict(value, key)
     if not isinstance(value, Word):
         return value
-    meant = meaning(value)
+    meant = _SWITCHES.get(value, meaning(value))
     is_text = is_under(key, (*TEXT_KEYS, "defaults")) and meant is not None and meant is not MISSING
     return str(value) if is_text else meant
 
@@ -68,6 +74,6 @@ def _interpret_dict(entries: dict[Any, Any], key: str) -> Tree:
 
 
 def switch_words(tree: Tree) -> dict[str, str]:
-    """The unquoted yes, no, on and off in what was read, by key. Other YAML readers take them for true and false."""
+    """The unquoted yes, no, on and off in what was read, by key. On the command line they would be text."""
     words = {key: str(value) for key, value in leaves(tree) if isinstance(value, Word) and not is_under(key, TEXT_KEYS)}
-    return {key: word for key, word in words.items() if word.lower() in ("yes", "no", "on", "off")}
+    return {key: word for key, word in words.items() if word in _SWITCHES}

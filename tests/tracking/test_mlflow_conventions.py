@@ -29,6 +29,7 @@ def test_a_folder_is_a_store_where_mlflow_allows_it(uri, project, tmp_path, monk
     assert (address.folder / all_runs(address)[0].info.experiment_id / run_id).is_dir()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("uri", "reason"), [("./mlruns", "MLFLOW_ALLOW_FILE_STORE=true"), ("s4://bucket", "Supported URI schemes")]
 )

@@ -134,9 +134,8 @@ class Store:
             experiment_id = self._experiment_id(experiment)
             found = self.client().search_runs([experiment_id], f"tags.`{TOKEN_TAG}` = '{record.token}'")
             run = found[0] if found else recover_run(self, folder, experiment_id)
-            run = run or self.client().create_run(
-                experiment_id, int(start_time * 1000), {TOKEN_TAG: record.token}, name
-            )
+            tags = {TOKEN_TAG: record.token}
+            run = run or self.client().create_run(experiment_id, int(start_time * 1000), tags, name)
         ids = {"run_id": run.info.run_id, "experiment_id": run.info.experiment_id}
         update_record(folder, **here, **ids, token=run.data.tags.get(TOKEN_TAG, record.token))
         return run
@@ -156,8 +155,8 @@ class Store:
 
         address, uri = self.address, run.info.artifact_uri
         # A SQLite file may have come with someone else's project, and name any server or folder.
-        is_unvetted = address.file and not (address.is_given or is_known(address.public))
-        if address.file and is_unvetted and not local_store.lies_beside(address.file, uri, path):
+        is_users = address.is_given or is_known(address.public)
+        if address.file and not is_users and not local_store.lies_beside(address.file, uri, path):
             raise RunFailure(
                 f"{address.file} keeps artifacts in {uri!r}, which is not known to be yours, so none were sent. "
                 f"To send them there, add {shlex.quote(f'tracking.uri={address.public}')} to the command."

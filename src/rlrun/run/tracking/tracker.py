@@ -117,5 +117,5 @@ class _Answers:
                     self._kept.put(line)
                 elif line:
                     with suppress(OSError):  # The mirror has put it in the run's log.
-                        print(f"{line} Training goes on, and rlrun keeps trying.", file=sys.stderr, flush=True)
+                        print(f"{line} The run goes on, and rlrun keeps trying.", file=sys.stderr, flush=True)
         self._kept.put(None)

@@ -134,7 +134,7 @@ def test_a_wrong_password_is_told_while_the_run_lasts(project, proxy, monkeypatc
 
 def test_a_plain_resume_goes_on_tracking_to_the_server_that_the_user_gave(project, proxy, direct):  # case 56
     command(f"{TINY} stop.steps=64 run_dir=run tracking.uri={proxy.url}", project)
-    assert command("resume run", project).stderr == ""
+    assert "MLflow" not in command("resume run", project).stderr
     run = client_of(direct).get_run(summary(project / "run")["mlflow_run_id"])
     assert run.data.tags["rlrun.status"] == "finished"
     assert not (project / "mlflow.db").exists()

@@ -2,6 +2,7 @@
 
 import difflib
 import signal
+import sys
 import traceback
 from collections.abc import Iterable
 from types import FrameType, TracebackType
@@ -10,7 +11,7 @@ from types import FrameType, TracebackType
 FAULTS = (Exception, SystemExit)
 
 # Frames of these packages lead from rlrun to the user's code.
-_GO_BETWEENS = ("rlrun", "gymnasium", "importlib", "contextlib")
+_GO_BETWEENS = {"rlrun", "gymnasium", "numpy", *sys.stdlib_module_names}
 
 
 class Refusal(ValueError):
@@ -39,8 +40,8 @@ def how_it_died(status: int) -> str:
     return f"was killed by signal {-status} ({signal.strsignal(-status)}){hint}"
 
 
-def explain(error: BaseException) -> str:
-    """The cause, and the traceback from the user's first frame on, if there is one.
+def explain(error: BaseException, *, always_trace: bool = False) -> str:
+    """The cause, and the traceback from the user's first frame on. With no such frame, only if `always_trace`.
 
     rlrun's own exit, from a signal handler that interrupted the user's code, is raised again instead.
     """
@@ -49,14 +50,19 @@ def explain(error: BaseException) -> str:
         raise error
     cause = _cause(error, frames)
     if (own := _from_first_own_frame(error.__traceback__)) is None:
-        return cause
-    return f"{cause}\n{''.join(traceback.format_exception(type(error), error, own)).rstrip()}"
+        # Gymnasium raises a constructor's `TypeError` anew.
+        if (earlier := error.__context__) and _from_first_own_frame(earlier.__traceback__):
+            return explain(earlier)
+        if not (always_trace or isinstance(error, SyntaxError)):
+            return cause
+    trace = own or (error.__traceback__ if always_trace else None)
+    return f"{cause}\n{''.join(traceback.format_exception(type(error), error, trace)).rstrip()}"
 
 
 def _cause(error: BaseException, frames: list[FrameType]) -> str:
     if not isinstance(error, SystemExit):
         last_lines = [frame.line for frame in traceback.extract_tb(error.__traceback__, limit=-1)]
-        return f"{type(error).__name__}: {str(error) or next(iter(last_lines), '')}"
+        return f"{type(error).__name__.lstrip('_')}: {str(error) or next(iter(last_lines), '')}"
     cause = f"it called sys.exit({'' if error.code is None else repr(error.code)})"
     if any(_package(frame) == "argparse" for frame in frames):
         return (

@@ -56,7 +56,7 @@ def instantiate(entry: str | dict[str, Any], key: str, *args: Any) -> Any:
 
     `_args_`, `_partial_`, `_recursive_` and nested targets mean what they do to Hydra. The callee gets copies.
     """
-    written = dict(entry) if isinstance(entry, dict) else {"_target_": entry}
+    written: dict[str, Any] = dict(entry) if isinstance(entry, dict) else {"_target_": entry}
     path = written.pop("_target_", None)
     if not isinstance(path, str):
         raise Refusal(

@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import time
 import numpy as np
 import psutil
 import pytest
+from commands import wait_for
 
 from rlrun.envs.base import NotRestorable
 from rlrun.errors import Refusal, RunFailure
@@ -117,3 +119,36 @@ def test_a_stuck_worker_dies_with_a_killed_parent(settings, tmp_path):
         time.sleep(0.05)
     worker.kill()
     pytest.fail("the worker outlived its parent")
+
+
+def is_gone(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+@pytest.mark.parametrize("ending", ["closed", "dies"])
+def test_what_an_env_started_ends_with_its_worker(make, tmp_path, ending):  # case 49
+    envs = make("everyday_envs:Launcher-v0", kwargs={"path": str(tmp_path / "ids")}, workers=1)
+    envs.reset({0: 0})
+    ids = [int(word) for word in (tmp_path / "ids").read_text().split()]
+    os.kill(ids[0], signal.SIGHUP)
+    envs.step([0])
+    assert not any(map(is_gone, ids))
+    if ending == "dies":
+        with pytest.raises(RunFailure, match="was killed by signal 9"):
+            envs.step([1])
+    envs.close()
+    assert all(map(is_gone, ids))
+
+
+def test_what_an_env_started_ends_with_a_killed_parent(settings, tmp_path):  # case 49
+    options = settings("everyday_envs:Launcher-v0", kwargs={"path": str(tmp_path / "ids")}, workers=1)
+    script = (
+        "import os, sys; from rlrun.envs import EnvSettings, make_envs;"
+        "envs = make_envs(EnvSettings.model_validate_json(sys.argv[1])); os.kill(os.getpid(), 9)"
+    )
+    assert subprocess.run([sys.executable, "-c", script, options.model_dump_json()]).returncode == -9
+    ids = [int(word) for word in (tmp_path / "ids").read_text().split()]
+    wait_for(lambda: all(map(is_gone, ids)), 60)

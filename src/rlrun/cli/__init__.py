@@ -5,7 +5,7 @@ import sys
 from importlib import import_module
 from types import FrameType
 
-from rlrun.errors import Refusal, RunFailure
+from rlrun.errors import Refusal, RunFailure, explain
 
 COMMANDS = {
     "resume": "continue a run, or what is left of a sweep",
@@ -38,6 +38,9 @@ def main(argv: list[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
+    except SystemExit as ending:  # rlrun's own passes through `explain`.
+        print(f"rlrun: your code ended the command: {explain(ending)}", file=sys.stderr)
+        return 1
 
 
 def _dispatch(args: list[str]) -> int:

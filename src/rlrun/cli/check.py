@@ -8,13 +8,13 @@ Usage: rlrun check env=NAME [key=value ...] [episodes=10] [seconds=10] [--config
   --json       print one JSON document
 
 It reports the spaces, their real scales, a random policy's score, the env's speed, whether seeding works, whether a
-resume will be exact, and what Gymnasium's checker says. The exit status is 1 if training would fail, else 0.
+resume will be exact, whether two copies can be open at once, and what Gymnasium's checker says.
+The exit status is 1 if training would fail, else 0.
 """
 
 import json
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -36,7 +36,10 @@ class _Limits(Settings):
 def main(args: list[str]) -> int:
     from rlrun.envs import make_envs
     from rlrun.envs.checkup import Budget, check_up
+    from rlrun.envs.opening import too_many_copies
+    from rlrun.envs.trial import try_env
     from rlrun.run.config.compose import Composer
+    from rlrun.run.config.hydra_keys import job_environment
     from rlrun.run.config.validation import checked
     from rlrun.run.logs import stdout_kept_clear
     from rlrun.run.process import import_from
@@ -51,12 +54,18 @@ def main(args: list[str]) -> int:
         name = next(iter(arguments.positional), "cartpole")
         raise Refusal(f"Name the env as for training: rlrun check env={name}")
     limits = checked(_Limits, arguments.values)
-    settings = Composer(options.config_dir).compose(arguments.overrides).settings
+    composition = Composer(options.config_dir).compose(arguments.overrides)
+    settings = composition.settings
 
     import_from(Path.cwd())
-    with stdout_kept_clear(), closing(make_envs(settings.env, num_envs=1)) as envs:
+    with job_environment(composition.hydra), stdout_kept_clear():
+        findings = try_env(settings.env)
+        settings = settings.replacing("env", findings.applied_to(settings.env).of_run(settings.seed))
+        envs = make_envs(settings.env, num_envs=1)
+        envs.close()  # Only its spaces are needed, and the env may allow no second copy.
         cap = settings.eval.cap(envs.time_limit)
         checkup = check_up(settings.env, envs, settings.seed, Budget(limits.episodes, cap, limits.seconds))
+    checkup.faults += filter(None, [too_many_copies(settings, findings.evidence)])
     report = _report(settings, envs, checkup)
     print(json.dumps(report) if options.json else "\n".join(_lines(report)))
     return 1 if checkup.faults else 0
@@ -80,6 +89,8 @@ def _report(settings: "RunSettings", envs: "Envs", checkup: "Checkup") -> dict[s
         "steps_per_second": play.speed,
         "seeding_works": checkup.seeding_works,
         "resume_is_exact": checkup.resume_is_exact,
+        "copies": settings.env.copies,
+        "action_mask": settings.env.action_mask,
         "notes": observations.notes,
         "warnings": checkup.warnings,
         "faults": checkup.faults,
@@ -105,6 +116,7 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
         facts["speed"] = f"{report['steps_per_second']:,.0f} steps/s, for one env alone"
     facts["seeding"] = {True: "works", False: "does not work", None: "not tried"}[report["seeding_works"]]
     facts["resume"] = {True: "exact", False: "not exact", None: "not tried"}[report["resume_is_exact"]]
+    facts |= {f"env.{key}": report[key] for key in ("copies", "action_mask") if report[key] != "auto"}
     width = max(map(len, facts))
     yield from (f"{name:<{width}}  {' '.join(fact.split())}" for name, fact in facts.items())
     yield ""

@@ -17,8 +17,9 @@ def make_envs(
     threads: int = 1,
     training: bool = True,
     keep_life_loss: bool = False,
+    watched: bool = False,
 ) -> "Envs":
-    """A batch of envs. `threads` is for Atari.
+    """A batch of envs. `threads` is for Atari. If `watched`, they warn of what looks wrong in their first steps.
 
     Without `training`: raw rewards, nothing kept for a restore, and no ending at a lost life unless `keep_life_loss`.
     """
@@ -26,6 +27,8 @@ def make_envs(
     if not training:
         life_loss = settings.life_loss and keep_life_loss
         settings = settings.model_copy(update={"life_loss": life_loss, "clip_reward": False})
+        limits = {"one": 1, "one_per_process": max(settings.workers, 1)}
+        num_envs = min(num_envs, limits.get(settings.copies, num_envs))
     if isinstance(settings, AtariSettings):
         from rlrun.envs.atari import AtariEnvs
 
@@ -36,11 +39,11 @@ def make_envs(
     if settings.workers:
         from rlrun.envs.workers import WorkerEnvs
 
-        return WorkerEnvs(find_spec(settings.id), settings, num_envs, restorable=training)
+        return WorkerEnvs(find_spec(settings.id), settings, num_envs, restorable=training, watched=watched)
 
     from rlrun.envs.local import LocalEnvs
 
-    return LocalEnvs(find_spec(settings.id), settings, range(num_envs), restorable=training)
+    return LocalEnvs(find_spec(settings.id), settings, range(num_envs), restorable=training, watched=watched)
 
 
 def make_env(settings: EnvSettings, render_mode: str | None = None) -> "gym.Env":

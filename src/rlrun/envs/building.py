@@ -2,40 +2,93 @@
 
 import dataclasses
 import inspect
+import logging
 import warnings
+from contextlib import ExitStack
 from typing import Any
 
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
+from rlrun.envs.masks import SOURCES, MaskInObservation, check_mask
 from rlrun.envs.pixels import Pixels, allow_drawing_without_display, cannot_draw
 from rlrun.envs.quirks import quieten_mujoco
-from rlrun.errors import Refusal, suggest
+from rlrun.envs.random_streams import OwnRandomStreams, RandomStreams, streams_for_imports
+from rlrun.errors import FAULTS, Refusal, explain, suggest
 from rlrun.extras import missing_extra
-from rlrun.importing import instantiate
+from rlrun.importing import build_arguments, import_object, instantiate
+from rlrun.seeding import derive_seed
 from rlrun.settings.env import EnvSettings
+from rlrun.spaces import ActionSpec, ObservationSpec
 
 _EXTRAS = ("box2d", "mujoco")
+_STOCK_PACKAGES = ("gymnasium.", "ale_py.", "rlrun.")
+
+logger = logging.getLogger(__name__)
 
 
-def build_env(spec: EnvSpec, settings: EnvSettings, render_mode: str | None = None) -> gym.Env:
+def build_env(spec: EnvSpec, settings: EnvSettings, render_mode: str | None = None, *, index: int = 0) -> gym.Env:
+    """`index` tells copies apart, for what their constructors draw from the global random streams."""
+    if is_stock(spec, settings):
+        env = _observed_env(spec, settings, render_mode)
+    else:
+        import_code(spec, settings)
+        streams = RandomStreams(derive_seed(settings.run_seed, "constructor", index))
+        with streams:
+            env = OwnRandomStreams(_observed_env(spec, settings, render_mode), streams)
+    return gym.wrappers.HumanRendering(env) if render_mode == "human" and settings.pixel_size else env
+
+
+def is_stock(spec: EnvSpec, settings: EnvSettings) -> bool:
+    """Whether all of the env's code is Gymnasium's, ALE's or rlrun's, which keeps to Gymnasium's rules."""
+    origin = spec.entry_point if isinstance(spec.entry_point, str) else getattr(spec.entry_point, "__module__", "")
+    has_own_parts = settings.wrappers or spec.additional_wrappers or "_target_" in repr(settings.kwargs)
+    return origin.startswith(_STOCK_PACKAGES) and not has_own_parts
+
+
+def import_code(spec: EnvSpec, settings: EnvSettings) -> list[Any]:
+    """The env's class or function, and its wrappers'."""
+    paths = [entry if isinstance(entry, str) else entry.get("_target_") for entry in settings.wrappers]
+    with streams_for_imports():
+        creator = _creator(spec, settings)
+        return [creator, *(import_object(path, "env.wrappers") for path in paths if isinstance(path, str))]
+
+
+def read_spaces(env: gym.Env, settings: EnvSettings) -> tuple[ObservationSpec, ActionSpec]:
+    actions = ActionSpec(env.action_space, legacy=settings.legacy_spaces)
+    observations = ObservationSpec(
+        env.observation_space,
+        frame_stack=settings.frame_stack,
+        hide=settings.hide,
+        channels=settings.channels,
+        image_max=settings.image_max,
+        legacy=settings.legacy_spaces,
+    )
+    check_mask(observations, actions)
+    return observations, actions
+
+
+def _observed_env(spec: EnvSpec, settings: EnvSettings, render_mode: str | None) -> gym.Env:
     if settings.pixel_size is None:
         return _wrapped_env(spec, settings, render_mode)
     allow_drawing_without_display()
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*render")  # What does not work is refused here.
-            env = Pixels(_wrapped_env(spec, settings, "rgb_array"), *settings.pixel_size, settings.grayscale)
+            inner = _wrapped_env(spec, settings, "rgb_array")
+            env = Pixels(inner, *settings.pixel_size, settings.grayscale, legacy=settings.legacy_spaces)
         env.reset(seed=0)
-    except Exception as error:
+    except FAULTS as error:
         if isinstance(error, Refusal) and "argument 'render_mode'" not in str(error):
             raise
         raise cannot_draw(settings, f"env.pixels={str(settings.plain()['pixels']).lower()}", error) from error
-    return gym.wrappers.HumanRendering(env) if render_mode == "human" else env
+    return env
 
 
 def _wrapped_env(spec: EnvSpec, settings: EnvSettings, render_mode: str | None) -> gym.Env:
-    kwargs: dict[str, Any] = settings.kwargs | ({"render_mode": render_mode} if render_mode else {})
+    kwargs = build_arguments(settings.kwargs, "env.kwargs", _creator(spec, settings))
+    if render_mode:
+        kwargs["render_mode"] = render_mode
     if settings.max_episode_steps:
         kwargs["max_episode_steps"] = settings.max_episode_steps
     # rlrun checks observations itself and always resets first, so these two wrappers would only cost time.
@@ -43,13 +96,38 @@ def _wrapped_env(spec: EnvSpec, settings: EnvSettings, render_mode: str | None) 
     try:
         quieten_mujoco(spec)
         env = gym.make(lean, **kwargs)
-    except Exception as error:
+    except FAULTS as error:
         raise Refusal(_why_not_made(spec, settings, error)) from error
-    for wrapper in settings.wrappers:
-        env = instantiate(wrapper, "env.wrappers", env)
-        if not isinstance(env, gym.Env):
-            raise Refusal(f"env.wrappers: {wrapper} gave a {type(env).__name__}, not a Gymnasium env.")
+    with ExitStack() as unless_made:
+        unless_made.callback(close_quietly, env, "The env")
+        for wrapper in settings.wrappers:
+            env = instantiate(wrapper, "env.wrappers", env)
+            if not isinstance(env, gym.Env):
+                raise Refusal(f"env.wrappers: {wrapper} gave a {type(env).__name__}, not a Gymnasium env.")
+        for name in ("observation_space", "action_space"):
+            if not isinstance(space := getattr(env, name, None), gym.Space):
+                raise Refusal(
+                    f"env.id={settings.id} must set self.{name} to a gymnasium.Space, and has {space!r:.100}."
+                )
+        if settings.action_mask in SOURCES:
+            env = MaskInObservation(env, settings.action_mask)
+        unless_made.pop_all()
     return env
+
+
+def _creator(spec: EnvSpec, settings: EnvSettings) -> Any:
+    try:
+        return load_env_creator(spec.entry_point) if isinstance(spec.entry_point, str) else spec.entry_point
+    except FAULTS as error:
+        raise Refusal(_why_not_made(spec, settings, error)) from error
+
+
+def close_quietly(env: gym.Env, name: str) -> None:
+    """An error here must not hide the failure that led to it, nor spoil a finished run."""
+    try:
+        env.close()
+    except FAULTS as error:
+        logger.warning("%s failed as it was closed: %s", name, explain(error))
 
 
 def time_limit(env: gym.Env) -> int | None:
@@ -62,19 +140,19 @@ def time_limit(env: gym.Env) -> int | None:
     return min(limits, default=None)
 
 
-def _why_not_made(spec: EnvSpec, settings: EnvSettings, error: Exception) -> str:
+def _why_not_made(spec: EnvSpec, settings: EnvSettings, error: BaseException) -> str:
     if isinstance(error, ImportError | gym.error.DependencyNotInstalled):
         for extra in _EXTRAS:
-            if f"gymnasium.envs.{extra}" in str(spec.entry_point) or extra in str(error).lower():
+            is_missing = isinstance(error, gym.error.DependencyNotInstalled) and extra in str(error).lower()
+            if f"gymnasium.envs.{extra}" in str(spec.entry_point) or is_missing:
                 return str(missing_extra(extra, f"env.id={settings.id}"))
     if isinstance(error, TypeError):
         for key, value in settings.kwargs.items():
-            if f"unexpected keyword argument '{key}'" in str(error):
-                known = _argument_names(spec)
+            if f"unexpected keyword argument '{key}'" in str(error) and key not in (known := _argument_names(spec)):
                 way_out = suggest(key, known) if known else "Remove it."
                 return f"env.kwargs.{key}={value}: {settings.id} takes no such argument. {way_out}"
     given = f" with env.kwargs={settings.kwargs}" if settings.kwargs else ""
-    return f"env.id={settings.id} could not be made{given}. {type(error).__name__}: {error}"
+    return f"env.id={settings.id} could not be made{given}: {explain(error)}"
 
 
 def _argument_names(spec: EnvSpec) -> list[str]:

@@ -1,9 +1,12 @@
-"""Checks on what every batch of envs is given."""
+"""Checks on what envs are given, and on what they answer."""
+
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from rlrun.errors import RunFailure
-from rlrun.spaces import ActionSpec
+from rlrun.spaces import ActionSpec, Misfit
 
 
 def check_seeds(seeds: dict[int, int], indices: range, *, first_reset: bool) -> None:
@@ -27,3 +30,26 @@ def decode_actions(actions: np.ndarray, spec: ActionSpec, num_envs: int) -> np.n
         return spec.decode_batch(actions)
     except ValueError as error:
         raise RunFailure(f"The policy chose an action that the env cannot take. {error}.") from None
+
+
+def read_reset(answer: Any) -> tuple[Any, dict[str, Any]]:
+    if not (isinstance(answer, tuple) and len(answer) == 2 and isinstance(answer[1], dict)):
+        raise Misfit(f"reset must return (observation, info), not {answer!r:.200}")
+    return answer
+
+
+def read_step(answer: Any) -> tuple[Any, float, bool, bool, Any]:
+    """A step's answer with a plain reward and flags. Raises `Misfit`, which says what is wrong with it."""
+    if not (isinstance(answer, tuple | list) and len(answer) == 5):
+        raise Misfit(f"step must return (observation, reward, terminated, truncated, info), not {answer!r:.200}")
+    raw, reward, terminated, truncated, info = answer
+    try:
+        reward = float(reward.item() if isinstance(reward, np.ndarray) else reward)
+    except (TypeError, ValueError, RuntimeError):
+        raise Misfit(f"The reward must be one number, not {reward!r:.100}") from None
+    for name, flag in (("terminated", terminated), ("truncated", truncated)):
+        if isinstance(flag, np.ndarray) and flag.size != 1:
+            raise Misfit(f"{name} must be one bool, not {flag!r:.100}")
+    if not isinstance(info, Mapping):
+        raise Misfit(f"The info of a step must be a dict, not {info!r:.100}")
+    return raw, reward, bool(terminated), bool(truncated), info

@@ -1,60 +1,78 @@
 """Gymnasium envs, stepped one after another in this process."""
 
-import logging
-import traceback
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from rlrun.envs.base import Envs, NotRestorable, Step
-from rlrun.envs.building import build_env, time_limit
+from rlrun.envs.building import build_env, close_quietly, is_stock, read_spaces, time_limit
 from rlrun.envs.checks import check_seeds, check_started, decode_actions
+from rlrun.envs.first_steps import FirstSteps
 from rlrun.envs.history import saved_envs
 from rlrun.envs.player import Player
-from rlrun.errors import Refusal, RunFailure
+from rlrun.envs.random_streams import OwnRandomStreams
+from rlrun.errors import FAULTS, RunFailure, explain
 from rlrun.settings.env import EnvSettings
-from rlrun.spaces import ACTION_MASK, ActionSpec, Observation, ObservationSpec
-
-logger = logging.getLogger(__name__)
+from rlrun.spaces import Misfit, Observation
 
 
 class LocalEnvs(Envs):
     """The envs numbered `indices`: a whole batch, or one worker's share of it."""
 
-    def __init__(self, spec: EnvSpec, settings: EnvSettings, indices: range, *, restorable: bool) -> None:
+    def __init__(
+        self,
+        spec: EnvSpec,
+        settings: EnvSettings,
+        indices: range,
+        *,
+        restorable: bool,
+        watched: bool = False,
+        in_worker: bool = False,
+    ) -> None:
+        """If `watched`, env 0 warns of what looks wrong in its first steps."""
         self.num_envs = len(indices)
-        self._indices = indices
+        self._indices, self._label = indices, settings.label
         self._started = False
-        self._players: list[Player] = []
-        env = build_env(spec, settings)
+        self._envs: list[gym.Env] = []
         try:
-            self.time_limit = time_limit(env)
-            self.action_spec = ActionSpec(env.action_space)
-            self.observation_spec = ObservationSpec(
-                env.observation_space, frame_stack=settings.frame_stack, hide=settings.hide, channels=settings.channels
-            )
-            _check_mask(self.observation_spec, self.action_spec)
-        except Refusal:
-            env.close()
+            # Envs for evaluation are all built alike, so that a score does not depend on how many play.
+            self._envs.append(first := build_env(spec, settings, index=indices[0] if restorable else 0))
+            self.time_limit = time_limit(first)
+            self.observation_spec, self.action_spec = read_spaces(first, settings)
+            self._envs.extend(build_env(spec, settings, index=index if restorable else 0) for index in indices[1:])
+        except BaseException:
+            self.close()
             raise
+
+        self._own_streams = [env for env in self._envs if isinstance(env, OwnRandomStreams)]
+        if restorable and not in_worker:
+            for own in self._own_streams:
+                own.drop_unused_streams_soon()
+        if watched and indices[0] == 0:
+            self._envs[0] = FirstSteps(first, settings, self, stock=is_stock(spec, settings))
 
         self._obs = self.observation_spec.zeros(self.num_envs)
         self._reward = np.zeros(self.num_envs, np.float32)
         self._ended = np.zeros((2, self.num_envs), bool)
         self._terminated, self._truncated = self._ended
-        for slot, index in enumerate(indices):
-            env = build_env(spec, settings) if slot else env
+        self._players: list[Player] = []
+        for slot, (index, env) in enumerate(zip(indices, self._envs, strict=True)):
             row = {key: batch[slot] for key, batch in self._obs.items()}
             self._players.append(Player(env, index, settings, self.observation_spec, row, restorable=restorable))
+
+    def describe(self) -> tuple[dict[str, Any], dict[str, Any], int | None]:
+        """The spaces and the time limit, in a form that a worker can send."""
+        return self.observation_spec.to_json(), self.action_spec.to_json(), self.time_limit
 
     def reset(self, seeds: dict[int, int]) -> Observation:
         check_seeds(seeds, self._indices, first_reset=not self._started)
         for index, seed in seeds.items():
             try:
                 self._players[index - self._indices.start].reset(int(seed))
-            except Exception as error:
-                raise _failure(index, "reset", error) from error
+            except FAULTS as error:
+                raise self._failure(index, "reset", error) from error
         self._started = True
         return self._obs
 
@@ -74,8 +92,8 @@ class LocalEnvs(Envs):
                 )
             except RunFailure:
                 raise
-            except Exception as error:
-                raise _failure(player.index, "step", error) from error
+            except FAULTS as error:
+                raise self._failure(player.index, "step", error) from error
             if ending:
                 step.terminated[slot], step.truncated[slot], step.last_obs[player.index], episode = ending
                 if episode:
@@ -83,36 +101,34 @@ class LocalEnvs(Envs):
         return step
 
     def state_dict(self) -> dict[str, Any]:
-        return {"envs": [player.state_dict(self.action_spec) for player in self._players]}
+        envs = [player.state_dict(self.action_spec) for player in self._players]
+        for histories, own in zip(envs, self._own_streams, strict=False):
+            if own.kept is not None:
+                histories[0]["random_streams"] = sorted(own.kept)
+        return {"envs": envs}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        for player, saved in zip(self._players, saved_envs(state, self.num_envs), strict=True):
+        envs = saved_envs(state, self.num_envs)
+        if isinstance(self._envs[0], FirstSteps):
+            self._envs[0].stop_watching()  # The run has had its first steps.
+        for histories, own in zip(envs, self._own_streams, strict=False):
+            if "random_streams" in histories[0]:
+                own.keep_only(histories[0]["random_streams"])
+        for player, saved in zip(self._players, envs, strict=True):
             try:
                 player.load_state_dict(saved, self.action_spec)
             except NotRestorable:
                 raise
-            except Exception as error:
-                raise NotRestorable(f"env {player.index} raised {error!r} during its replay") from error
+            except FAULTS as error:
+                raise NotRestorable(f"env {player.index} failed during its replay: {explain(error)}") from error
         self._started = True
 
     def close(self) -> None:
-        while self._players:
-            player = self._players.pop()
-            try:
-                player.env.close()
-            except Exception as error:  # must not hide the failure that led here, nor spoil a finished run
-                logger.warning("Env %d raised %r as it was closed.", player.index, error)
+        while self._envs:
+            close_quietly(self._envs.pop(), f"Env {self._indices[len(self._envs)]}")
 
-
-def _failure(index: int, call: str, error: Exception) -> RunFailure:
-    trace = "".join(traceback.format_exception(error)).rstrip()
-    return RunFailure(f"env {index} failed in {call}:\n{trace}")
-
-
-def _check_mask(observations: ObservationSpec, actions: ActionSpec) -> None:
-    mask = observations.shapes.get(ACTION_MASK)
-    if mask is not None and mask != (sum(actions.choices),):
-        raise Refusal(
-            f"The observation's {ACTION_MASK} has {mask[0]} entries, not one for each choice in "
-            f"{actions.space}. Correct it, or leave it out with env.hide=[{ACTION_MASK}]."
-        )
+    def _failure(self, index: int, call: str, error: BaseException) -> RunFailure:
+        cause = f"{error}." if isinstance(error, Misfit) else explain(error, always_trace=True)
+        if "(expected 5, got 4)" in str(error):  # A wrapper has met the answer first.
+            cause = f"step must return (observation, reward, terminated, truncated, info). {cause}"
+        return RunFailure(f"env={self._label}: env {index} failed in {call}: {cause}")

@@ -6,6 +6,7 @@ import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, find_highest_version, get_env_id, parse_env_id
 
 from rlrun.envs.atari_ids import atari_protocol
+from rlrun.envs.random_streams import streams_for_imports
 from rlrun.errors import Refusal
 from rlrun.importing import import_module
 
@@ -17,7 +18,8 @@ def find_spec(env_id: str | None) -> EnvSpec:
     source = f"env.id={env_id}"
     module, _, name = env_id.rpartition(":")
     if module or atari_protocol(name):
-        import_module(module or "ale_py", source)
+        with streams_for_imports():
+            import_module(module or "ale_py", source)
     try:
         namespace, base, version = parse_env_id(name)
     except gym.error.Error:

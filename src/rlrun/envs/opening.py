@@ -1,21 +1,68 @@
 """The envs that a run trains on, and the settings from which all its envs are made."""
 
+import logging
 from typing import Any
 
 from rlrun.envs import make_envs
 from rlrun.envs.base import Envs
+from rlrun.errors import Refusal
 from rlrun.settings.run import RunSettings
+from rlrun.spaces import are_legacy
+
+logger = logging.getLogger(__name__)
 
 
 def prepare_env(settings: RunSettings) -> RunSettings:
-    """A new run's settings, ready for making envs."""
-    return settings.replacing("env", settings.env.of_run(settings.seed))
+    """A new run's settings, with what a trial of its env has found. Refuses a run that needs too many copies."""
+    from rlrun.envs.masks import SOURCES
+    from rlrun.envs.trial import try_env
+
+    findings = try_env(settings.env)
+    settings = settings.replacing("env", findings.applied_to(settings.env).of_run(settings.seed))
+    if problem := too_many_copies(settings, findings.evidence):
+        raise Refusal(problem)
+    if findings.action_mask:
+        source = SOURCES[findings.action_mask]
+        logger.info("The policy keeps to the mask in %s. To ignore it, set env.action_mask=none.", source)
+    if not findings.repeatable:
+        logger.warning(
+            "Warning: env=%s: Two copies, given one seed and the same actions, played different episodes, so a seed "
+            "may not repeat a run. Call super().reset(seed=seed), and draw from self.np_random. If the copies share "
+            "state in their module or class, give each a process with env.workers=%d.",
+            settings.env.label,
+            settings.env.num_envs,
+        )
+    return settings
 
 
 def as_trained(settings: RunSettings, saved_spaces: dict[str, Any] | None) -> RunSettings:
     """A saved run's settings, ready for making envs. `saved_spaces` are those of its checkpoint, if it has one."""
-    return settings.replacing("env", settings.env.of_run(settings.seed))
+    legacy = saved_spaces is not None and are_legacy(saved_spaces)
+    return settings.replacing("env", settings.env.of_run(settings.seed, legacy_spaces=legacy))
 
 
 def open_training_envs(settings: RunSettings, threads: int) -> Envs:
-    return make_envs(settings.env, threads=threads)
+    if problem := too_many_copies(settings):
+        raise Refusal(problem)
+    return make_envs(settings.env, threads=threads, watched=True)
+
+
+def too_many_copies(settings: RunSettings, evidence: str = "") -> str | None:
+    """Why `env.copies` rules this run out, with the way out. `evidence` is how a trial came to its value."""
+    env = settings.env
+    is_single = env.num_envs == 1 and not settings.eval.episodes and not settings.log.video
+    if env.copies not in ("one", "one_per_process") or is_single:
+        return None
+    single = "env.num_envs=1 eval.episodes=0" + (" log.video=false" if settings.log.video else "")
+    if env.copies == "one":
+        problem = "allows only one copy at a time, and this run needs more, to train on or to evaluate in."
+        way_out = f"Train with {single} (and jobs=1 in a sweep), and score the run afterwards with `rlrun eval`."
+    elif env.workers < env.num_envs:
+        problem = "has copies that share state within a process, so training and evaluation would disturb each other."
+        way_out = f"Give each copy a process with env.workers={env.num_envs}, or train with {single}."
+    else:
+        return None
+    otherwise = (
+        f"If that is wrong, set env.copies=independent. {evidence}" if evidence else f"(env.copies={env.copies})"
+    )
+    return f"env={env.label} {problem}\n{way_out}\n{otherwise}"

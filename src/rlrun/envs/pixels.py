@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 from rlrun.envs.quirks import render
-from rlrun.errors import Refusal
+from rlrun.errors import Refusal, explain
 from rlrun.extras import missing_extra
 from rlrun.settings.env import EnvSettings
 from rlrun.spaces.leaves import ACTION_MASK, walk
@@ -45,21 +45,25 @@ def cannot_draw(settings: EnvSettings, asked_by: str, error: BaseException) -> R
     way_out = "It must take render_mode='rgb_array', list that in its metadata, and return a picture from render()."
     if "mujoco" in sys.modules and "GL" in repr(error):
         way_out = "MuJoCo draws without a display through EGL: on Debian, install libegl1 and libgl1-mesa-dri."
-    cause = f"{type(error).__name__}: {error}"
-    return Refusal(f"{asked_by}: env={settings.label} cannot draw itself ({cause}). {way_out}")
+    cause, _, trace = explain(error).partition("\n")
+    # Gymnasium's base class raises this, and there is nothing to look up.
+    details = "" if isinstance(error, NotImplementedError) else trace
+    return Refusal(f"{asked_by}: env={settings.label} cannot draw itself ({cause}). {way_out}\n{details}".rstrip())
 
 
 class Pixels(gym.ObservationWrapper):
     """Observes what the env draws, scaled to [height, width, 3 or 1]: alone, or beside the env's action mask."""
 
-    def __init__(self, env: gym.Env, height: int, width: int, grayscale: bool) -> None:
+    def __init__(self, env: gym.Env, height: int, width: int, grayscale: bool, *, legacy: bool = False) -> None:
+        """With `legacy`, a mask in several parts is dropped."""
         super().__init__(env)
         self._size, self._grayscale = (width, height), grayscale
         self.observation_space = gym.spaces.Box(0, 255, (height, width, 1 if grayscale else 3), np.uint8)
         self._mask_path: tuple[str | int, ...] = ()
-        for path, part in walk(env.observation_space):
-            if path[-1:] == (ACTION_MASK,):
-                self._mask_path = path
+        for path, _ in walk(env.observation_space):
+            if ACTION_MASK in (path[-1:] if legacy else path):
+                self._mask_path = path[: path.index(ACTION_MASK) + 1]
+                part: Any = reduce(getitem, self._mask_path, env.observation_space)  # type: ignore[arg-type]
                 self.observation_space = gym.spaces.Dict({"pixels": self.observation_space, ACTION_MASK: part})
                 break
 

@@ -8,6 +8,7 @@ import gymnasium as gym
 import numpy as np
 
 from rlrun.envs.base import Episode
+from rlrun.envs.checks import read_reset, read_step
 from rlrun.envs.history import History, saved_actions
 from rlrun.envs.quirks import forgetter
 from rlrun.errors import RunFailure
@@ -61,9 +62,15 @@ class Player:
 
     def step(self, action: Any, policy_action: bytes) -> tuple[float, Ending | None]:
         """`action` is the env's form of `policy_action`. Returns the reward as the learner sees it."""
-        raw, reward, terminated, truncated, info = self.env.step(action)
-        reward = reward.item() if type(reward) is np.ndarray else float(reward)
-        self._history.add_step(policy_action, _pack_outcome(reward, terminated, truncated))
+        answer = self.env.step(action)
+        try:
+            raw, reward, terminated, truncated, info = answer
+            reward = reward.item() if type(reward) is np.ndarray else float(reward)
+            outcome = _pack_outcome(reward, terminated, truncated)
+        except Exception:
+            read_step(answer)  # Too slow for every step, it says what is wrong.
+            raise
+        self._history.add_step(policy_action, outcome)
         self._observe(raw)
         self._score += reward
         self._length += 1
@@ -72,6 +79,8 @@ class Player:
 
         lost_life = self._life_loss and self._lost_life(info)
         if terminated or truncated:
+            if type(info) is not dict:
+                read_step(answer)
             episode = Episode(self.index, self._score, self._length, self._chosen_info(info))
             ending = (bool(terminated) or lost_life, bool(truncated), self._stack.copy(), episode)
             self._start_next_game()
@@ -103,12 +112,10 @@ class Player:
     def _start_game(self, seed: int | None) -> None:
         if self._forget:
             self._forget(self.env.unwrapped)
-        answer = self.env.reset(seed=seed)
-        if not (isinstance(answer, tuple) and len(answer) == 2 and isinstance(answer[1], dict)):
-            raise TypeError(f"reset must return (observation, info), not {answer!r:.200}")
-        self._score, self._length, self._lives = 0.0, 0, answer[1].get("lives", 0)
+        raw, info = read_reset(self.env.reset(seed=seed))
+        self._score, self._length, self._lives = 0.0, 0, info.get("lives", 0)
         self._stack.reset()
-        self._observe(answer[0])
+        self._observe(raw)
 
     def _observe(self, raw: Any) -> None:
         stack = self._stack

@@ -1,33 +1,52 @@
 """The parent's handle on one worker process."""
 
 import contextlib
+import logging
 import os
+import pickle
 import signal
 import subprocess
 import sys
-import threading
 import time
+from collections.abc import Callable
 from multiprocessing.connection import Pipe
 from typing import Any
+
+from gymnasium.vector.utils import CloudpickleWrapper
 
 from rlrun.errors import RunFailure, how_it_died
 
 # A fresh interpreter, where multiprocessing would fork a threaded parent or import its main script again.
-_BOOTSTRAP = "import sys; sys.path[:] = sys.argv[1:]; from rlrun.envs.worker_main import serve; serve{!r}"
+_BOOTSTRAP = """import sys; sys.path[:] = sys.argv[1:]
+from rlrun.envs.supervisor import fork_worker; supervisor = fork_worker({socket}, {parent})
+from rlrun.envs.worker_main import serve; serve({socket}, supervisor, True)"""
+_SECONDS_TO_KILL = 5
 
 
 class Worker:
-    def __init__(self, indices: range) -> None:
-        self.indices = indices
+    def __init__(self, indices: range, *, silent: bool = False) -> None:
+        """What a `silent` one prints or logs is dropped."""
+        self.indices, self._silent = indices, silent
         self._connection, theirs = Pipe()
-        arguments = (theirs.fileno(), os.getpid(), threading.current_thread() is threading.main_thread())
+        bootstrap = _BOOTSTRAP.format(socket=theirs.fileno(), parent=os.getpid())
+        output = subprocess.DEVNULL if silent else None
         with theirs:
             self.process = subprocess.Popen(
-                [sys.executable, "-c", _BOOTSTRAP.format(arguments), *map(str, sys.path)],
-                stdin=subprocess.DEVNULL,
+                [sys.executable, "-c", bootstrap, *map(str, sys.path)],
+                stdin=subprocess.PIPE,
+                stdout=output,
+                stderr=output,
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,  # out of reach of the terminal's Ctrl-C, even while it starts
             )
+
+    def build(self, builder: Callable[[], Any]) -> None:
+        """Have it make the object whose methods later requests call."""
+        try:
+            pickled = pickle.dumps(CloudpickleWrapper(builder))
+        except Exception as error:
+            raise RunFailure(f"The env cannot be sent to a worker process: {error}. Set env.workers=0.") from error
+        self.send("build", pickled, sys.argv)
 
     def send(self, method: str, *arguments: Any) -> None:
         with contextlib.suppress(OSError):  # `receive` reports a dead worker
@@ -36,8 +55,10 @@ class Worker:
     def receive(self, timeout: float) -> Any:
         """The answer to the last request, which may be an error. Raises only if the worker is lost."""
         try:
-            if self._connection.poll(min(timeout, 1e6)):  # poll overflows at about 2e6 s
-                return self._connection.recv()
+            while self._connection.poll(min(timeout, 1e6)):  # poll overflows at about 2e6 s
+                if not isinstance(message := self._connection.recv(), logging.LogRecord):
+                    return message
+                self._log(message)
         except (EOFError, OSError):
             self.stop(time.monotonic() + 2)
             raise RunFailure(f"{self._name} {how_it_died(self.process.returncode)}.") from None
@@ -47,14 +68,32 @@ class Worker:
             "If the env is slow and not stuck, raise env.worker_timeout."
         )
 
+    def leave(self, seconds: float) -> None:
+        """Have it close its envs and end."""
+        self.send("close")
+        self.stop(time.monotonic() + seconds)
+
     def stop(self, deadline: float) -> None:
-        """Wait for the process to leave until `deadline`, then kill it and whatever it started."""
-        self._connection.close()
-        try:
+        """Wait for the worker to leave until `deadline`, then kill it. Whatever it started is killed either way."""
+        if self._connection.closed:
+            return
+        with contextlib.suppress(EOFError, OSError), self._connection:
+            while self._connection.poll(max(0, deadline - time.monotonic())):
+                if isinstance(message := self._connection.recv(), logging.LogRecord):
+                    self._log(message)
+        with contextlib.suppress(subprocess.TimeoutExpired):
             self.process.wait(max(0, deadline - time.monotonic()))
-        except subprocess.TimeoutExpired:
+        assert self.process.stdin is not None
+        self.process.stdin.close()  # the supervisor's cue
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self.process.wait(_SECONDS_TO_KILL)
+        with contextlib.suppress(ProcessLookupError, PermissionError):  # For when the supervisor itself was killed.
             os.killpg(self.process.pid, signal.SIGKILL)
-            self.process.wait()
+        self.process.wait()
+
+    def _log(self, record: logging.LogRecord) -> None:
+        if not self._silent and (logger := logging.getLogger(record.name)).isEnabledFor(record.levelno):
+            logger.handle(record)
 
     @property
     def _name(self) -> str:

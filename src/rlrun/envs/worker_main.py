@@ -1,28 +1,31 @@
 """The life of a worker process: build some envs, then call their methods for the parent until it goes."""
 
 import ctypes
+import logging
 import os
+import pickle
 import signal
 import sys
 import threading
 import time
+from contextlib import suppress
+from logging.handlers import QueueHandler
 from multiprocessing.connection import Connection
+from types import SimpleNamespace
 from typing import Any
 
 from rlrun.envs.base import NotRestorable
-from rlrun.errors import Refusal, RunFailure
+from rlrun.envs.random_streams import streams_for_imports
+from rlrun.errors import FAULTS, Refusal, RunFailure, explain
 
 _PR_SET_PDEATHSIG = 1
 
 
 def serve(socket: int, parent: int, started_by_main_thread: bool) -> None:
-    # A scheduler signals every process of a job, and the parent still needs its envs for a last checkpoint.
-    # Unlike SIG_IGN, a handler is not passed on to programs that an env starts.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: None)
     _die_with(parent, started_by_main_thread)
     connection = Connection(socket)
     os.set_inheritable(socket, False)
+    _send_logs_through(connection)
 
     envs: Any = None
     answer: Any
@@ -31,18 +34,36 @@ def serve(socket: int, parent: int, started_by_main_thread: bool) -> None:
             method, arguments = request
             try:
                 if method == "build":
-                    envs = arguments[0].fn()
-                    answer = (envs.observation_spec.to_json(), envs.action_spec.to_json(), envs.time_limit)
+                    envs, answer = _build(*arguments), None
                 else:
                     answer = getattr(envs, method)(*arguments)
             except (Refusal, RunFailure, NotRestorable) as error:
                 answer = error
+            except FAULTS as error:
+                answer = RunFailure(f"A worker process failed: {explain(error, always_trace=True)}")
             connection.send(answer)
     except (EOFError, ConnectionError):
         pass  # the parent has gone
     finally:
         if envs is not None:
             envs.close()
+
+
+def _build(pickled: bytes, argv: list[str]) -> Any:
+    sys.argv[:] = argv  # An env that reads them must find what it does in the parent.
+    with streams_for_imports():
+        builder = pickle.loads(pickled).fn
+    return builder()
+
+
+def _send_logs_through(connection: Connection) -> None:
+    def send(record: logging.LogRecord) -> None:
+        with suppress(OSError):
+            connection.send(record)
+
+    logger = logging.getLogger("rlrun")
+    logger.handlers, logger.propagate = [QueueHandler(SimpleNamespace(put_nowait=send))], False
+    logger.setLevel(logging.DEBUG)
 
 
 def _die_with(parent: int, started_by_main_thread: bool) -> None:

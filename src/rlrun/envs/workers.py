@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
-from gymnasium.vector.utils import CloudpickleWrapper
 
 from rlrun.envs.base import Envs, Step
 from rlrun.envs.checks import check_seeds, check_started, decode_actions
@@ -24,7 +23,9 @@ _REPLAYED_STEPS_PER_TIMEOUT = 1000
 
 
 class WorkerEnvs(Envs):
-    def __init__(self, spec: EnvSpec, settings: EnvSettings, num_envs: int, *, restorable: bool) -> None:
+    def __init__(
+        self, spec: EnvSpec, settings: EnvSettings, num_envs: int, *, restorable: bool, watched: bool = False
+    ) -> None:
         self.num_envs = num_envs
         self._timeout = settings.worker_timeout
         self._started = False
@@ -33,14 +34,16 @@ class WorkerEnvs(Envs):
         shares = [range(*ends) for ends in itertools.pairwise(num_envs * n // count for n in range(count + 1))]
         self._slices = [slice(share.start, share.stop) for share in shares]
         # The spec itself is sent, so that an env which the parent's own script registered works too.
-        builders = [partial(LocalEnvs, spec, settings, share, restorable=restorable) for share in shares]
+        builder = partial(LocalEnvs, spec, settings, restorable=restorable, watched=watched, in_worker=True)
         try:
             self._workers.extend(Worker(share) for share in shares)
-            answers = self._call("build", map(CloudpickleWrapper, builders), max(self._timeout, _SECONDS_TO_START))
+            for worker in self._workers:
+                worker.build(partial(builder, worker.indices))
+            self._answers(max(self._timeout, _SECONDS_TO_START))
+            observations, actions, self.time_limit = self._call("describe", None, self._timeout)[0]
         except BaseException:
             self.close()
             raise
-        observations, actions, self.time_limit = answers[0]
         self.observation_spec = ObservationSpec.from_json(observations)
         self.action_spec = ActionSpec.from_json(actions)
 
@@ -88,9 +91,12 @@ class WorkerEnvs(Envs):
         if not self._workers:
             raise ValueError("The envs are closed")
         arguments = [()] * len(self._workers) if shares is None else [(share,) for share in shares]
+        return self._answers(timeout, [(method, *argument) for argument in arguments])
+
+    def _answers(self, timeout: float, requests: Iterable[tuple[Any, ...]] = ()) -> list[Any]:
         try:
-            for worker, argument in zip(self._workers, arguments, strict=True):
-                worker.send(method, *argument)
+            for worker, request in zip(self._workers, requests, strict=False):
+                worker.send(*request)
             answers = [worker.receive(timeout) for worker in self._workers]
         except BaseException:
             self.close()  # answers still on their way would be taken for those of the next call

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PrivateAttr, StrictBool
+from pydantic import Field, PrivateAttr, StrictBool, model_validator
 
 from rlrun.settings.base import Count, Fraction, Part, Positive, PositiveCount
 
@@ -71,3 +71,10 @@ class AtariSettings(EnvSettings):
     frame_skip: PositiveCount
     noop_max: Count
     fire_reset: bool
+
+    @model_validator(mode="after")
+    def _refuse_keys_for_other_envs(self) -> Self:
+        for key in ("image_max", "action_mask", "copies"):
+            if (value := getattr(self, key)) != EnvSettings.model_fields[key].default:
+                raise ValueError(f"env.{key}={value} does not apply to Atari. Drop it")
+        return self

@@ -1,8 +1,9 @@
 """The one form of observation and the three kinds of action that networks see, whatever the env's spaces."""
 
 from rlrun.spaces.actions import ActionSpec
-from rlrun.spaces.leaves import ACTION_MASK, IMAGE, VECTOR, Leaf, Observation
+from rlrun.spaces.leaves import ACTION_MASK, IMAGE, VECTOR, Leaf, Misfit, Observation
 from rlrun.spaces.observations import ObservationSpec, Observer
+from rlrun.spaces.serialise import are_legacy
 from rlrun.spaces.stacking import FrameStack
 
 __all__ = [
@@ -12,7 +13,9 @@ __all__ = [
     "ActionSpec",
     "FrameStack",
     "Leaf",
+    "Misfit",
     "Observation",
     "ObservationSpec",
     "Observer",
+    "are_legacy",
 ]

@@ -7,7 +7,10 @@ import numpy as np
 from gymnasium import spaces
 
 from rlrun.errors import Refusal
-from rlrun.spaces.serialise import space_from_json, space_to_json
+from rlrun.spaces.serialise import REVISED, space_from_json, space_to_json
+
+# No action is meant to be this large: such a bound, like a float's limit, is written where there is none.
+_AS_GOOD_AS_INFINITE = 1e15
 
 
 class ActionSpec:
@@ -17,12 +20,15 @@ class ActionSpec:
     discrete        () int64, from 0           `action + start`
     multi_discrete  (len(choices),) int64      `action + start`
     continuous      (size,) float32            `clip(centre + scale * action, low, high)`, rounded if whole
+
+    With `legacy`, every finite bound counts as one, however large.
     """
 
     kind: Literal["discrete", "multi_discrete", "continuous"]
 
-    def __init__(self, space: spaces.Space) -> None:
+    def __init__(self, space: spaces.Space, *, legacy: bool = False) -> None:
         self.space = space
+        self._revised = False
         self.choices: tuple[int, ...] = ()
         self.size = 0
         self.bounded = True
@@ -34,7 +40,7 @@ class ActionSpec:
             self.kind, self.choices = "multi_discrete", (2,) * math.prod(space.shape)
         elif isinstance(space, spaces.Box):
             self.kind, self.size = "continuous", math.prod(space.shape)
-            self._read_bounds(space)
+            self._read_bounds(space, legacy)
         else:
             raise Refusal(
                 f"The action space is {space}, a {type(space).__name__} space. rlrun acts in Discrete, "
@@ -47,10 +53,14 @@ class ActionSpec:
         self._env_shape = (-1, *(space.shape or ()))
         self._needs_no_decoding = self.kind == "discrete" and not self.start[0] and space.dtype == self.dtype
 
-    def _read_bounds(self, space: spaces.Box) -> None:
+    def _read_bounds(self, space: spaces.Box, legacy: bool) -> None:
         finite = np.ravel(space.bounded_below & space.bounded_above)
-        self.bounded = bool(finite.all())
         self.low, self.high = (np.ravel(bound).astype(np.float64) for bound in (space.low, space.high))
+        if space.low.dtype.kind == "f" and not legacy:
+            limit = min(float(np.finfo(space.low.dtype.name).max), _AS_GOOD_AS_INFINITE)
+            vast = np.maximum(abs(self.low), abs(self.high)) >= limit
+            self._revised, finite = bool((finite & vast).any()), finite & ~vast
+        self.bounded = bool(finite.all())
         # Halved first, as the distance between two finite bounds can overflow.
         half_low, half_high = np.where(finite, self.low, -1) / 2, np.where(finite, self.high, 1) / 2
         self.centre, self.scale = half_high + half_low, half_high - half_low
@@ -109,8 +119,8 @@ class ActionSpec:
         return self._tiled[batch]
 
     def to_json(self) -> dict[str, Any]:
-        return {"space": space_to_json(self.space, exact_bounds=True)}
+        return {"space": space_to_json(self.space, exact_bounds=True)} | ({REVISED: True} if self._revised else {})
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
-        return cls(space_from_json(saved["space"]))
+        return cls(space_from_json(saved["space"]), legacy=REVISED not in saved)

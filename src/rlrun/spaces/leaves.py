@@ -21,6 +21,10 @@ _MOST_COLOURS = 4  # an axis this short is taken for channels
 _SMALLEST_GREY_IMAGE = 16  # a matrix of bytes with a shorter side is a board or a table
 
 
+class Misfit(ValueError):
+    """What an env gave does not have the form that it declared, or that Gymnasium asks for."""
+
+
 @dataclass(frozen=True)
 class Leaf:
     """One array of a raw observation. The leaves of the vector entry are joined in their order.
@@ -28,7 +32,7 @@ class Leaf:
     kind      encoding
     values    flattened
     one_hot   flattened; element `i` becomes `choices[i]` columns, with a 1 at `value - starts[i]`
-    image     the channel axis goes first, or is added where `channels` is "none"
+    image     the channel axis goes first, or is added where `channels` is "none"; a stack's frames are joined along it
     mask      flattened, and true where not zero
     """
 
@@ -48,9 +52,8 @@ class Leaf:
             return (sum(self.choices),)
         if self.kind != "image":
             return (math.prod(self.shape),)
-        if self.channels == "last":
-            return (self.shape[2], *self.shape[:2])
-        return self.shape if self.channels == "first" else (1, *self.shape)
+        sides = self.shape[-3:-1] if self.channels == "last" else self.shape[-2:]
+        return (math.prod(self.shape) // math.prod(sides), *sides)
 
     @property
     def encoded_dtype(self) -> np.dtype:
@@ -60,24 +63,25 @@ class Leaf:
 
     def encode(self, raw: Any) -> np.ndarray:
         """This leaf of a whole raw observation, in `encoded_shape`. It may share memory with `raw`."""
-        value = self._pick(raw)
+        value = self.pick(raw)
         if self.kind == "one_hot":
             return self._one_hot(value)
         if self.channels == "last":
-            return value.transpose(2, 0, 1)
+            value = value.transpose(2, 0, 1) if value.ndim == 3 else value.transpose(0, 3, 1, 2)
         return value.reshape(self.encoded_shape)
 
-    def _pick(self, raw: Any) -> np.ndarray:
+    def pick(self, raw: Any) -> np.ndarray:
+        """This leaf of a whole raw observation, as the env gave it."""
         try:
             for key in self.path:
                 raw = raw[key]
         except (LookupError, TypeError):
-            raise ValueError(f"{_name(self.path)} is missing, though its space declares it") from None
+            raise Misfit(f"{_name(self.path)} is missing, though its space declares it") from None
         value = np.asarray(raw)
         if value.dtype.kind not in "biuf":
-            raise ValueError(f"{_name(self.path)} should be numbers of shape {self.shape}, not {raw!r:.200}")
+            raise Misfit(f"{_name(self.path)} should be numbers of shape {self.shape}, not {raw!r:.200}")
         if value.shape != self.shape and not value.size == math.prod(self.shape) == 1:
-            raise ValueError(f"{_name(self.path)} has shape {value.shape}, but should have {self.shape}")
+            raise Misfit(f"{_name(self.path)} has shape {value.shape}, but should have {self.shape}")
         return value
 
     def _one_hot(self, value: np.ndarray) -> np.ndarray:
@@ -85,14 +89,19 @@ class Leaf:
         offset = 0
         for chosen, count, start in zip(value.ravel().tolist(), self.choices, self.starts, strict=True):
             if not start <= chosen < start + count:
-                raise ValueError(f"{_name(self.path)} holds {chosen}, outside {start}..{start + count - 1}")
+                raise Misfit(f"{_name(self.path)} holds {chosen}, outside {start}..{start + count - 1}")
             columns[offset + int(chosen) - start] = 1
             offset += count
         return columns
 
 
-def find_leaves(space: spaces.Space, hidden: Sequence[str], channels: str) -> tuple[list[Leaf], list[str]]:
-    """The leaves that the agent sees, and notes on the choices made. `hidden` holds dotted paths."""
+def find_leaves(
+    space: spaces.Space, hidden: Sequence[str], channels: str, *, legacy: bool = False
+) -> tuple[list[Leaf], list[str]]:
+    """The leaves that the agent sees, and notes on the choices made. `hidden` holds dotted paths.
+
+    With `legacy`, a stack of colour frames and a mask in several parts are read as plain numbers.
+    """
     parts = dict(walk(space, (), hidden))
     keys = {_dotted(path[:depth]) for path in parts for depth in range(1, len(path) + 1)}
     for key in hidden:
@@ -108,7 +117,7 @@ def find_leaves(space: spaces.Space, hidden: Sequence[str], channels: str) -> tu
         if is_text(part):
             notes.append(f"{_name(path)} is text, which the agent does not see.")
         else:
-            leaves.append(_describe(part, path, channels, notes))
+            leaves.append(_describe(part, path, channels, notes, legacy))
     return leaves, notes
 
 
@@ -126,7 +135,7 @@ def walk(space: spaces.Space, path: Path = (), hidden: Sequence[str] = ()) -> It
         yield from walk(part, (*path, key), hidden)
 
 
-def _describe(space: spaces.Space, path: Path, channels: str, notes: list[str]) -> Leaf:
+def _describe(space: spaces.Space, path: Path, channels: str, notes: list[str], legacy: bool) -> Leaf:
     if not isinstance(space, spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):
         hide = f"leave it out with env.hide=[{_dotted(path)}], or " if path and isinstance(path[-1], str) else ""
         raise Refusal(
@@ -134,7 +143,7 @@ def _describe(space: spaces.Space, path: Path, channels: str, notes: list[str]) 
             f"Discrete, MultiDiscrete, MultiBinary, Tuple and Dict: {hide}convert it with env.wrappers."
         )
     shape, dtype = tuple(int(side) for side in space.shape or ()), str(space.dtype)
-    if path[-1:] == (ACTION_MASK,) and shape:
+    if (path[-1:] == (ACTION_MASK,) and shape) or (ACTION_MASK in path[:-1] and not legacy):
         return Leaf(path, ACTION_MASK, "mask", shape, dtype)
     if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
         choices = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec).tolist()
@@ -142,12 +151,15 @@ def _describe(space: spaces.Space, path: Path, channels: str, notes: list[str]) 
         return Leaf(path, VECTOR, "one_hot", shape, dtype, tuple(choices), tuple(starts))
 
     grey = len(shape) == 2 and dtype == "uint8" and min(shape) >= _SMALLEST_GREY_IMAGE
-    if not isinstance(space, spaces.Box) or not (grey or len(shape) == 3):
+    is_stack = len(shape) == 4 and not legacy
+    if not isinstance(space, spaces.Box) or not (grey or len(shape) == 3 or is_stack):
+        if len(shape) > 4:
+            notes.append(f"{_name(path)}, of shape {shape}, has too many axes for an image, and is read as a vector.")
         return Leaf(path, VECTOR, "values", shape, dtype)
     if grey:
         channels = "none"
     elif channels == "auto":
-        channels, sure = _guess_channels(*shape)
+        channels, sure = _guess_channels(*shape[-3:])
         if not sure:
             other = "first" if channels == "last" else "last"
             notes.append(

@@ -1,14 +1,15 @@
 """From an env's raw observations to a network's input."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from gymnasium import spaces
 
 from rlrun.errors import Refusal
-from rlrun.spaces.leaves import ACTION_MASK, VECTOR, Observation, find_leaves
-from rlrun.spaces.serialise import space_from_json, space_to_json
+from rlrun.spaces.leaves import ACTION_MASK, VECTOR, Misfit, Observation, find_leaves
+from rlrun.spaces.serialise import REVISED, space_from_json, space_to_json
 from rlrun.spaces.stacking import FrameStack
 
 
@@ -19,6 +20,7 @@ class ObservationSpec:
     `visible`. An observation is the last `frames[key]` frames of each entry.
 
     With `stacked_by_env`, as on Atari, axis 0 of `space` counts frames, and `leaves` describe one of them.
+    `image_max` replaces the largest bound of each image's space. For `legacy`, see `find_leaves`.
     """
 
     def __init__(
@@ -29,17 +31,25 @@ class ObservationSpec:
         hide: Sequence[int | str] = (),
         channels: str = "auto",
         stacked_by_env: bool = False,
+        image_max: float | None = None,
+        legacy: bool = False,
     ) -> None:
         self.space = space
         self.stacked_by_env = stacked_by_env
-        self._options = {"frame_stack": frame_stack, "hide": list(hide), "channels": channels}
+        self._options: dict[str, Any] = {"frame_stack": frame_stack, "hide": list(hide), "channels": channels}
         if stacked_by_env:
             assert isinstance(space, spaces.Box) and space.shape[0] == frame_stack
             space = spaces.Box(space.low[0], space.high[0], dtype=space.low.dtype.type)
 
-        self.leaves, self.notes = find_leaves(space, [key for key in hide if isinstance(key, str)], channels)
+        hidden = [key for key in hide if isinstance(key, str)]
+        self.leaves, self.notes = find_leaves(space, hidden, channels, legacy=legacy)
+        if self.leaves != find_leaves(space, hidden, channels, legacy=True)[0]:
+            self._options[REVISED] = True
+        if image_max is not None:
+            self._rescale_images(image_max)
+        self._mask_leaves = [leaf for leaf in self.leaves if leaf.entry == ACTION_MASK]
         self._vector_leaves = [leaf for leaf in self.leaves if leaf.entry == VECTOR]
-        self._other_leaves = [leaf for leaf in self.leaves if leaf.entry != VECTOR]
+        self._image_leaves = [leaf for leaf in self.leaves if leaf.kind == "image"]
         width = sum(leaf.encoded_shape[0] for leaf in self._vector_leaves)
         self.visible = _visible_columns(width, [index for index in hide if isinstance(index, int)])
         if self.visible is not None:
@@ -47,10 +57,16 @@ class ObservationSpec:
 
         self.frame_shapes: dict[str, tuple[int, ...]] = {VECTOR: (width,)} if width else {}
         self.dtypes: dict[str, np.dtype] = {VECTOR: np.dtype(np.float32)} if width else {}
-        for leaf in self._other_leaves:
-            if leaf.entry in self.dtypes:
+        owners: dict[str, tuple[str | int, ...]] = {}
+        for leaf in self.leaves:
+            if leaf.entry == VECTOR:
+                continue
+            owner = leaf.path[: leaf.path.index(ACTION_MASK)] if leaf.kind == "mask" else leaf.path
+            if owners.setdefault(leaf.entry, owner) != owner:
                 raise Refusal(f"Two parts of {space} would both be {leaf.entry}. Drop one with env.hide.")
             self.frame_shapes[leaf.entry], self.dtypes[leaf.entry] = leaf.encoded_shape, leaf.encoded_dtype
+        if self._mask_leaves:
+            self.frame_shapes[ACTION_MASK] = (sum(leaf.encoded_shape[0] for leaf in self._mask_leaves),)
         if not self.dtypes.keys() - {ACTION_MASK}:
             raise Refusal(f"Nothing is left for the agent to see of {space}, with env.hide={list(hide)}.")
 
@@ -58,9 +74,15 @@ class ObservationSpec:
         self.shapes: dict[str, tuple[int, ...]] = {
             key: (self.frames[key] * first, *rest) for key, (first, *rest) in self.frame_shapes.items()
         }
-        self.images = {leaf.entry: leaf.scale for leaf in self.leaves if leaf.kind == "image"}
+        self.images = {leaf.entry: leaf.scale for leaf in self._image_leaves}
         is_plain_vector = isinstance(space, spaces.Box) and space.shape == (width,)
         self._plain_shape = space.shape if is_plain_vector else None
+
+    def _rescale_images(self, image_max: float) -> None:
+        if not any(leaf.kind == "image" for leaf in self.leaves):
+            raise Refusal(f"env.image_max={image_max:g} has no effect: there is no image in {self.space}. Drop it.")
+        self.leaves = [replace(leaf, scale=1 / image_max) if leaf.kind == "image" else leaf for leaf in self.leaves]
+        self._options["image_max"] = image_max
 
     def encode(self, raw: Any) -> Observation:
         """One frame, in new arrays. Raises `ValueError` if `raw` does not fit the space."""
@@ -75,8 +97,11 @@ class ObservationSpec:
         if VECTOR in frame:
             vector = np.concatenate([leaf.encode(raw) for leaf in self._vector_leaves])
             frame[VECTOR][...] = vector if self.visible is None else vector[self.visible]
-        for leaf in self._other_leaves:
+        for leaf in self._image_leaves:
             frame[leaf.entry][...] = leaf.encode(raw)
+        if self._mask_leaves:
+            parts = [leaf.encode(raw) for leaf in self._mask_leaves]
+            frame[ACTION_MASK][...] = parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def with_latents(self, size: int) -> "ObservationSpec":
         """What is left once an encoder has turned the stacked images into `size` more entries of the vector."""
@@ -101,7 +126,7 @@ class ObservationSpec:
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
         options = dict(saved)
-        return cls(space_from_json(options.pop("space")), **options)
+        return cls(space_from_json(options.pop("space")), legacy=not options.pop(REVISED, False), **options)
 
 
 class Observer:
@@ -110,11 +135,18 @@ class Observer:
     def __init__(self, spec: ObservationSpec) -> None:
         self._spec = spec
         self._stack = FrameStack(spec)
+        has_mask = any(leaf.path == (ACTION_MASK,) for leaf in spec.leaves)
+        self._masked = list(dict.fromkeys(leaf.path[0] for leaf in spec.leaves)) if has_mask else None
 
     def reset(self) -> None:
         self._stack.reset()
 
     def __call__(self, raw: Any) -> Observation:
+        if self._masked and not (isinstance(raw, Mapping) and ACTION_MASK in raw):
+            raise Misfit(
+                f"The observation has no {ACTION_MASK}, and this policy keeps to one. Give it a dict with the keys "
+                f"{self._masked}, with the mask from the env's action_masks() or info if that is where it is"
+            )
         for frame in self._frames_of(raw):
             stacked = self._stack.push(self._spec.encode(frame))
         return stacked

@@ -7,7 +7,15 @@ from gymnasium import spaces
 
 from rlrun.spaces.leaves import is_text
 
+# Marks a saved spec that the first release would have read otherwise. One without it is read as that release did.
+REVISED = "revised"
+
 _LONGEST_BOUNDS = 1024
+
+
+def are_legacy(saved_spaces: dict[str, Any]) -> bool:
+    """Whether a run's envs must be read as the first release read them, given its saved specs by name."""
+    return not any(REVISED in spec for spec in saved_spaces.values())
 
 
 def space_to_json(space: spaces.Space, *, exact_bounds: bool) -> dict[str, Any]:

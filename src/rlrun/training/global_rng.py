@@ -12,7 +12,7 @@ from rlrun.interfaces import State
 
 def seed_global_rng(seed: int) -> None:
     random.seed(seed)
-    np.random.seed(seed)
+    np.random.seed(seed if seed < 2**32 else divmod(seed, 2**32))  # It takes words of 32 bits.
     torch.manual_seed(seed)
 
 

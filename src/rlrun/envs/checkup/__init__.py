@@ -1,10 +1,14 @@
 """What `rlrun check` finds out about an env before anything trains on it."""
 
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+
+import gymnasium as gym
 
 from rlrun.envs import make_env
 from rlrun.envs.base import Envs
+from rlrun.envs.building import close_quietly
 from rlrun.envs.checkup.advice import advice
 from rlrun.envs.checkup.gymnasium_checker import checker_complaints
 from rlrun.envs.checkup.random_play import Budget, RandomPlay, RandomPlayer
@@ -26,10 +30,10 @@ class Checkup:
 
 def check_up(settings: EnvSettings, envs: Envs, seed: int, budget: Budget) -> Checkup:
     """`envs` were made from `settings`, and only their spaces and time limit are read."""
-    with closing(make_env(settings)) as env:
+    with _one_env(settings) as env:
         play = RandomPlayer(env, envs.observation_spec, envs.action_spec, seed).play(budget)
     checkup = Checkup(play, [play.fault] if play.fault else [], advice(play, settings, envs))
-    with closing(make_env(settings)) as env:
+    with _one_env(settings) as env:
         checkup.warnings += checker_complaints(env, envs.observation_spec)
     if checkup.faults:
         return checkup
@@ -41,3 +45,12 @@ def check_up(settings: EnvSettings, envs: Envs, seed: int, budget: Budget) -> Ch
     checkup.seeding_works, checkup.resume_is_exact = unseeded is None, inexact is None
     checkup.warnings += filter(None, [unseeded, inexact])
     return checkup
+
+
+@contextmanager
+def _one_env(settings: EnvSettings) -> Iterator[gym.Env]:
+    env = make_env(settings)
+    try:
+        yield env
+    finally:
+        close_quietly(env, "The env")

@@ -6,6 +6,7 @@ import warnings
 import gymnasium as gym
 from gymnasium.utils.env_checker import check_env
 
+from rlrun.errors import FAULTS, explain
 from rlrun.spaces import ACTION_MASK, ObservationSpec
 
 # It says these of envs that rlrun takes as they are.
@@ -23,9 +24,9 @@ def checker_complaints(env: gym.Env, observations: ObservationSpec) -> list[str]
         try:
             check_env(env, skip_render_check=True, skip_close_check=True)
             stopped = []
-        except Exception as error:
+        except FAULTS as error:
             excuse = f" (It ignores the {ACTION_MASK}.)" if ACTION_MASK in observations.shapes else ""
-            stopped = [f"{type(error).__name__}: {error}"[:_LONGEST] + excuse]
+            stopped = [explain(error).partition("\n")[0][:_LONGEST] + excuse]
     said = [_DECORATION.sub("", str(warning.message)) for warning in caught if warning.category is UserWarning]
     complaints = dict.fromkeys(text[:_LONGEST] for text in said if not _HARMLESS.search(text))
     return [f"Gymnasium's checker: {text}" for text in [*complaints, *stopped]]

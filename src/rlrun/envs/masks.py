@@ -1,0 +1,101 @@
+"""Action masks that an env gives outside its observation: from a method `action_masks()`, or in `info`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from rlrun.errors import Refusal
+from rlrun.spaces import ACTION_MASK, ActionSpec, Misfit, ObservationSpec
+from rlrun.spaces.leaves import walk
+
+METHOD = "action_masks"  # as sb3-contrib's MaskablePPO calls it
+SOURCES = {"method": f"{METHOD}()", "info": f'info["{ACTION_MASK}"]'}
+
+_INFO_KEYS = (ACTION_MASK, METHOD)
+_OBSERVATION = "observation"
+
+
+def offered_mask(env: gym.Env, info: Mapping[str, Any]) -> str | None:
+    """Which of `SOURCES` this env has, given an `info` of its own."""
+    if env.has_wrapper_attr(METHOD):
+        return "method"
+    return "info" if any(key in info for key in _INFO_KEYS) else None
+
+
+def lacks_mask(observations: ObservationSpec, actions: ActionSpec) -> bool:
+    """Whether a mask could hold for these actions, and the observation has none."""
+    in_space = any(ACTION_MASK in path for path, _ in walk(observations.space))
+    return bool(actions.choices) and not in_space
+
+
+def check_mask(observations: ObservationSpec, actions: ActionSpec) -> None:
+    """A mask has an entry for each choice. In a Tuple, it has a part for each dimension of a MultiDiscrete."""
+    parts = [leaf for leaf in observations.leaves if leaf.entry == ACTION_MASK]
+    way_out = f"Correct it, or leave it out with env.hide=[{ACTION_MASK}]."
+    if any(isinstance(leaf.path[-1], str) and leaf.path[-1] != ACTION_MASK for leaf in parts):
+        raise Refusal(f"The observation's {ACTION_MASK} is a Dict, where an array or a Tuple is needed. {way_out}")
+    if parts and not _fits(sizes := [leaf.encoded_shape[0] for leaf in parts], actions):
+        raise Refusal(f"The observation's {ACTION_MASK} {_wrong_size(sizes, actions)}. {way_out}")
+
+
+def _fits(sizes: list[int], actions: ActionSpec) -> bool:
+    is_flat = len(sizes) == 1 or set(sizes) == {1}
+    return sum(sizes) == sum(actions.choices) if is_flat else tuple(sizes) == actions.choices
+
+
+def _wrong_size(sizes: list[int], actions: ActionSpec) -> str:
+    return f"has {' + '.join(map(str, sizes))} entries, not one for each choice in {actions.space}"
+
+
+class MaskInObservation(gym.Wrapper):
+    """Adds the mask to a Dict observation. Any other becomes `{"observation": ..., "action_mask": ...}`."""
+
+    def __init__(self, env: gym.Env, source: str) -> None:
+        super().__init__(env)
+        self._source, self._actions = source, ActionSpec(env.action_space)
+        space, asked = env.observation_space, f"env.action_mask={source}"
+        if not self._actions.choices:
+            raise Refusal(f"{asked}: a mask needs discrete actions, not {env.action_space}. Drop it.")
+        if any(ACTION_MASK in path for path, _ in walk(space)):
+            raise Refusal(f"{asked}: the observation has an {ACTION_MASK} already. Drop it.")
+        if source == "method" and not env.has_wrapper_attr(METHOD):
+            raise Refusal(f"{asked}: neither the env nor a wrapper has a method {METHOD}(). Add one, or drop it.")
+        self._method = env.get_wrapper_attr(METHOD) if source == "method" else None
+        self._is_dict = isinstance(space, gym.spaces.Dict)
+        parts = list(space.items()) if isinstance(space, gym.spaces.Dict) else [(_OBSERVATION, space)]
+        self._size = sum(self._actions.choices)
+        self.observation_space = gym.spaces.Dict([*parts, (ACTION_MASK, gym.spaces.MultiBinary(self._size))])
+
+    def reset(self, **arguments: Any) -> Any:
+        obs, info = self.env.reset(**arguments)
+        return self._joined(obs, self._mask(info)), info
+
+    def step(self, action: Any) -> Any:
+        obs, reward, terminated, truncated, info = self.env.step(action)
+        # Nothing is chosen in a terminal state, and a game may have no moves to list there.
+        return self._joined(obs, None if terminated else self._mask(info)), reward, terminated, truncated, info
+
+    def _mask(self, info: dict[str, Any]) -> Any:
+        if self._method is not None:
+            return self._method() if callable(self._method) else self._method
+        return next((info[key] for key in _INFO_KEYS if key in info), None)
+
+    def _joined(self, obs: Any, mask: Any) -> dict[str, Any]:
+        flat = np.ones(self._size, np.int8) if mask is None else self._flat(mask)
+        return {**obs, ACTION_MASK: flat} if self._is_dict else {_OBSERVATION: obs, ACTION_MASK: flat}
+
+    def _flat(self, mask: Any) -> np.ndarray:
+        in_parts = isinstance(mask, tuple | list) and len(mask) and np.ndim(mask[0])
+        parts = [np.ravel(part) for part in mask] if in_parts else [np.ravel(mask)]
+        if not _fits(sizes := [part.size for part in parts], self._actions):
+            raise self._misfit(_wrong_size(sizes, self._actions))
+        flat = np.concatenate(parts)
+        # Some envs list the allowed actions instead, or give a number to add to each logit.
+        if flat.dtype != bool and not ((flat == 0) | (flat == 1)).all():
+            raise self._misfit(f"should hold only 0 and 1, not {mask!r:.100}")
+        return flat.astype(np.int8)
+
+    def _misfit(self, problem: str) -> Misfit:
+        return Misfit(f"{SOURCES[self._source]} {problem}. Correct it, or ignore it with env.action_mask=none")

@@ -1,0 +1,114 @@
+"""Plays a few steps of an env before a run: does it offer a mask, and can two copies of it be open at once?"""
+
+import logging
+import time
+from contextlib import closing
+from dataclasses import dataclass
+
+from gymnasium.envs.registration import EnvSpec
+
+from rlrun.envs.building import import_code, is_stock
+from rlrun.envs.lookup import find_spec
+from rlrun.envs.sandbox import Moment, Sandbox
+from rlrun.errors import RunFailure
+from rlrun.settings.env import AtariSettings, EnvSettings
+
+_STEPS = 8
+# A call counts as stuck after this long, plus a multiple of what a whole play took with one copy open.
+_SECONDS_OF_PATIENCE, _SLOWDOWN = 10.0, 5
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Findings:
+    action_mask: str | None = None  # "method" or "info"
+    copies: str | None = None  # "one_per_process" or "one"
+    evidence: str = ""  # for `copies`
+    repeatable: bool = True  # whether two new copies, one after the other, played alike
+
+    def applied_to(self, settings: EnvSettings) -> EnvSettings:
+        found = {"action_mask": self.action_mask, "copies": self.copies}
+        return settings.model_copy(update={key: value for key, value in found.items() if value})
+
+
+_sound: dict[tuple[object, ...], Findings] = {}  # so that the jobs of a sweep share one trial
+
+
+def try_env(settings: EnvSettings) -> Findings:
+    """Settles `env.action_mask` and `env.copies` where they are `auto`. An env's own faults are left to the run."""
+    if isinstance(settings, AtariSettings) or "auto" not in (settings.action_mask, settings.copies):
+        return Findings()
+    spec = find_spec(settings.id)
+    if is_stock(spec, settings):
+        return Findings()
+    key = (*import_code(spec, settings), repr(spec.kwargs), repr(settings.replacing("num_envs", 1)))
+    if key in _sound:
+        return _sound[key]
+    trial = _Trial(spec, settings)
+    try:
+        trial.run()
+    except RunFailure as failure:
+        logger.debug("The trial of env=%s ended early: %s", settings.label, failure)
+    else:
+        if not trial.findings.copies:
+            _sound[key] = trial.findings
+    return trial.findings
+
+
+class _Trial:
+    def __init__(self, spec: EnvSpec, settings: EnvSettings) -> None:
+        self.findings = Findings()
+        self._settings = settings.of_run(0)
+        self._here, self._elsewhere = Sandbox(spec), Sandbox(spec)
+        self._seconds_to_open, self._seconds_to_step = max(settings.worker_timeout, 120), _SECONDS_OF_PATIENCE
+
+    def run(self) -> None:
+        with closing(self._here), closing(self._elsewhere):
+            started = time.monotonic()
+            self._alone = self._play()
+            if source := self._alone[-1].unused_mask:
+                self.findings.action_mask = source
+                self._settings = self.findings.applied_to(self._settings)
+                self._alone = self._play()
+            patience = _SECONDS_OF_PATIENCE + _SLOWDOWN * (time.monotonic() - started)
+            self._seconds_to_open = self._seconds_to_step = patience
+            if self._settings.copies == "auto":
+                self._try_two_copies()
+
+    def _try_two_copies(self) -> None:
+        if evidence := self._disturbance(self._here):
+            self.findings.copies, self.findings.evidence = "one_per_process", evidence
+        if (evidence or self._settings.workers) and (evidence := self._disturbance(self._elsewhere)):
+            self.findings.copies, self.findings.evidence = "one", evidence
+
+    def _disturbance(self, neighbours: Sandbox) -> str | None:
+        """What a second copy, in `neighbours`, does to the first."""
+        try:
+            together = self._play(neighbours)
+        except RunFailure as failure:
+            self._here.close()
+            self._elsewhere.close()
+            self._play(index=1)  # If the second copy's actions fail alone too, company is not the cause.
+            self._here.close()
+            return f"With two copies open, {failure}"
+        if together == self._alone:
+            return None
+        # Twice more, so that chance in an env that no seed fixes is not taken for a disturbance.
+        for _ in range(2):
+            if self._play() != self._alone or self._play(neighbours) == self._alone:
+                self.findings.repeatable = False
+                return None
+        return "With one seed and the same actions, a copy played another episode whenever a second was open."
+
+    def _play(self, neighbours: Sandbox | None = None, index: int = 0) -> list[Moment]:
+        """A new copy's first moments, up to any that offers an unused mask. A second copy may step in between."""
+        copies = [(self._here, index), *([(neighbours, index + 1)] if neighbours else [])]
+        try:
+            rounds = [[box.open(number, self._settings, self._seconds_to_open) for box, number in copies]]
+            while len(rounds) <= _STEPS and not rounds[-1][0].unused_mask:
+                rounds.append([box.step(number, self._seconds_to_step) for box, number in copies])
+        finally:
+            for box, _ in copies:
+                box.close_copies(self._seconds_to_open)
+        return [first for first, *_ in rounds]

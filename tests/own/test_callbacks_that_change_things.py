@@ -18,6 +18,8 @@ from rlrun.training.checkpoints import Checkpoints
 
 PPO = f"{CASES['ppo-discrete']} stop.steps=160"
 PIXELS = f"{PPO} env=tiny_envs:Bandit-v0 env.kwargs.image=true"
+WATCHED = {case.split("-")[0]: overrides for case, overrides in CASES.items()}
+WATCHED |= {"pixels": PIXELS, "lstm": f"{PPO} model=lstm model.memory=8"}
 
 
 class Meddler(rlrun.Callback):
@@ -154,17 +156,17 @@ CHANGES = {
 @pytest.mark.parametrize("change", CHANGES)
 def test_a_change_during_the_run_acts_as_on_the_plain_path(meddle, change):  # case 35
     run = assert_acts_as_on_the_plain_path(meddle, CHANGES[change], PPO)
-    assert log_of(run).count("because a callback changed") == 1
+    is_code = change in ("dropout", "forward hook", "tensor hook", "global hook", "method", "class", "function")
+    assert log_of(run).count("plain PyTorch") == is_code
+
+
+def test_writing_the_same_weights_back_changes_nothing(meddle, train):  # case 35
+    assert meddle(rewrite_weights, PPO).summary["weights_sha256"] == train(PPO).summary["weights_sha256"]
 
 
 @pytest.mark.parametrize("change", ["forward hook", "tensor hook", "method", "class", "dropout"])
 def test_code_that_is_installed_at_the_start_runs_in_every_step(meddle, change):  # case 35
     assert_acts_as_on_the_plain_path(meddle, CHANGES[change], PPO, hook="on_start", step=0)
-
-
-def test_a_value_that_is_changed_at_the_start_is_compiled_in(meddle):
-    run = assert_acts_as_on_the_plain_path(meddle, halve_by_rebinding, PPO, hook="on_start", step=0)
-    assert "plain PyTorch" not in log_of(run)
 
 
 @pytest.mark.parametrize("hook", ["on_log", "on_evaluation", "on_checkpoint"])
@@ -221,16 +223,24 @@ def test_a_change_that_a_hook_undoes_acts_meanwhile(meddle):  # case 35
     assert max(lengths[0]) <= 11 and "plain PyTorch" not in log_of(run)
 
 
-def test_a_run_that_left_the_fast_path_resumes_exactly(meddle):
-    unbroken = meddle(rewrite_weights, CASES["ppo-discrete"])
-    resumed = rlrun.resume(meddle(rewrite_weights, PPO).run_dir, quiet=True)
+class Shrinks(rlrun.Callback):
+    def on_iteration(self, trainer, metrics):
+        for parameter in trainer.algorithm.policy.parameters():
+            parameter.data = parameter.data * 0.9
+
+
+@pytest.mark.parametrize("stop", [64, 224], ids=["before it", "after it"])
+def test_a_run_that_left_the_fast_path_resumes_exactly(train, stop):  # case 35
+    overrides = f"{CASES['ppo-discrete']} callbacks=[{__name__}.Shrinks]"
+    unbroken = train(overrides)
+    assert log_of(unbroken).count("because a callback keeps changing algorithm.policy.torso.layers.0.weight") == 1
+    torch.testing.assert_close(weights(unbroken), weights(train(f"{overrides} fast=false")), rtol=1e-3, atol=2e-5)
+    resumed = rlrun.resume(train(f"{overrides} stop.steps={stop}").run_dir, quiet=True)
     assert resumed.summary["weights_sha256"] == unbroken.summary["weights_sha256"]
     assert resumed.summary["resumes"][0]["exact"]
 
 
-@pytest.mark.parametrize(
-    "overrides", [*CASES.values(), PIXELS, f"{PPO} model=lstm model.memory=8"], ids=[*CASES, "pixels", "lstm"]
-)
+@pytest.mark.parametrize("overrides", WATCHED.values(), ids=WATCHED)
 def test_a_callback_that_only_watches_leaves_the_run_compiled(train, monkeypatch, overrides):
     calls, run_program = [], Program.run
     monkeypatch.setattr(Program, "run", lambda *args: (calls.append(1), run_program(*args))[1])

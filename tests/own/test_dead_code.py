@@ -172,8 +172,9 @@ class NeverStepped(rlrun.PPO):
 
 
 class NewHead(rlrun.Callback):
-    def on_start(self, trainer):
-        trainer.algorithm.policy.value_head = nn.Linear(16, 1)
+    def on_iteration(self, trainer, metrics):
+        if trainer.step == 96:
+            trainer.algorithm.policy.value_head = nn.Linear(16, 1)
 
 
 @pytest.mark.parametrize(

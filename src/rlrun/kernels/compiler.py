@@ -41,6 +41,7 @@ class StepCompiler:
         self._threads = threads
         self._notify = notify
         self._stopped, self._pauses = False, 0
+        self._generation = 0  # leads each signature
         self._fault: str | None = None  # why a step last failed to compile
         self.active = True  # neither stopped nor paused
         self.compiled_steps: set[str] = set()  # the names of those that have run compiled
@@ -51,6 +52,10 @@ class StepCompiler:
         if not self._stopped:
             self._stopped, self.active = True, False
             self._notify(f"Taking the plain PyTorch path, because {reason}.")
+
+    def record_again(self) -> None:
+        """Have each step recorded anew at its next call, because something that it had built in has changed."""
+        self._generation += 1
 
     def pause(self) -> None:
         """Run every step as plain PyTorch until the matching `unpause`."""
@@ -86,7 +91,7 @@ class StepCompiler:
                 if self._stopped:
                     self.plain_steps.add(name)
                 return step(*args, **kwargs)
-            signature: list[Hashable] = []
+            signature: list[Hashable] = [self._generation]
             addresses: list[int] = []
             if args or kwargs:
                 describe((*args, kwargs) if kwargs else args, signature, addresses)
@@ -99,6 +104,8 @@ class StepCompiler:
                 return step(*args, **kwargs)
             try:
                 if program is None:
+                    if any(earlier[0] != self._generation for earlier in programs):
+                        programs.clear()
                     if len(programs) == MAX_SIGNATURES:
                         raise NotCompilableError("its constant arguments or shapes keep changing")
                     program = programs[key] = self._compile(step, args, kwargs)

@@ -54,6 +54,9 @@ class Snapshot:
         self._layouts = self._current_layouts()
         self._definitions = [dict(namespace) for namespace in self._namespaces.values()]
 
+    def layers(self) -> dict[str, nn.Module]:
+        return {path: owner for path, owner in self._objects.items() if isinstance(owner, nn.Module)}
+
     def first_change(self) -> str | None:
         """The path of something that has changed, or None."""
         return (

@@ -221,7 +221,7 @@ def _own_callbacks(settings: RunSettings, algorithm: Learner, envs: Envs, compil
     if has_own_class and check.in_no_optimizer():
         _refuse_untrained_parameters(settings, envs, callbacks)
     if isinstance(compilers.optimizer, StepCompiler):
-        callbacks = guarded(callbacks, compilers.optimizer, algorithm)
+        callbacks = guarded(callbacks, compilers.optimizer, algorithm, on_change=check.search)
     return [*callbacks, check]
 
 

@@ -44,7 +44,8 @@ def refuse_dead_methods(algorithm: object, callbacks: Sequence[Callback]) -> Non
                 near = "".join(f" Did you mean {hook}?" for hook in difflib.get_close_matches(name, hooks, 1, 0.7))
                 raise Refusal(
                     f"{problem}: {_built_in_base(kind).__name__} has no such method, and your own code does not use "
-                    f"it.{near}\nCall it from a method that you override, or remove it. Those are: {', '.join(hooks)}."
+                    f"it.{near}\nCall it from a method that you override, or remove it. "
+                    f"You can override {', '.join(hooks)}."
                 )
             if not name.startswith("_"):
                 log.warning("%s: neither rlrun nor your own code uses it.", problem)
@@ -158,9 +159,9 @@ def _built_in_base(kind: type) -> type:
 
 
 def _hooks(kind: type) -> list[str]:
-    """The public methods that a class inherits from rlrun, the most specific first."""
+    """The public methods that a class inherits from rlrun."""
     members = (item for base in _built_in_base(kind).__mro__ for item in vars(base).items())
-    return list(dict.fromkeys(name for name, member in members if inspect.isfunction(member) and name[0] != "_"))
+    return sorted({name for name, member in members if inspect.isfunction(member) and name[0] != "_"})
 
 
 def _is_meant_as_hook(name: str, kind: type, hooks: list[str]) -> bool:

@@ -1,7 +1,7 @@
 """Keeps compiled steps from acting on Python state that a user's callback has changed."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from torch import nn
@@ -21,14 +21,18 @@ from rlrun.training.trainer import Trainer
 
 # The modules whose functions a compiled step may call.
 _STEP_CODE = ("rlrun.algorithms.", "rlrun.models.", "rlrun.ops.", "rlrun.optim.", "torch.nn.functional")
+# Recording takes up to a second, so a callback that keeps changing things is better served by plain PyTorch.
+_MOST_RECORDINGS = 4
 
 
-def guarded(callbacks: Sequence[Callback], compiler: StepCompiler, algorithm: Learner) -> list[Callback]:
+def guarded(
+    callbacks: Sequence[Callback], compiler: StepCompiler, algorithm: Learner, on_change: Callable[[], None]
+) -> list[Callback]:
     """A user's callbacks, between two that make all that they do act as it would with `fast=false`.
 
-    While a hook runs, steps are plain PyTorch. If it leaves a change behind, they stay so for the rest of the run.
+    While a hook runs, steps are plain PyTorch. If it leaves a change behind, they are recorded again.
     """
-    return [_Pause(compiler), *callbacks, FastPathGuard(compiler, algorithm)]
+    return [_Pause(compiler), *callbacks, FastPathGuard(compiler, algorithm, on_change)]
 
 
 class _Pause(Callback):
@@ -42,34 +46,33 @@ class _Pause(Callback):
 
 
 class FastPathGuard(Callback):
-    """Looks for changes after each hook. Nothing is compiled before `on_start` ends, so its changes cost no speed."""
+    """Looks for changes after each hook. Nothing is recorded before `on_start` ends, so its changes do not count."""
 
     state_key = "FastPathGuard"
 
-    def __init__(self, compiler: StepCompiler, algorithm: Learner) -> None:
-        self._compiler = compiler
+    def __init__(self, compiler: StepCompiler, algorithm: Learner, on_change: Callable[[], None]) -> None:
+        self._compiler, self._on_change = compiler, on_change
         self._built_with = dict(vars(unwrapped(algorithm)))
         self._built_layers = set(algorithm.policy.modules())
         self._snapshot: Snapshot | None = None
-        self._reason: str | None = None
+        self._changes = 0
+        self._reason: str | None = None  # why the run has left the fast path
 
     def on_start(self, trainer: Trainer) -> None:
         self._compiler.unpause()
-        roots = {"algorithm": trainer.algorithm, "collector.actor": trainer.collector.actor}
-        roots["evaluator.policy"] = getattr(trainer.evaluator, "policy", None)
-        code = [module for name, module in list(sys.modules.items()) if name.startswith(_STEP_CODE)]
-        try:
-            self._snapshot = Snapshot(roots, code, self._is_unread)
-        except AttributeError as error:
-            self._compiler.stop(f"this PyTorch does not show what callbacks change ({error})")
-            return
-        if self._snapshot.own_code:
-            self._stop(f"there is a hook or code of your own in {_readable(self._snapshot.own_code[0])}")
+        self._take_snapshot(trainer)
 
-    def _check(self, *_: Any) -> None:
+    def _check(self, trainer: Trainer, *_: Any) -> None:
         self._compiler.unpause()
-        if self._snapshot and self._compiler.active and (path := self._snapshot.first_change()):
-            self._stop(f"a callback changed {_readable(path)}. Changing a tensor in place would keep the speed")
+        if not (self._snapshot and self._compiler.active and (path := self._snapshot.first_change())):
+            return
+        self._changes += 1
+        self._on_change()
+        if self._changes > _MOST_RECORDINGS:
+            self._stop(f"a callback keeps changing {_readable(path)}. Changing a tensor in place would keep the speed")
+        else:
+            self._compiler.record_again()
+            self._take_snapshot(trainer)
 
     on_iteration = on_log = on_evaluation = on_checkpoint = _check  # type: ignore[assignment]
 
@@ -77,12 +80,28 @@ class FastPathGuard(Callback):
         self._compiler.unpause()
 
     def state_dict(self) -> State:
-        """A resumed run must round as the unbroken one does, so it stays on the plain path."""
-        return {"reason": self._reason} if self._reason else {}
+        """A resumed run must round as the unbroken one does, so it leaves the fast path at the same step."""
+        return {"changes": self._changes, "reason": self._reason} if self._changes or self._reason else {}
 
     def load_state_dict(self, state: State) -> None:
-        if state:
-            self._stop(state["reason"])
+        self._changes = state.get("changes", 0)
+        if reason := state.get("reason"):
+            self._stop(reason)
+
+    def _take_snapshot(self, trainer: Trainer) -> None:
+        roots = {"algorithm": trainer.algorithm, "collector.actor": trainer.collector.actor}
+        roots["evaluator.policy"] = getattr(trainer.evaluator, "policy", None)
+        code = [module for name, module in list(sys.modules.items()) if name.startswith(_STEP_CODE)]
+        try:
+            self._snapshot = snapshot = Snapshot(roots, code, self._is_unread)
+        except (AttributeError, RuntimeError) as error:  # a private name that has gone, or a sparse tensor
+            self._compiler.stop(f"what callbacks change cannot be followed ({error})")
+            return
+        for path in snapshot.own_code:
+            self._stop(f"there is a hook or code of your own in {_readable(path)}")
+        for path, layer in snapshot.layers().items():
+            if _reads_mode(layer) and layer not in self._built_layers:
+                self._stop(f"a callback added {_readable(path)}, which depends on train or eval mode")
 
     def _stop(self, reason: str) -> None:
         self._reason = self._reason or reason
@@ -100,8 +119,8 @@ class FastPathGuard(Callback):
                 return isinstance(self._built_with[name], int | float)  # a counter, such as `updates`
             return not hasattr(type(owner), name)
         if isinstance(owner, nn.Module):
-            # The trainer switches the mode all the time. The built-in layers that read it are in no compiled step.
-            return owner in self._built_layers if _reads_mode(owner) else name == "training"
+            # The trainer switches the mode all the time. No compiled step has a layer that reads it.
+            return name == "training" or _reads_mode(owner)
         return isinstance(owner, Actor | ActionSpec | Meter) and name.startswith("_")
 
 

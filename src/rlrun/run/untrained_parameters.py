@@ -56,11 +56,11 @@ class UntrainedParameters(Callback):
         if self._suspects:
             self.judge()
         self._iterations += 1
-        # Learning and callbacks may add parameters at any time, but a search takes a millisecond.
+        # Learning and callbacks may add parameters at any time, but a search is too slow for every iteration.
         is_due = (trainer.step - self._searched_at) * _SEARCHES_A_RUN >= trainer.settings.steps
         if is_due or self._iterations.bit_count() == 1:
             self._searched_at = trainer.step
-            self._search()
+            self.search()
 
     def on_end(self, trainer: Trainer) -> None:
         self._stack.close()
@@ -78,7 +78,7 @@ class UntrainedParameters(Callback):
 
     @contextmanager
     def observing(self) -> Iterator[None]:
-        self._search()
+        self.search()
         outer = loss_observer.get()
         loss_observer.set(self._observe)
         try:
@@ -107,7 +107,8 @@ class UntrainedParameters(Callback):
         parts = _parts([self._algorithm]).items()
         return {part: path for path, part in parts if isinstance(part, Tensor) and part.requires_grad and part.is_leaf}
 
-    def _search(self) -> None:
+    def search(self) -> None:
+        """Start watching the trainable parameters that are new."""
         self._cleared.update(self._algorithm.parameters_outside_optimizers())
         trainable = self._trainable()
         if new := [p for p in trainable if p not in self._cleared and p not in self._suspects]:

@@ -46,6 +46,14 @@ def test_an_env_that_hangs_while_the_jobs_are_checked_does_not_hold_the_sweep(en
     assert sweep.returncode == 128 + signal.Signals[ending] and processes and not alive(processes)
 
 
+def test_ctrl_c_lets_a_job_of_submitit_local_write_its_checkpoint(project):
+    sweep = start(f"-m {SMALL} {calling('Pause')} hydra/launcher=submitit_local tracking.uri=none run_dir=sweep")
+    wait_for((project / "paused-0").exists)
+    os.killpg(sweep.pid, signal.SIGINT)
+    assert "Traceback" not in sweep.communicate(timeout=300)[0] and sweep.returncode == 130
+    assert summary(project / "sweep/0")["steps"] == 64
+
+
 def test_a_job_of_submitit_local_goes_on_past_any_number_of_time_limits(multirun, project):  # case 63
     multirun(f"steps=80 {calling('TimeLimit')} hydra/launcher=submitit_local hydra.launcher.timeout_min=5")
     assert summary(project / "sweep/0")["status"] == "finished" and len(started_seeds(project)) == 5

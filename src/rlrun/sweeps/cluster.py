@@ -20,7 +20,7 @@ from rlrun.sweeps.cluster_settings import DEFAULT_REQUEUES as DEFAULT_REQUEUES
 from rlrun.sweeps.cluster_settings import ClusterSettings
 from rlrun.sweeps.display import say
 from rlrun.sweeps.job import Job
-from rlrun.sweeps.processes import ProcessTree
+from rlrun.sweeps.processes import ProcessTree, holding_back
 from rlrun.sweeps.slurm import Queue as Queue
 from rlrun.sweeps.slurm import largest_array, read_queue
 from rlrun.sweeps.sweep import Sweep
@@ -110,8 +110,7 @@ class LocalSubmission:
         if not self._submitted.done():
             return False
         if self._stopping:
-            if self._stopping.is_alive():  # Ctrl-C ends submitit's processes before the run has its checkpoint.
-                return False
+            self._stopping.kill()  # what the run has left behind
             self.job.record_interruption()
         elif not self.job.has_outcome():
             has_timed_out = self._submitted.paths.result_pickle.exists()
@@ -131,7 +130,8 @@ class LocalSubmission:
 
     def _submit(self) -> None:
         self._steps_at_start = self.job.summary()["steps"]
-        with environment_variables(**_SAFE_PATH):
+        # From the terminal, these would end submitit's processes before the run had its checkpoint.
+        with environment_variables(**_SAFE_PATH), holding_back([signal.SIGINT, signal.SIGHUP]):
             self._submitted = self._executor.submit(self._task)
 
 

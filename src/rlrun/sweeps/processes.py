@@ -2,11 +2,22 @@
 
 import signal
 import time
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 
 import psutil
 
 _SECONDS_TO_DIE = 5.0
+
+
+@contextmanager
+def holding_back(signals: Iterable[int]) -> Iterator[None]:
+    """Until the block ends. A process that is started in it gets none of them until it unblocks them itself."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, signals)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 class ProcessTree:

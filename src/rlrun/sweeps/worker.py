@@ -23,7 +23,7 @@ from rlrun.run.launch import launch
 from rlrun.run.own_code import work_in
 from rlrun.run.process import caught_signals
 from rlrun.sweeps.job import Job, tells_of_full_disk
-from rlrun.sweeps.processes import ProcessTree
+from rlrun.sweeps.processes import ProcessTree, holding_back
 from rlrun.sweeps.saved_code import find_own_code
 
 T = TypeVar("T")
@@ -52,11 +52,8 @@ class JobProcess:
         self._stopping: ProcessTree | None = None
         self._process = PROCESSES.Process(target=_work, args=(job, cores))
         # Held back until the child has handlers of its own; those it inherits would swallow them.
-        before = signal.pthread_sigmask(signal.SIG_BLOCK, _ENDING_SIGNALS)
-        try:
+        with holding_back(_ENDING_SIGNALS):
             self._process.start()
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
     def has_ended(self) -> bool:
         if (status := self._process.exitcode) is None:

@@ -52,3 +52,19 @@ def test_the_trial_leaves_no_trace_and_only_warns_of_what_it_cannot_tell(brief, 
 
 def test_the_trial_can_be_overruled(brief):  # case 45
     assert brief(f"{SHARED} env.copies=independent").summary["status"] == "finished"
+
+
+def test_memory_that_evaluation_would_lack_is_warned_of(brief, capsys):  # case 43
+    brief("env=own_envs:Careless-v0 env.kwargs.mistake=memory")
+    assert capsys.readouterr().err.count("memory that reset(seed=...) does not clear") == 1
+
+
+def test_a_module_that_only_one_process_can_import_trains_with_a_warning(brief, project, capsys):  # case 45
+    (project / "connected.py").write_text(
+        "import gymnasium, everyday_envs, tiny_envs\n"
+        "simulator = everyday_envs.Client('simulator')\n"
+        "class Connected(tiny_envs.Ragged): pass\n"
+        "gymnasium.register('Connected-v0', Connected)\n"
+    )
+    assert brief("env=connected:Connected-v0").summary["status"] == "finished"
+    assert "cannot be loaded in a second process" in capsys.readouterr().err

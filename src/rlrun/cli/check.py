@@ -66,6 +66,8 @@ def main(args: list[str]) -> int:
         cap = settings.eval.cap(envs.time_limit)
         checkup = check_up(settings.env, envs, settings.seed, Budget(limits.episodes, cap, limits.seconds))
     checkup.faults += filter(None, [too_many_copies(settings, findings.evidence)])
+    if not checkup.faults and checkup.resume_is_exact and checkup.seeding_works:  # Or it has been said.
+        checkup.warnings += filter(None, [findings.warning])
     report = _report(settings, envs, checkup)
     print(json.dumps(report) if options.json else "\n".join(_lines(report)))
     return 1 if checkup.faults else 0

@@ -4,6 +4,7 @@ import dataclasses
 import inspect
 import logging
 import warnings
+from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import Any
 
@@ -130,13 +131,15 @@ def close_quietly(env: gym.Env, name: str) -> None:
         logger.warning("%s failed as it was closed: %s", name, explain(error))
 
 
+def wrappers_of(env: gym.Env) -> Iterator[gym.Wrapper]:
+    while isinstance(env, gym.Wrapper):
+        yield env
+        env = env.env
+
+
 def time_limit(env: gym.Env) -> int | None:
     """The tightest limit of any `TimeLimit` among the wrappers."""
-    limits = []
-    while isinstance(env, gym.Wrapper):
-        if isinstance(env, gym.wrappers.TimeLimit):
-            limits.append(env._max_episode_steps)
-        env = env.env
+    limits = [each._max_episode_steps for each in wrappers_of(env) if isinstance(each, gym.wrappers.TimeLimit)]
     return min(limits, default=None)
 
 

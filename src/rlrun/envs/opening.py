@@ -24,14 +24,8 @@ def prepare_env(settings: RunSettings) -> RunSettings:
     if findings.action_mask:
         source = SOURCES[findings.action_mask]
         logger.info("The policy keeps to the mask in %s. To ignore it, set env.action_mask=none.", source)
-    if not findings.repeatable:
-        logger.warning(
-            "Warning: env=%s: Two copies, given one seed and the same actions, played different episodes, so a seed "
-            "may not repeat a run. Call super().reset(seed=seed), and draw from self.np_random. If the copies share "
-            "state in their module or class, give each a process with env.workers=%d.",
-            settings.env.label,
-            settings.env.num_envs,
-        )
+    if findings.warning:
+        logger.warning("Warning: env=%s: %s", settings.env.label, findings.warning)
     return settings
 
 

@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 from zlib import crc32
 
 from gymnasium.envs.registration import EnvSpec
+from gymnasium.wrappers import NormalizeObservation, NormalizeReward
 
-from rlrun.envs.building import build_env, read_spaces
+from rlrun.envs.building import build_env, import_code, read_spaces, wrappers_of
 from rlrun.envs.checks import read_reset, read_step
 from rlrun.envs.masks import lacks_mask, offered_mask
+from rlrun.envs.quirks import forgetter
 from rlrun.envs.worker import Worker
 from rlrun.errors import FAULTS, Refusal, RunFailure, explain
 from rlrun.seeding import derive_seed, generator
@@ -36,17 +38,25 @@ class Sandbox:
         self._spec = spec
         self._worker: Worker | None = None
 
+    def start(self, settings: EnvSettings) -> None:
+        """Have a process that has imported the env's code."""
+        if self._worker is None:
+            self._worker = Worker(range(1), silent=True)
+            self._worker.build(partial(_Copies, self._spec, settings))
+            self._answer(_SECONDS_TO_START)
+
     def open(self, index: int, settings: EnvSettings, seconds: float) -> Moment:
         """Build a copy, and reset it with a seed that depends on `index` alone."""
-        if self._worker is None:
-            self._worker = Worker(range(index, index + 1), silent=True)
-            self._worker.build(partial(_Copies, self._spec))
-            self._answer(_SECONDS_TO_START)
+        self.start(settings)
         return self._call("open", seconds, index, settings)
 
     def step(self, index: int, seconds: float) -> Moment:
         """Take a random allowed action. A copy takes the same ones whenever it is opened."""
         return self._call("step", seconds, index)
+
+    def remembers(self, index: int, seconds: float) -> bool:
+        """Whether a copy that has been played starts otherwise when it gets its seed again."""
+        return self._call("remembers", seconds, index)
 
     def close_copies(self, seconds: float) -> None:
         if self._worker is not None:
@@ -78,12 +88,14 @@ class _Stuck(BaseException):
 class _Copy:
     def __init__(self, spec: EnvSpec, settings: EnvSettings, index: int) -> None:
         self.env = build_env(spec, settings, index=index)
-        self._settings, self._rng = settings, generator(0, "trial", index)
+        self._settings, self._index = settings, index
+        self.moments: list[Moment] = []
 
-    def start(self, seed: int) -> Moment:
+    def start(self) -> Moment:
+        self._rng, self.moments = generator(0, "trial", self._index), []
         self._observations, self._actions = read_spaces(self.env, self._settings)
         self._wants_mask = self._settings.action_mask == "auto" and lacks_mask(self._observations, self._actions)
-        return self._see(*read_reset(self.env.reset(seed=seed)))
+        return self._see(*read_reset(self.env.reset(seed=derive_seed(0, "trial", self._index))))
 
     def step(self) -> Moment:
         action = self._actions.decode(self._actions.random(1, self._mask, self._rng)[0])
@@ -95,13 +107,25 @@ class _Copy:
         frame = self._observations.encode(raw)
         self._mask = frame.get(ACTION_MASK)
         checksum = crc32(b"".join([repr(outcome).encode(), *(entry.tobytes() for entry in frame.values())]))
-        return Moment(checksum, offered_mask(self.env, info) if self._wants_mask else None)
+        self.moments.append(Moment(checksum, offered_mask(self.env, info) if self._wants_mask else None))
+        return self.moments[-1]
+
+    def remembers(self) -> bool:
+        if any(isinstance(each, NormalizeObservation | NormalizeReward) for each in wrappers_of(self.env)):
+            return False  # These have a warning of their own.
+        earlier = self.moments
+        if forget := forgetter(self.env):
+            forget(self.env.unwrapped)
+        self.start()
+        self.step()
+        return self.moments != earlier[: len(self.moments)]
 
 
 class _Copies:
     """The sandbox's side."""
 
-    def __init__(self, spec: EnvSpec) -> None:
+    def __init__(self, spec: EnvSpec, settings: EnvSettings) -> None:
+        import_code(spec, settings)
         self._spec = spec
         self._copies: dict[int, _Copy] = {}
 
@@ -116,10 +140,13 @@ class _Copies:
 
     def open(self, index: int, settings: EnvSettings) -> Moment:
         self._copies[index] = _Copy(self._spec, settings, index)
-        return self._copies[index].start(derive_seed(0, "trial", index))
+        return self._copies[index].start()
 
     def step(self, index: int) -> Moment:
         return self._copies[index].step()
+
+    def remembers(self, index: int) -> bool:
+        return self._copies[index].remembers()
 
     def close_copies(self) -> None:
         while self._copies:

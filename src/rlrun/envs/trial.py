@@ -17,6 +17,20 @@ _STEPS = 8
 # A call counts as stuck after this long, plus a multiple of what a whole play took with one copy open.
 _SECONDS_OF_PATIENCE, _SLOWDOWN = 10.0, 5
 
+_UNTRIED = (
+    "Its code cannot be loaded in a second process, so nothing shows whether its copies disturb each other or whether "
+    "it has a mask. Say so with env.copies and env.action_mask. {cause}"
+)
+_UNREPEATABLE = (
+    "Two copies, given one seed and the same actions, played different episodes, so a seed may not repeat a run. "
+    "Call super().reset(seed=seed), and draw from self.np_random. If the copies share state in their module or "
+    "class, give each a process with env.workers={count}."
+)
+_REMEMBERS = (
+    "The env or a wrapper has memory that reset(seed=...) does not clear, and evaluation and a resume start without "
+    "it. If that is running statistics, use env.normalize_obs or env.normalize_reward instead."
+)
+
 logger = logging.getLogger(__name__)
 
 
@@ -25,7 +39,7 @@ class Findings:
     action_mask: str | None = None  # "method" or "info"
     copies: str | None = None  # "one_per_process" or "one"
     evidence: str = ""  # for `copies`
-    repeatable: bool = True  # whether two new copies, one after the other, played alike
+    warning: str | None = None
 
     def applied_to(self, settings: EnvSettings) -> EnvSettings:
         found = {"action_mask": self.action_mask, "copies": self.copies}
@@ -42,7 +56,7 @@ def try_env(settings: EnvSettings) -> Findings:
     spec = find_spec(settings.id)
     if is_stock(spec, settings):
         return Findings()
-    key = (*import_code(spec, settings), repr(spec.kwargs), repr(settings.replacing("num_envs", 1)))
+    key = (*import_code(spec, settings), repr(spec.kwargs), repr(settings))
     if key in _sound:
         return _sound[key]
     trial = _Trial(spec, settings)
@@ -61,10 +75,12 @@ class _Trial:
         self.findings = Findings()
         self._settings = settings.of_run(0)
         self._here, self._elsewhere = Sandbox(spec), Sandbox(spec)
+        self._remembers: bool | None = None  # asked of the first copy that plays to the end
         self._seconds_to_open, self._seconds_to_step = max(settings.worker_timeout, 120), _SECONDS_OF_PATIENCE
 
     def run(self) -> None:
         with closing(self._here), closing(self._elsewhere):
+            self._start()
             started = time.monotonic()
             self._alone = self._play()
             if source := self._alone[-1].unused_mask:
@@ -75,6 +91,15 @@ class _Trial:
             self._seconds_to_open = self._seconds_to_step = patience
             if self._settings.copies == "auto":
                 self._try_two_copies()
+                if self._remembers and not self.findings.warning:
+                    self.findings.warning = _REMEMBERS
+
+    def _start(self) -> None:
+        try:
+            self._here.start(self._settings)
+        except RunFailure as failure:
+            self.findings.warning = _UNTRIED.format(cause=str(failure).partition("\n")[0])
+            raise
 
     def _try_two_copies(self) -> None:
         if evidence := self._disturbance(self._here):
@@ -97,7 +122,7 @@ class _Trial:
         # Twice more, so that chance in an env that no seed fixes is not taken for a disturbance.
         for _ in range(2):
             if self._play() != self._alone or self._play(neighbours) == self._alone:
-                self.findings.repeatable = False
+                self.findings.warning = _UNREPEATABLE.format(count=self._settings.num_envs)
                 return None
         return "With one seed and the same actions, a copy played another episode whenever a second was open."
 
@@ -108,7 +133,14 @@ class _Trial:
             rounds = [[box.open(number, self._settings, self._seconds_to_open) for box, number in copies]]
             while len(rounds) <= _STEPS and not rounds[-1][0].unused_mask:
                 rounds.append([box.step(number, self._seconds_to_step) for box, number in copies])
-        finally:
-            for box, _ in copies:
-                box.close_copies(self._seconds_to_open)
+            if self._remembers is None and len(rounds) > _STEPS:
+                self._remembers = self._here.remembers(index, self._seconds_to_open)
+        except RunFailure:  # Not `finally`: after Ctrl-C, a sandbox that is busy would keep the user waiting.
+            self._close_copies()
+            raise
+        self._close_copies()
         return [first for first, *_ in rounds]
+
+    def _close_copies(self) -> None:
+        for box in (self._elsewhere, self._here):
+            box.close_copies(self._seconds_to_open)

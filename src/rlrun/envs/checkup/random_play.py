@@ -8,6 +8,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from rlrun.envs.building import wrappers_of
 from rlrun.envs.checks import read_reset, read_step
 from rlrun.envs.masks import offered_mask
 from rlrun.errors import FAULTS, explain
@@ -53,10 +54,7 @@ class RandomPlay:
 
     def see_reset(self, env: gym.Env, spec: ObservationSpec, answer: Any) -> Observation:
         """Take note of what `env.reset` answered. Returns the encoded frame."""
-        layer = env
-        while isinstance(layer, gym.Wrapper):
-            self.wrappers.add(type(layer))
-            layer = layer.env
+        self.wrappers = set(map(type, wrappers_of(env)))
         return self._see(env, spec, *read_reset(answer), over=False)
 
     def see_step(self, env: gym.Env, spec: ObservationSpec, answer: Any) -> tuple[Observation, float, str | None]:

@@ -111,6 +111,7 @@ def patch_loss(trainer, patch):
 
 
 def patch_class(trainer, patch):
+    trainer.algorithm.entropy_coef.fill_(0.1)
     patch.setattr(Categorical, "entropy", lambda self: (trainer.step % 64) * 100 * self.log_probs[..., 0])
 
 
@@ -193,11 +194,11 @@ def test_a_parameter_that_is_frozen_during_the_run_stays_where_it_is(meddle):
 
 
 def hook_activation(trainer, patch):
-    trainer.algorithm.policy.torso.towers[0].layers[1].register_forward_hook(lambda _, __, out: out.flip(1))
+    trainer.algorithm.policy.torso.towers[0].layers[1].register_forward_hook(lambda _, __, out: out.flip(-1))
 
 
 def replace_activation(trainer, patch):
-    trainer.algorithm.policy.torso.towers[0].layers[1] = nn.Softmax(dim=1)
+    trainer.algorithm.policy.torso.towers[0].layers[1] = nn.Softmax(dim=-1)
 
 
 def rescale_pixels(trainer, patch):

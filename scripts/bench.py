@@ -19,7 +19,7 @@ from typing import NamedTuple
 import psutil
 from bench_workloads import WORKLOADS
 
-from rlrun.run.cores import available_cores
+from rlrun.system.cores import available_cores
 
 SCRIPTS = Path(__file__).resolve().parent
 RLRUN = str(Path(sys.executable).with_name("rlrun"))

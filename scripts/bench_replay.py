@@ -11,10 +11,10 @@ import torch
 from bench import RLRUN, watch
 from gymnasium.spaces import Box, Discrete
 
-from rlrun.dials import Dials
-from rlrun.rollout import Endings, Rollout
-from rlrun.run import registry
-from rlrun.run.config.compose import Composer
+from rlrun.config import registry
+from rlrun.config.compose import Composer
+from rlrun.rollout import FinalObs, Rollout
+from rlrun.schedules import Schedules
 from rlrun.spaces import VECTOR, ActionSpec, ObservationSpec
 
 BATCH = 32
@@ -24,18 +24,18 @@ def microseconds_a_batch(kind: str, capacity: int) -> float:
     """To draw a batch from a full replay of 8-number observations, gather it, and update its priorities."""
     settings = Composer().compose(["algo=dqn", f"replay={kind}", f"replay.capacity={capacity}"]).settings.replay
     specs = ObservationSpec(Box(-1, 1, (8,))), ActionSpec(Discrete(4))
-    dials = Dials(1, torch.device("cpu"))
-    replay = registry.load("replay", settings)(settings, *specs, 1, dials, np.random.default_rng(0))
+    schedules = Schedules(1, torch.device("cpu"))
+    replay = registry.load("replay", settings)(settings, *specs, 1, schedules, np.random.default_rng(0))
     never, none = torch.zeros(capacity + 1, 1, dtype=torch.bool), torch.zeros(0, dtype=torch.int64)
     obs, action, reward = torch.randn(capacity + 1, 1, 8), torch.randint(4, (capacity, 1)), torch.randn(capacity, 1)
-    endings = Endings(none, none, {VECTOR: torch.zeros(0, 8)}, None)
+    endings = FinalObs(none, none, {VECTOR: torch.zeros(0, 8)}, None)
     replay.add(Rollout({VECTOR: obs}, never, action, reward, never[1:], never[1:], {}, None, endings))
     errors = torch.rand(BATCH)
 
     def once() -> None:
-        draw = replay.draw(BATCH)
-        replay.transitions(draw, 1)
-        replay.update(draw, errors)
+        sample = replay.sample(BATCH)
+        replay.transitions(sample, 1)
+        replay.update(sample, errors)
 
     return min(timeit.repeat(once, number=500, repeat=7)) / 500 * 1e6
 

@@ -13,9 +13,9 @@ from pathlib import Path
 
 import numpy as np
 
-from rlrun.run.config.trees import merge
-from rlrun.run.cores import available_cores
-from rlrun.run.folder import RunFolder
+from rlrun.config.trees import merge
+from rlrun.storage.folder import RunFolder
+from rlrun.system.cores import available_cores
 
 SWEEP = ["-m", "algo=ppo", "env=cartpole", "seed=1,2,3,4,5,6,7,8", *sys.argv[1:]]
 ENVS, GROUPS, SEEDS = 5, 10, 10

@@ -11,11 +11,11 @@ from pathlib import Path
 import yaml
 from pages import DOCS, table, table_line, with_generated
 
+from rlrun.config.compose import Composer
+from rlrun.config.library import BUILT_IN, GROUPS
+from rlrun.config.registry import ALGORITHMS, MODELS
+from rlrun.config.yaml_files import description
 from rlrun.importing import import_object
-from rlrun.run.config.compose import Composer
-from rlrun.run.config.library import BUILT_IN, GROUPS
-from rlrun.run.config.yaml_files import description
-from rlrun.run.registry import ALGORITHMS, MODELS
 from rlrun.settings.algorithm import ALL_ACTIONS, Supports
 
 

@@ -23,7 +23,7 @@ from scoreboard_page import CPU_FILE, MISSED, PAGE, write_page
 from scoreboard_rows import ROWS, Row
 
 import rlrun
-from rlrun.run.folder import RunFolder
+from rlrun.storage.folder import RunFolder
 
 ROOT = Path(__file__).resolve().parents[1]
 

@@ -13,7 +13,7 @@ from PIL import Image
 from scoreboard_rows import PANELS, Panel, Row
 
 from rlrun.cli import main as rlrun_command
-from rlrun.run.folder import RunFolder
+from rlrun.storage.folder import RunFolder
 
 PAGE = DOCS / "scores.md"
 CPU_FILE = "cpu_seconds.txt"

@@ -1,6 +1,6 @@
 """A quick run for each registered algorithm and kind of action, so that a new one joins the tests by itself."""
 
-from rlrun.run.registry import ALGORITHMS
+from rlrun.config.registry import ALGORITHMS
 
 ENVS = {
     "discrete": "env=cartpole env.max_episode_steps=23",

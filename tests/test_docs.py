@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from rlrun.cli import COMMANDS, main
-from rlrun.run.config.compose import Composer
-from rlrun.run.config.trees import flatten
+from rlrun.config.compose import Composer
+from rlrun.config.trees import flatten
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -8,12 +8,12 @@ import torch
 from every_algorithm import CASES
 
 import rlrun
+from rlrun.config.compose import Composer
+from rlrun.config.trees import flatten
 from rlrun.envs import make_envs
 from rlrun.kernels.patches import convolve_distinct_patches
 from rlrun.kernels.program import Program
 from rlrun.models.cnn import ImageTower
-from rlrun.run.config.compose import Composer
-from rlrun.run.config.trees import flatten
 from rlrun.training.checkpoints import Checkpoints
 
 NORMALISED = "env.normalize_obs=true env.normalize_reward=true"

@@ -26,7 +26,7 @@ def test_breakout_trains(project, source):
     venv = project / "venv"
     site = install(source(project / "dist"), venv)
     env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    where = "from rlrun.run.config.library import BUILT_IN; print(BUILT_IN)"
+    where = "from rlrun.config.library import BUILT_IN; print(BUILT_IN)"
     assert run(venv / "bin/python", "-c", where, env=env).startswith(str(site))
 
     job = "algo=ppo env=breakout stop.steps=1 algo.rollout_steps=16 eval.episodes=1 eval.max_steps=20 run_dir=run"

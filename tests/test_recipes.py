@@ -5,7 +5,7 @@ import math
 import pytest
 from commands import metrics
 
-from rlrun.run.config.compose import Composer
+from rlrun.config.compose import Composer
 
 RECIPES = Composer().library.options("experiment")
 # Only how much is collected, and how long it waits before learning, is cut down.

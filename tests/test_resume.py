@@ -9,7 +9,7 @@ from commands import command, metrics, series, summary
 from every_algorithm import CASES, quick
 
 import rlrun
-from rlrun.run.registry import ALGORITHMS
+from rlrun.config.registry import ALGORITHMS
 from rlrun.training.checkpoints import Checkpoints
 
 WATCHED = "env.normalize_obs=true env.normalize_reward=true optimizer.lr=linear:1e-3:0 eval.every=100"

@@ -1,7 +1,12 @@
 """rlrun: a config-driven runner for deep reinforcement learning."""
 
+import sys
 from importlib import import_module
 from typing import Any
+
+from rlrun.aliasing import AliasFinder
+
+sys.meta_path.insert(0, AliasFinder())
 
 # Imported on first use, so that `rlrun --help` and env workers wait for neither torch nor Hydra.
 _HOMES = {
@@ -21,7 +26,7 @@ _HOMES = {
     "AlgorithmSettings": "rlrun.settings.algorithm",
     "Supports": "rlrun.settings.algorithm",
     "PPOSettings": "rlrun.settings.on_policy",
-    "Entry": "rlrun.run.registry",
+    "Entry": "rlrun.config.registry",
 }
 __all__ = list(_HOMES)
 

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from rlrun.config.compose import Composer
+from rlrun.config.modes import compose_single_run
 from rlrun.errors import Refusal
-from rlrun.run.config.compose import Composer
-from rlrun.run.config.modes import compose_single_run
 from rlrun.run.launch import Result, launch
 from rlrun.run.loading import load_policy
 from rlrun.run.plan import plan_resume
 from rlrun.run.single import train_composition
-from rlrun.run.tracking import find_run
+from rlrun.tracking import find_run
 
 if TYPE_CHECKING:
     from rlrun.run.saved_policy import SavedPolicy

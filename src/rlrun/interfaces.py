@@ -29,7 +29,7 @@ class Compile(Protocol):
     def __call__(self, step: Callable[P, R], name: str) -> Callable[P, R]: ...
 
 
-def run_as_written(step: Callable[P, R], name: str) -> Callable[P, R]:
+def eager(step: Callable[P, R], name: str) -> Callable[P, R]:
     """The `Compile` of the plain PyTorch path."""
     return step
 
@@ -92,7 +92,7 @@ class Policy(nn.Module):
     carry_size: int = 0  # what it remembers within an episode; zeros at the start
     recurrent: bool = False  # whether even a greedy action depends on that
 
-    def draw_noise(self, rng: np.random.Generator, count: int) -> np.ndarray:
+    def sample_noise(self, rng: np.random.Generator, count: int) -> np.ndarray:
         """The randomness of `count` decisions, [count, noise size] float32."""
         raise NotImplementedError
 
@@ -122,7 +122,7 @@ class Learner(Stateful, Protocol):
     def advance(self, step: int) -> Metrics:
         """Move every schedule to `step`, and return their values."""
 
-    def settle(self) -> None:
+    def prepare_for_eval(self) -> None:
         """Called before the policy is evaluated or saved. It must change nothing that learning depends on."""
 
     def start_from(self, state: State) -> None:

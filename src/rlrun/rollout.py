@@ -14,7 +14,7 @@ def map_obs(obs: Obs, index: object) -> Obs:
     return {key: entry[index] for key, entry in obs.items()}  # type: ignore[index]
 
 
-class Endings(NamedTuple):
+class FinalObs(NamedTuple):
     """The `E` episodes that ended. A rollout's `obs` holds the next episode's first observation in their place."""
 
     time: Tensor  # [E] the step that ended the episode
@@ -33,7 +33,7 @@ class Rollout:
     truncated: Tensor  # [T, B]
     extras: dict[str, Tensor]  # [T, B, ...] what the policy recorded as it acted
     carry: Tensor | None  # [T+1, B, H] the policy's memory before each observation
-    endings: Endings
+    final_obs: FinalObs
 
     @property
     def length(self) -> int:
@@ -49,8 +49,8 @@ class Rollout:
             return self
 
         def move(value: object) -> object:
-            if isinstance(value, Endings):
-                return Endings._make(map(move, value))
+            if isinstance(value, FinalObs):
+                return FinalObs._make(map(move, value))
             if isinstance(value, dict):
                 return {key: move(entry) for key, entry in value.items()}
             return value.to(device) if isinstance(value, Tensor) else value

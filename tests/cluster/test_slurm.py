@@ -11,8 +11,8 @@ import pytest
 from commands import command, metrics, start, summary, wait_for
 from sweeps.props import SMALL, calling, started_seeds
 
-from rlrun.run.tracking import Address
-from rlrun.run.tracking.store import Store
+from rlrun.tracking import Address
+from rlrun.tracking.store import Store
 
 SERVER = os.environ.get("RLRUN_TEST_SERVER")
 ON_SLURM = f"-m {SMALL} {calling('Pause')} hydra/launcher=submitit_slurm hydra.launcher.timeout_min=10 run_dir=sweep"

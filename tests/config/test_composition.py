@@ -3,10 +3,10 @@ import pytest
 import yaml
 from commands import command
 
+from rlrun.config import registry
+from rlrun.config.compose import Composer
+from rlrun.config.library import GROUPS
 from rlrun.errors import Refusal
-from rlrun.run import registry
-from rlrun.run.config.compose import Composer
-from rlrun.run.config.library import GROUPS
 from rlrun.settings.schedules import Schedule
 
 COMPOSER = Composer()

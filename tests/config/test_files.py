@@ -11,10 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rlrun
-from rlrun.run.config.compose import Composer
-from rlrun.run.config.overrides import parse_override
-from rlrun.run.config.trees import lookup
-from rlrun.run.config.words import meaning
+from rlrun.config.compose import Composer
+from rlrun.config.overrides import parse_override
+from rlrun.config.trees import lookup
+from rlrun.config.words import meaning
 
 pytestmark = pytest.mark.usefixtures("project")
 

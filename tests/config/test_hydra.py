@@ -10,9 +10,9 @@ from commands import summary
 from config.witnesses import SMALL, seen, write
 
 import rlrun
-from rlrun.run.config.compose import Composer
-from rlrun.run.config.hydra_keys import ACTING, REFUSED
-from rlrun.run.config.trees import flatten, is_under, lookup
+from rlrun.config.compose import Composer
+from rlrun.config.hydra_keys import ACTING, REFUSED
+from rlrun.config.trees import flatten, is_under, lookup
 from rlrun.sweeps.grid import expand
 from rlrun.sweeps.hydra_node import launcher_of
 

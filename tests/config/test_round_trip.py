@@ -13,11 +13,11 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 import rlrun
-from rlrun.run.config.compose import Composer
-from rlrun.run.config.interpolation import escaped
-from rlrun.run.config.library import BUILT_IN
-from rlrun.run.config.trees import differences
-from rlrun.run.config_file import read_config_file, write_config_file
+from rlrun.config.compose import Composer
+from rlrun.config.interpolation import escaped
+from rlrun.config.library import BUILT_IN
+from rlrun.config.saved_config import read_config_file, write_config_file
+from rlrun.config.trees import differences
 from rlrun.sweeps.experiment_file import experiment_file
 
 LOOKALIKES = [

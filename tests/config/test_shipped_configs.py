@@ -4,12 +4,12 @@ from contextlib import closing
 
 import pytest
 
+from rlrun.config.compatibility import check_fit
+from rlrun.config.compose import Composer
+from rlrun.config.registry import ALGORITHMS
 from rlrun.envs import make_envs
 from rlrun.errors import Refusal
 from rlrun.run.build import Compilers, build_algorithm
-from rlrun.run.config.compose import Composer
-from rlrun.run.fit import check_fit
-from rlrun.run.registry import ALGORITHMS
 from rlrun.run.resolve import resolve
 
 COMPOSER = Composer()

@@ -1,19 +1,19 @@
 import pytest
 import torch
 
-from rlrun.dials import Dials
-from rlrun.interfaces import run_as_written
+from rlrun.config import registry
+from rlrun.config.compose import Composer
+from rlrun.interfaces import eager
 from rlrun.optim.optimizer import Optimizer
-from rlrun.run import registry
-from rlrun.run.config.compose import Composer
+from rlrun.schedules import Schedules
 
 COMPOSER = Composer()
 
 
 def make(overrides, groups):
     settings = COMPOSER.compose(["preset=none", *overrides.split()]).settings.optimizer
-    dials = Dials(100, torch.device("cpu"))
-    return Optimizer(registry.load("optimizer", settings), settings, groups, dials, run_as_written), dials
+    schedules = Schedules(100, torch.device("cpu"))
+    return Optimizer(registry.load("optimizer", settings), settings, groups, schedules, eager), schedules
 
 
 @pytest.mark.parametrize(
@@ -54,8 +54,8 @@ def test_tensorflows_rmsprop_starts_at_one_with_eps_under_the_root():
 def test_each_role_has_its_own_schedule_and_can_step_alone():
     actor, critic = (torch.zeros((), requires_grad=True) for _ in range(2))
     keys = "optimizer=sgd optimizer.max_grad_norm=null optimizer.lr=1 optimizer.critic.lr=linear:4:0"
-    optimizer, dials = make(keys, {"actor": [actor], "critic": [critic]})
-    dials.advance(25)
+    optimizer, schedules = make(keys, {"actor": [actor], "critic": [critic]})
+    schedules.advance(25)
     optimizer.minimize(actor + critic)
     optimizer.minimize(actor + critic, ["critic"])
-    assert (actor.item(), critic.item(), dials.values) == (-1, -6, {"lr": 1, "critic_lr": 3})
+    assert (actor.item(), critic.item(), schedules.values) == (-1, -6, {"lr": 1, "critic_lr": 3})

@@ -6,9 +6,9 @@ import pytest
 import torch
 from every_algorithm import CASES
 
+from rlrun.config.compose import Composer
 from rlrun.envs import make_envs
 from rlrun.run.build import Compilers, build_algorithm, count_parameters
-from rlrun.run.config.compose import Composer
 from rlrun.run.resolve import resolve
 
 

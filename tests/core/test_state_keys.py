@@ -9,10 +9,10 @@ from every_algorithm import CASES
 from torch import nn
 
 import rlrun
+from rlrun.config.compose import Composer
+from rlrun.config.registry import ALGORITHMS
 from rlrun.envs import make_envs
 from rlrun.run.build import Compilers, build_algorithm
-from rlrun.run.config.compose import Composer
-from rlrun.run.registry import ALGORITHMS
 from rlrun.run.resolve import resolve
 from rlrun.training.checkpoints import Checkpoints
 

@@ -14,7 +14,7 @@ from rollouts import next_observations
 
 import rlrun
 from rlrun.cli import main
-from rlrun.run.cores import available_cores, cgroup_quotas
+from rlrun.system.cores import available_cores, cgroup_quotas
 
 TINY = "algo=ppo preset=none model.hidden=[8] algo.rollout_steps=10 algo.batch_size=20 algo.epochs=1 env.num_envs=2"
 
@@ -242,7 +242,7 @@ def test_cores_are_counted_within_cgroup_quotas(tmp_path, monkeypatch):
     monkeypatch.delenv("RLRUN_CORES")
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(16))
     for quotas, cores in (([], 16), ([2.5], 2), ([0.5], 1)):
-        monkeypatch.setattr("rlrun.run.cores.cgroup_quotas", lambda quotas=quotas: quotas)
+        monkeypatch.setattr("rlrun.system.cores.cgroup_quotas", lambda quotas=quotas: quotas)
         assert available_cores() == cores
 
 

@@ -57,9 +57,9 @@ def play():
             shape = (envs.num_envs, *spec.shape)
             action = random.integers(spec.choices, size=shape) if spec.choices else random.uniform(-1, 1, shape)
             step = envs.step(action)
-            last_obs = {index: digest(obs) for index, obs in step.last_obs.items()}
+            final_obs = {index: digest(obs) for index, obs in step.final_obs.items()}
             outcome = np.stack([step.reward, step.terminated, step.truncated]).tolist()
-            answers.append((digest(step.obs), outcome, last_obs, step.episodes))
+            answers.append((digest(step.obs), outcome, final_obs, step.episodes))
         return answers
 
     return run

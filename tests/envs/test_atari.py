@@ -45,7 +45,7 @@ def test_an_idle_player_is_served_every_ball(make, training, endings):
     for length in range(1, 1000):  # noqa: B007
         step = envs.step(NOOP)
         count += step.terminated[0]
-        after = step.last_obs[0]["image"] if step.terminated[0] else step.obs["image"][0]
+        after = step.final_obs[0]["image"] if step.terminated[0] else step.obs["image"][0]
         np.testing.assert_equal(after[:-1], before[1:])
         before = step.obs["image"][0].copy()
         if step.episodes:

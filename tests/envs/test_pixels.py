@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from rlrun.cli import main
+from rlrun.config.compose import Composer
 from rlrun.envs import make_envs
 from rlrun.errors import Refusal
-from rlrun.run.config.compose import Composer
 
 
 def first_image(overrides):

@@ -3,7 +3,8 @@ import json
 import numpy as np
 import pytest
 
-from rlrun.envs import atari, history, player
+from rlrun.envs import atari, history
+from rlrun.envs import runner as player
 from rlrun.envs.base import NotRestorable
 
 SEEDS = {0: 11, 1: 12}

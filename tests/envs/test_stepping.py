@@ -18,7 +18,7 @@ def test_the_reset_step_is_never_a_transition(make):
     for _ in range(30):
         step = envs.step(np.zeros(2, np.int64))
         for i in range(2):
-            after = step.last_obs[i]["vector"] if step.terminated[i] else step.obs["vector"][i]
+            after = step.final_obs[i]["vector"] if step.terminated[i] else step.obs["vector"][i]
             transitions.add((before[i].item(), step.reward[i], after.item()))
         before = step.obs["vector"].copy()
         episodes += step.episodes
@@ -33,7 +33,7 @@ def test_scores_are_whole_games_whatever_the_learner_sees(make, training, reward
     for t in range(6):
         step = envs.step(ZERO)
         assert step.reward[0] == (0 if t % 2 else reward)
-        assert step.terminated[0] == (0 in step.last_obs) == (t in endings)
+        assert step.terminated[0] == (0 in step.final_obs) == (t in endings)
         assert step.obs["vector"][0].tolist() == ([t, t + 1] if t < 5 else [0, 0])
         assert step.episodes == ([Episode(0, 21, 6, {})] if t == 5 else [])
 
@@ -44,7 +44,7 @@ def test_a_time_limit_truncates_and_clears_the_stack(make):
     envs.step(ZERO)
     step = envs.step(ZERO)
     assert (envs.time_limit, step.terminated[0], step.truncated[0]) == (2, False, True)
-    assert step.last_obs[0]["image"][:, 0, 0].tolist() == [0, 1, 2, 3]
+    assert step.final_obs[0]["image"][:, 0, 0].tolist() == [0, 1, 2, 3]
     assert step.obs["image"][0, :, 0, 0].tolist() == [0, 0, 0, 4]
 
 

@@ -146,9 +146,9 @@ def test_every_step_left_after_a_lost_chunk_is_as_it_was(train, project, monkeyp
 
     whole, left = replays
     assert len(whole) / 2 < len(left) < len(whole)
-    draw = left.numbered(np.arange(len(left)))
-    ours, theirs = left.transitions(draw, 1), whole.transitions(draw, 1)
+    sample = left.numbered(np.arange(len(left)))
+    ours, theirs = left.transitions(sample, 1), whole.transitions(sample, 1)
     assert ours.truncated.any() and ours.action.equal(theirs.action)
     assert ours.obs["vector"].equal(theirs.obs["vector"]) and ours.next_obs["vector"].equal(theirs.next_obs["vector"])
-    assert np.count_nonzero(left.tree.leaves) == len(left) and left.draw(500).row.min() >= left.store.oldest
+    assert np.count_nonzero(left.tree.leaves) == len(left) and left.sample(500).row.min() >= left.store.oldest
     assert Checkpoints(run.run_dir / "checkpoints").load() and summary(run.run_dir)["status"] == "stopped"

@@ -15,7 +15,7 @@ from every_algorithm import CASES
 from tracking.made_runs import all_runs, artifacts_in_mlflow, client_of, steps_in_mlflow
 
 import rlrun
-from rlrun.run.tracking import resolve_address
+from rlrun.tracking import resolve_address
 
 pytestmark = pytest.mark.slow
 

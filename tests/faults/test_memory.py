@@ -4,8 +4,8 @@ import pytest
 from commands import command
 
 import rlrun
-from rlrun import cgroups
 from rlrun.replay import memory
+from rlrun.system import cgroups
 
 
 @pytest.mark.parametrize(

@@ -9,17 +9,17 @@ from gymnasium.spaces import Box, Discrete
 from torch import tensor
 
 from rlrun.algorithms.dqn import greedy_value
-from rlrun.algorithms.off_policy import Batch
+from rlrun.algorithms.off_policy import ReplayBatch
 from rlrun.algorithms.qac import all_actions_loss, bounds_loss, sampled_actions_loss
 from rlrun.algorithms.sac import default_target_entropy, exact_soft_value, sampled_soft_value, temperature_loss
 from rlrun.algorithms.sarsa import sarsa_value
 from rlrun.algorithms.td3 import clipped_double_target, smoothed
 from rlrun.algorithms.value_based import td_error
+from rlrun.config.compose import Composer
 from rlrun.models.q_policy import Selector, select
 from rlrun.ops.distributions import Categorical
 from rlrun.ops.losses import td_loss
 from rlrun.run.build import Compilers, build_algorithm
-from rlrun.run.config.compose import Composer
 from rlrun.run.resolve import resolve
 from rlrun.spaces import ActionSpec, ObservationSpec
 
@@ -40,7 +40,7 @@ def gradient(loss, of):
 def random_batch(count=5):
     torch.manual_seed(0)
     obs, next_obs = ({"vector": torch.randn(count, 3)} for _ in range(2))
-    return Batch(
+    return ReplayBatch(
         obs, torch.randint(2, (count,)), torch.randn(count), torch.full((count,), 0.9), next_obs, torch.ones(count)
     )
 
@@ -129,7 +129,7 @@ def test_qacs_gradient_is_the_policy_times_the_advantage():
 def test_selectors_choose_the_better_action_as_often_as_they_should(selector, share):
     # The members' mean is (1, 3), and their deviations 0 and 4. The first member prefers action 0.
     q = tensor([[[1.0, -1]], [[1, 7]]]).expand(2, 20_000, 2)
-    noise = torch.from_numpy(build("algo=dqn").policy.draw_noise(np.random.default_rng(0), 20_000))
+    noise = torch.from_numpy(build("algo=dqn").policy.sample_noise(np.random.default_rng(0), 20_000))
     member = torch.ones(20_000, 1)
     assert select(selector, q, None, noise, member).float().mean().item() == pytest.approx(share, abs=0.01)
     assert not select(selector, q, tensor([True, False]), noise, member).any()
@@ -139,7 +139,7 @@ def test_each_env_keeps_one_member_for_an_episode():
     policy = build("algo=dqn_ensemble algo.selector=member algo.members=3").policy
     obs, rng, carries = {"vector": torch.zeros(300, 3)}, np.random.default_rng(0), [torch.zeros(300, 1)]
     for _ in range(2):
-        carries.append(policy(obs, carries[-1], torch.from_numpy(policy.draw_noise(rng, 300)), "explore").carry)
+        carries.append(policy(obs, carries[-1], torch.from_numpy(policy.sample_noise(rng, 300)), "explore").carry)
     assert set(carries[1].flatten().tolist()) == {1, 2, 3} and carries[2].equal(carries[1])
 
 

@@ -5,14 +5,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rollouts import next_observations
 
-from rlrun.dials import Dials
+from rlrun.config import registry
+from rlrun.config.compose import Composer
 from rlrun.envs import make_envs
 from rlrun.errors import Refusal
-from rlrun.interfaces import Decision, Policy, run_as_written
+from rlrun.interfaces import Decision, Policy, eager
 from rlrun.replay.sum_tree import SumTree
-from rlrun.replay.uniform import Draw
-from rlrun.run import registry
-from rlrun.run.config.compose import Composer
+from rlrun.replay.uniform import Sample
+from rlrun.schedules import Schedules
 from rlrun.training.checkpoints import Checkpoints
 from rlrun.training.collector import Collector
 
@@ -24,7 +24,7 @@ class Coin(Policy):
         super().__init__()
         self.unused = torch.nn.Parameter(torch.zeros(()))
 
-    def draw_noise(self, rng, count):
+    def sample_noise(self, rng, count):
         return rng.random((count, 2), np.float32)
 
     def forward(self, obs, carry, noise, mode):
@@ -37,13 +37,13 @@ class Bench:
     def __init__(self, overrides, window=1):
         self.settings, self.window = COMPOSER.compose(f"algo=dqn preset=none {overrides}".split()).settings, window
         self.envs = make_envs(self.settings.env)
-        self.collector = Collector(self.envs, Coin(), 0, run_as_written)
+        self.collector = Collector(self.envs, Coin(), 0, eager)
         self.collector.reset()
         self.replay, self.naive = self.new_replay(), []
 
     def new_replay(self, **changes):
         own, envs = self.settings.replay.model_copy(update=changes), self.envs
-        parts = envs.observation_spec, envs.action_spec, envs.num_envs, Dials(1, torch.device("cpu"))
+        parts = envs.observation_spec, envs.action_spec, envs.num_envs, Schedules(1, torch.device("cpu"))
         return registry.load("replay", own)(own, *parts, np.random.default_rng(0), window=self.window)
 
     def collect(self, length):
@@ -58,8 +58,8 @@ class Bench:
     def check_every_window(self):
         replay, count = self.replay, self.envs.num_envs
         row, env = (grid.ravel() for grid in np.meshgrid(np.array(replay.starts, int), range(count)))
-        draw = Draw(row, env, np.ones(len(row), np.float32))
-        ends, windows = replay.transitions(draw, self.window), replay.windows(draw)
+        sample = Sample(row, env, np.ones(len(row), np.float32))
+        ends, windows = replay.transitions(sample, self.window), replay.windows(sample)
         following = next_observations(windows, self.key)
         for i in range(len(row)):
             steps = [[column[env[i]] for column in self.naive[row[i] + t]] for t in range(self.window)]
@@ -74,7 +74,7 @@ class Bench:
             last = next((step for step in steps if step[3] or step[4]), steps[-1])
             assert ends.obs[self.key][i].equal(steps[0][0]) and ends.action[i] == steps[0][1]
             assert last[3] or ends.next_obs[self.key][i].equal(last[5])
-        drawn = replay.draw(200) if len(replay) else draw
+        drawn = replay.sample(200) if len(replay) else sample
         assert set(drawn.row) <= set(replay.starts)
 
 
@@ -109,7 +109,7 @@ def test_any_windows_equal_those_of_a_naive_buffer(env, kind, num_envs, stack, w
 def test_a_counters_replay_holds_no_reset_as_a_step():
     bench = Bench("env=tiny_envs:Counter-v0 env.num_envs=2")
     bench.collect(30)
-    batch = bench.replay.transitions(bench.replay.draw(500), 1)
+    batch = bench.replay.transitions(bench.replay.sample(500), 1)
     obs, next_obs, goes_on = batch.obs["vector"][:, 0], batch.next_obs["vector"][:, 0], ~batch.terminated[0]
     assert len(bench.replay) == 60 and batch.reward.eq(1).all() and set(obs.tolist()) == {0, 1, 2}
     assert goes_on.equal(obs < 2) and next_obs[goes_on].equal(obs[goes_on] + 1)
@@ -176,7 +176,7 @@ def prioritized(overrides):
     """Four steps with priorities 1, 4, 9 and 16."""
     bench = Bench(f"env=tiny_envs:Endless-v0 replay=prioritized replay.floor=1e-12 replay.capacity=8 {overrides}")
     bench.collect(4)
-    bench.replay.update(Draw(np.array([0, 1, 2, 3, 3]), np.zeros(5, int), None), torch.tensor([1.0, -4, 9, 16, 16]))
+    bench.replay.update(Sample(np.array([0, 1, 2, 3, 3]), np.zeros(5, int), None), torch.tensor([1.0, -4, 9, 16, 16]))
     return bench
 
 
@@ -189,9 +189,9 @@ def prioritized(overrides):
     ],
 )
 def test_priorities_give_exact_shares_and_weights(overrides, counts, weights):
-    draw = prioritized(overrides).replay.draw(20)
-    assert np.bincount(draw.row).tolist() == counts
-    assert draw.weight == pytest.approx(np.array(weights)[draw.row], abs=1e-6)
+    sample = prioritized(overrides).replay.sample(20)
+    assert np.bincount(sample.row).tolist() == counts
+    assert sample.weight == pytest.approx(np.array(weights)[sample.row], abs=1e-6)
 
 
 def test_a_new_step_gets_the_largest_priority_with_the_exponent_applied_once():

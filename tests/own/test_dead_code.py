@@ -11,7 +11,7 @@ from torch import nn
 
 import rlrun
 from rlrun.algorithms.sac import SAC
-from rlrun.run.registry import ALGORITHMS
+from rlrun.config.registry import ALGORITHMS
 from rlrun.training.checkpoints import Checkpoints
 
 PPO = f"{CASES['ppo-discrete']} stop.steps=96"

@@ -8,7 +8,7 @@ from every_algorithm import CASES
 
 import rlrun
 from rlrun.cli import main
-from rlrun.run import registry
+from rlrun.config import registry
 
 BRIEF = "preset=none steps=128 algo.rollout_steps=32 algo.batch_size=16 algo.epochs=2 fast=false"
 PENALIZED = f"algo._target_=my_ppo.PenalizedPPO {BRIEF}"

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 import rlrun
-from rlrun.run.config.compose import Composer
+from rlrun.config.compose import Composer
 
 CLEAN = """\
 # @package _global_

@@ -2,11 +2,11 @@ from contextlib import ExitStack, closing
 
 import pytest
 
+from rlrun.config.compose import Composer
 from rlrun.envs import make_envs
 from rlrun.run.build import Compilers, build_algorithm
-from rlrun.run.config.compose import Composer
-from rlrun.run.process import torch_settings
 from rlrun.run.resolve import resolve
+from rlrun.system.process import torch_settings
 from rlrun.training.collector import Collector
 
 

@@ -96,13 +96,13 @@ def test_replayed_segments_are_the_steps_as_they_were_acted_even_past_the_wrap(b
     acer, collect = build(f"{SMALL} env=tiny_envs:NumberedFrames-v0 env.frame_stack=4 replay.capacity=24")
     rollout = collect(40)
     acer.replay.add(rollout)
-    draw = acer.replay.draw(30)
-    windows, (key,) = acer.replay.windows(draw), rollout.obs
-    assert draw.row.min() >= 28 and len(windows.endings.time)
-    for column, (row, env) in enumerate(zip(draw.row, draw.env, strict=True)):
+    sample = acer.replay.sample(30)
+    windows, (key,) = acer.replay.windows(sample), rollout.obs
+    assert sample.row.min() >= 28 and len(windows.final_obs.time)
+    for column, (row, env) in enumerate(zip(sample.row, sample.env, strict=True)):
         assert windows.obs[key][:, column].equal(rollout.obs[key][row : row + 5, env])
         assert windows.extras["log_probs"][:, column].equal(rollout.extras["log_probs"][row : row + 4, env])
-    for time, column, last in zip(*windows.endings[:2], windows.endings.obs[key], strict=True):
-        same = (rollout.endings.time == time + draw.row[column]) & (rollout.endings.env == draw.env[column])
-        assert last.equal(rollout.endings.obs[key][same][0])
+    for time, column, last in zip(*windows.final_obs[:2], windows.final_obs.obs[key], strict=True):
+        same = (rollout.final_obs.time == time + sample.row[column]) & (rollout.final_obs.env == sample.env[column])
+        assert last.equal(rollout.final_obs.obs[key][same][0])
     assert acer.replay.store.transition_bytes < 2 * 16 * 16  # one frame of the four

@@ -38,7 +38,7 @@ def test_the_cap_and_the_importance_weight_scale_both_gradients(halved_by):
 
 def drawn(sil):
     """The returns that the replay gives for each observed number."""
-    _, batch = sil.finished.draw(200)
+    _, batch = sil.finished.sample(200)
     return set(zip(batch.obs["vector"][-1, :, 0].tolist(), batch.returns.tolist(), strict=True))
 
 
@@ -49,10 +49,10 @@ def keep(sil, rollout):
 def test_steps_are_drawn_only_once_their_episode_ends_with_their_whole_return(build):
     sil, collect = build(COUNTER)
     keep(sil, collect(2))
-    assert not sil.finished.can_draw()
+    assert not sil.finished.can_sample()
     keep(sil, collect(3))
     assert drawn(sil) == {(0, 1.75), (1, 1.5), (2, 1)}
-    assert sil.finished.draw(200)[0].row.max() == 2
+    assert sil.finished.sample(200)[0].row.max() == 2
 
 
 def test_of_an_episode_longer_than_the_replay_the_end_is_kept(build):
@@ -61,7 +61,7 @@ def test_of_an_episode_longer_than_the_replay_the_end_is_kept(build):
         keep(sil, collect(2))
     assert drawn(sil) == {(8, 1.5), (9, 1)}
     keep(sil, collect(2))
-    assert not sil.finished.can_draw()
+    assert not sil.finished.can_sample()
 
 
 @pytest.mark.parametrize(("terminate", "returns"), [(False, {3.5, 5}), (True, {1.5, 1})])
@@ -84,10 +84,10 @@ def test_a_recurrent_policy_meets_each_replayed_step_with_the_memory_that_it_had
     sil, collect = build(f"{SMALL} model=lstm model.memory=4 algo.sequence_steps=3 env.max_episode_steps=7")
     rollout = collect(30)
     keep(sil, rollout)
-    draw, batch = sil.finished.draw(40)
+    sample, batch = sil.finished.sample(40)
     values = sil.policy.unroll(batch.obs, batch.first, batch.carry)[1]
-    assert_close(values[-1], rollout.extras["value"][draw.row + 2, draw.env])
-    assert batch.action.equal(rollout.action[draw.row + 2, draw.env])
+    assert_close(values[-1], rollout.extras["value"][sample.row + 2, sample.env])
+    assert batch.action.equal(rollout.action[sample.row + 2, sample.env])
 
 
 def test_imitation_alone_learns_where_every_reward_is_negative(build):
@@ -102,8 +102,8 @@ def test_imitation_alone_learns_where_every_reward_is_negative(build):
         sil.policy.value_head.weight.zero_()
         sil.policy.value_head.bias.fill_(-2)
     for _ in range(60):
-        draw, batch = sil.finished.draw(64)
-        sil.replay.update(draw, sil.imitate(batch))
+        sample, batch = sil.finished.sample(64)
+        sil.replay.update(sample, sil.imitate(batch))
     assert collect(50).reward.mean() > 0.9
 
 

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 from rlrun.cli import main
+from rlrun.config.trees import merge, nest
 from rlrun.reports.curves import curve_of
-from rlrun.reports.runs import Run
-from rlrun.run.config.trees import merge, nest
-from rlrun.run.folder import RunFolder
+from rlrun.reports.runs import StoredRun
+from rlrun.storage.folder import RunFolder
 
 LOW, HIGH = [1, 2, 3, 4, 5], [11, 12, 13, 14, 150]
 
@@ -136,7 +136,7 @@ def test_failures_repeats_and_unequal_budgets_are_flagged(make, compare):
 
 def test_a_curve_is_the_iqm_over_the_steps_that_every_seed_reached(make):
     folders = [*make(HIGH[:4], steps=2000), *make([150], {"seed": 4})]
-    curve = curve_of([Run.read(folder) for folder in folders], "train/return")
+    curve = curve_of([StoredRun.read(folder) for folder in folders], "train/return")
     assert (curve.steps[0], curve.steps[-1]) == (100, 1000)
     assert curve.iqm == pytest.approx(13 * curve.steps / 1000)
     assert (curve.band[0] < curve.iqm).all() and (curve.iqm < curve.band[1]).all()
@@ -149,7 +149,7 @@ def test_a_damaged_line_of_metrics_costs_a_run_none_of_its_other_rows(damage, ma
     folders = make(HIGH)
     lines = folders[0].metrics_file.read_bytes().splitlines(keepends=True)
     folders[0].metrics_file.write_bytes(b"".join([*lines[:5], damage, b"\n", *lines[5:]]))
-    curve = curve_of([Run.read(folder) for folder in folders], "train/return")
+    curve = curve_of([StoredRun.read(folder) for folder in folders], "train/return")
     assert curve.iqm == pytest.approx(13 * curve.steps / 1000)
     compare("runs plot=a.png metric=train/return")
 

@@ -9,7 +9,7 @@ from every_algorithm import POLICY_CASES, quick
 import rlrun
 from rlrun.errors import Refusal
 from rlrun.models.encoder import Encoder
-from rlrun.run.folder import RunFolder
+from rlrun.storage.folder import RunFolder
 from rlrun.training.checkpoints import Checkpoints
 
 ON_VAE = "model=encoder model.source=vae"

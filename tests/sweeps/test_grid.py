@@ -3,8 +3,8 @@
 import pytest
 import yaml
 
-from rlrun.run.config.compose import Composer
-from rlrun.run.config.library import Library
+from rlrun.config.compose import Composer
+from rlrun.config.library import Library
 from rlrun.sweeps import overview
 from rlrun.sweeps.grid import expand
 

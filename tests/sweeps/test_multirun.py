@@ -14,8 +14,8 @@ from commands import RLRUN, command, start, summary, wait_for
 from sweeps.props import SMALL, calling, started_seeds
 from tracking.made_runs import all_runs, artifacts_in_mlflow
 
-from rlrun.run.tracking import resolve_address
 from rlrun.sweeps import launchers
+from rlrun.tracking import resolve_address
 
 
 def statuses(sweep):

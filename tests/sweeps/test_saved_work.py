@@ -3,7 +3,7 @@ import math
 
 import pytest
 
-from rlrun.run.config.compose import Composer
+from rlrun.config.compose import Composer
 from rlrun.sweeps.sweep import Sweep
 
 

@@ -8,9 +8,9 @@ from commands import start, summary, wait_for
 from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
 from sweeps.props import SMALL, calling
 
-from rlrun.run import registry
-from rlrun.run.config.compose import Composer
-from rlrun.run.config.trees import differences
+from rlrun.config import registry
+from rlrun.config.compose import Composer
+from rlrun.config.trees import differences
 from rlrun.sweeps.experiment_file import experiment_file
 from rlrun.sweeps.space import check_space, divide, parse_space
 

@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 from tracking.servers import Proxy
 
-from rlrun.run.tracking import resolve_address
+from rlrun.tracking import resolve_address
 
 
 @pytest.fixture(scope="session")

@@ -6,8 +6,8 @@ import sys
 import time
 from pathlib import Path
 
-from rlrun.run.folder import RunFolder
-from rlrun.run.tracking.store import Store
+from rlrun.storage.folder import RunFolder
+from rlrun.tracking.store import Store
 
 TINY = (
     "env=gym env.id=tiny_envs:Constant-v0 steps=128 algo.rollout_steps=16 algo.batch_size=16 algo.epochs=1 "

@@ -13,8 +13,8 @@ from typing import NamedTuple
 from browser import free_port
 from tracking.made_runs import client_of
 
-from rlrun.run.tracking import resolve_address
-from rlrun.run.tracking.store import PRIVATE_BY_DEFAULT
+from rlrun.tracking import resolve_address
+from rlrun.tracking.store import PRIVATE_BY_DEFAULT
 
 
 class Server:

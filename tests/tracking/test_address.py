@@ -3,8 +3,8 @@ from types import SimpleNamespace
 import pytest
 
 from rlrun.errors import Refusal
-from rlrun.run.tracking import check_tracking, resolve_address
-from rlrun.run.tracking.names import valid_key
+from rlrun.tracking import check_tracking, resolve_address
+from rlrun.tracking.names import valid_key
 
 
 def test_the_key_beats_the_environment_which_beats_the_default(project, monkeypatch):

@@ -24,7 +24,7 @@ from tracking.servers import Proxy, Server
 
 from rlrun.cli import main
 from rlrun.errors import RunFailure
-from rlrun.run.tracking import Tracker, resolve_address, sync
+from rlrun.tracking import Tracker, resolve_address, sync
 
 pytestmark = pytest.mark.slow
 

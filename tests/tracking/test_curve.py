@@ -3,7 +3,7 @@ import math
 import pytest
 from matplotlib.image import imread
 
-from rlrun.run.curve import draw_learning_curve
+from rlrun.tracking.curve import draw_learning_curve
 
 
 @pytest.mark.parametrize("key", ["train/return", "eval/return", "loss/reconstruction"])

@@ -18,11 +18,11 @@ from tracking.made_runs import (
 )
 
 from rlrun.cli import main
-from rlrun.run.folder import RunFolder
-from rlrun.run.tracking import address_of_run, find_run, sync
-from rlrun.run.tracking.record import claim
-from rlrun.run.tracking.sender import Sender
-from rlrun.run.tracking.store import Store
+from rlrun.storage.folder import RunFolder
+from rlrun.tracking import address_of_run, find_run, sync
+from rlrun.tracking.record import claim
+from rlrun.tracking.sender import Sender
+from rlrun.tracking.store import Store
 
 DAMAGE = {
     "cut": lambda text: text[:60],

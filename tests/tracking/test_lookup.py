@@ -13,11 +13,11 @@ from tracking.made_runs import (
 )
 
 from rlrun.errors import Refusal
-from rlrun.run.folder import RunFolder
-from rlrun.run.tracking import address_of_run, find_run, resolve_address, sync
-from rlrun.run.tracking.record import claim
-from rlrun.run.tracking.sender import Sender
-from rlrun.run.tracking.store import Store
+from rlrun.storage.folder import RunFolder
+from rlrun.tracking import address_of_run, find_run, resolve_address, sync
+from rlrun.tracking.record import claim
+from rlrun.tracking.sender import Sender
+from rlrun.tracking.store import Store
 
 
 @pytest.fixture
@@ -92,7 +92,7 @@ def test_finding_a_dead_run_corrects_its_status_without_importing_mlflow(project
 
     code = """if True:
         import pathlib, sys
-        from rlrun.run.tracking import find_run
+        from rlrun.tracking import find_run
         find_run("run", pathlib.Path.cwd())
         assert not {"mlflow", "torch", "matplotlib"} & sys.modules.keys()
     """

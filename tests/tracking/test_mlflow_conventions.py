@@ -10,8 +10,8 @@ from tracking.made_runs import TINY, all_runs, artifacts_in_mlflow, client_of, m
 
 from rlrun.cli import main
 from rlrun.errors import Refusal
-from rlrun.run.folder import RunFolder
-from rlrun.run.tracking import Tracker, address_of_run, choose_experiment, resolve_address, sync
+from rlrun.storage.folder import RunFolder
+from rlrun.tracking import Tracker, address_of_run, choose_experiment, resolve_address, sync
 
 
 @pytest.mark.parametrize("uri", ["./my runs@home", "file://{project}/my%20runs@home"])

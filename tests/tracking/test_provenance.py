@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 import rlrun
-from rlrun.run.folder import RunFolder
-from rlrun.run.provenance import MAX_FILE_BYTES, record_provenance
+from rlrun.storage.folder import RunFolder
+from rlrun.storage.provenance import MAX_FILE_BYTES, record_provenance
 
 
 @pytest.fixture

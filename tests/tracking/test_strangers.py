@@ -13,9 +13,9 @@ from tracking.made_runs import TINY, all_runs, client_of, make_run, steps_in_mlf
 import rlrun
 from rlrun.cli import main
 from rlrun.errors import RunFailure
-from rlrun.run.folder import RunFolder
-from rlrun.run.tracking import Tracker, address_of_run, find_run, resolve_address, sync
-from rlrun.run.tracking.record import read_record, update_record
+from rlrun.storage.folder import RunFolder
+from rlrun.tracking import Tracker, address_of_run, find_run, resolve_address, sync
+from rlrun.tracking.record import read_record, update_record
 
 
 @pytest.fixture(autouse=True)

@@ -18,11 +18,11 @@ from tracking.made_runs import (
 
 from rlrun.cli import main
 from rlrun.errors import RunFailure
-from rlrun.run.tracking import resolve_address, sync, sync_sweep
-from rlrun.run.tracking.metric_feed import MetricFeed
-from rlrun.run.tracking.record import read_record, update_record
-from rlrun.run.tracking.sender import Sender
-from rlrun.run.tracking.store import Store
+from rlrun.tracking import resolve_address, sync, sync_sweep
+from rlrun.tracking.metric_feed import MetricFeed
+from rlrun.tracking.record import read_record, update_record
+from rlrun.tracking.sender import Sender
+from rlrun.tracking.store import Store
 
 
 def test_mlflow_gets_all_of_a_run(project, address):

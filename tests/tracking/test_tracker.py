@@ -22,7 +22,7 @@ from tracking.made_runs import (
 )
 from tracking.servers import Server
 
-from rlrun.run.tracking import Tracker, find_run, open_instructions, resolve_address, sync
+from rlrun.tracking import Tracker, find_run, open_instructions, resolve_address, sync
 
 
 @pytest.fixture
@@ -41,7 +41,7 @@ def start_tracker():
 
 def mirrors_of(pid=None):
     children = [child for child in psutil.Process(pid).children() if not has_ended(child)]
-    return [child for child in children if "rlrun.run.tracking.mirror" in child.cmdline()]
+    return [child for child in children if "rlrun.tracking.mirror" in child.cmdline()]
 
 
 def has_ended(process):
@@ -103,8 +103,8 @@ def test_the_mirror_of_a_killed_trainer_corrects_the_status_and_leaves(project, 
     trainer = start_python(
         """if True:
         import pathlib, sys
-        from rlrun.run.folder import RunFolder
-        from rlrun.run.tracking import Tracker, resolve_address
+        from rlrun.storage.folder import RunFolder
+        from rlrun.tracking import Tracker, resolve_address
         folder = RunFolder(pathlib.Path("run"))
         with folder.locked():
             tracker = Tracker(folder, resolve_address(None, pathlib.Path.cwd()))

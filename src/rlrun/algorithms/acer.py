@@ -66,7 +66,7 @@ class ACER(Algorithm[ACERSettings]):
         self.policy = ActorQCritic(context.model, context.actions, settings.shared).to(self.device)
         self.average = Target(nn.Sequential(self.policy.torso, self.policy.action_head))
         self.optimizer = context.optimizer(self.policy.parameter_groups())
-        self.entropy_coef = context.dials.add("entropy_coef", settings.entropy_coef)
+        self.entropy_coef = context.schedules.add("entropy_coef", settings.entropy_coef)
         extras = {"log_probs": (context.actions.choices, np.float32)}
         self.replay = context.replay(window=settings.rollout_steps, extras=extras)
         self.replay_credit = 0.0  # the part of a replayed update that a fractional ratio has left over
@@ -113,7 +113,7 @@ class ACER(Algorithm[ACERSettings]):
     def update(self, batch: Segments) -> None:
         self.minimize(self.optimizer, self.loss(batch))
         if self.settings.trust_region is not None:
-            self.average.follow(1 - self.settings.average_decay)
+            self.average.soft_update(1 - self.settings.average_decay)
 
     def learn_from(self, rollout: Rollout) -> None:
         steps = rollout.action, rollout.reward, rollout.terminated, rollout.truncated, rollout.extras["log_probs"]
@@ -130,9 +130,9 @@ class ACER(Algorithm[ACERSettings]):
         self.learn_from(rollout)
         self.replay.add(rollout)
         for _ in range(self.replays_due() if step >= self.settings.learning_starts and len(self.replay) else 0):
-            self.learn_from(self.replay.windows(self.replay.draw(self.context.num_envs)))
+            self.learn_from(self.replay.windows(self.replay.sample(self.context.num_envs)))
         return {"count/replay_size": len(self.replay)}
 
     def start_from(self, state: State) -> None:
         super().start_from(state)
-        self.average.follow(1.0)
+        self.average.soft_update(1.0)

@@ -13,7 +13,6 @@ from torch import Tensor, nn
 
 from rlrun.algorithms.meter import Meter
 from rlrun.algorithms.state import CHANGED_KEYS, describe_keys, is_saved, mismatch, restored, state_of
-from rlrun.dials import Dials
 from rlrun.errors import Refusal, RunFailure
 from rlrun.interfaces import Compile, Metrics, Policy, State
 from rlrun.models.factory import Model
@@ -22,6 +21,7 @@ from rlrun.ops.losses import total
 from rlrun.optim.optimizer import Optimizer
 from rlrun.replay.uniform import UniformReplay
 from rlrun.rollout import Rollout
+from rlrun.schedules import Schedules
 from rlrun.settings.algorithm import AlgorithmSettings
 from rlrun.spaces import ActionSpec
 
@@ -38,7 +38,7 @@ class Context:
     model: Model
     optimizer: Callable[[Mapping[str, Iterable[Tensor]]], Optimizer]  # from parameters by role
     replay: Callable[..., UniformReplay]  # from its `window` and `extras`
-    dials: Dials
+    schedules: Schedules
     compile: Compile
     device: torch.device
     rng: np.random.Generator
@@ -88,10 +88,10 @@ class Algorithm(ABC, Generic[S]):
         return self.meter.drain() | metrics
 
     def advance(self, step: int) -> Metrics:
-        self.context.dials.advance(step)
-        return self.context.dials.values
+        self.context.schedules.advance(step)
+        return self.context.schedules.values
 
-    def settle(self) -> None:
+    def prepare_for_eval(self) -> None:
         """Called before the policy is evaluated or saved. It must change nothing that learning depends on."""
 
     def minimize(self, optimizer: Optimizer, terms: dict[str, Tensor], roles: Sequence[str] | None = None) -> None:

@@ -10,11 +10,11 @@ from typing import Any
 from torch import Tensor
 
 from rlrun.algorithms.base import Context
-from rlrun.algorithms.off_policy import Batch
+from rlrun.algorithms.off_policy import ReplayBatch
 from rlrun.algorithms.value_based import ValueBased
 from rlrun.models.inputs import allowed_actions
 from rlrun.ops.distributions import mask_actions, pick
-from rlrun.replay.uniform import Draw
+from rlrun.replay.uniform import Sample
 from rlrun.settings.off_policy import DQNSettings, EnsembleSettings
 
 
@@ -32,15 +32,15 @@ class DQN(ValueBased[DQNSettings]):
             # Which members learn from each slot of the replay: a transition keeps one mask all its life.
             self.masks = self.rng.random((ensemble.members, self.replay.slot_count), "f") < ensemble.mask_probability
 
-    def next_value(self, batch: Batch, *inputs: Any) -> Tensor:
+    def next_value(self, batch: ReplayBatch, *inputs: Any) -> Tensor:
         target_q = self.target_q(batch.next_obs)
         choosing_q = self.policy.q(batch.next_obs) if self.settings.double else target_q
         return greedy_value(choosing_q, target_q, allowed_actions(batch.next_obs))
 
-    def update_inputs(self, draw: Draw) -> tuple[Tensor, ...]:
+    def update_inputs(self, sample: Sample) -> tuple[Tensor, ...]:
         if self.masks is None:
             return ()
-        return (self.replay.tensor(self.masks[:, self.replay.slots(draw.row, draw.env)]),)
+        return (self.replay.tensor(self.masks[:, self.replay.slots(sample.row, sample.env)]),)
 
-    def update(self, batch: Batch, *masks: Tensor) -> Tensor:
+    def update(self, batch: ReplayBatch, *masks: Tensor) -> Tensor:
         return super().update(batch._replace(weight=batch.weight * masks[0]) if masks else batch)

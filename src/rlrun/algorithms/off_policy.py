@@ -10,14 +10,14 @@ from rlrun.algorithms.cadence import LearnsInRounds, multiples_passed
 from rlrun.interfaces import Metrics, State
 from rlrun.models.q_networks import Target
 from rlrun.ops.returns import discounts, n_step_return
-from rlrun.replay.uniform import Draw, Transitions
+from rlrun.replay.uniform import Sample, Transitions
 from rlrun.rollout import Obs, Rollout
 from rlrun.settings.off_policy import OffPolicySettings
 
 S = TypeVar("S", bound=OffPolicySettings)
 
 
-class Batch(NamedTuple):
+class ReplayBatch(NamedTuple):
     """Transitions as a loss reads them. The TD target is `reward + discount * V(next_obs)`."""
 
     obs: Obs  # [N, ...] normalised
@@ -41,10 +41,10 @@ class OffPolicyAlgorithm(LearnsInRounds[S]):
         self._move_targets = context.compile(self.move_targets, "the target networks' update")
 
     @abstractmethod
-    def update(self, batch: Batch, *inputs: Any) -> Tensor:
+    def update(self, batch: ReplayBatch, *inputs: Any) -> Tensor:
         """Take one gradient step, and return the size of each TD error, [N]."""
 
-    def update_inputs(self, draw: Draw) -> tuple[Any, ...]:
+    def update_inputs(self, sample: Sample) -> tuple[Any, ...]:
         """What `update` needs besides the batch, such as noise: a step cannot draw its own."""
         return ()
 
@@ -60,9 +60,9 @@ class OffPolicyAlgorithm(LearnsInRounds[S]):
         settings, before = self.settings, step - rollout.size
         self.replay.add(rollout)
         for _ in range(self.updates_due(rollout, step) if len(self.replay) else 0):
-            draw = self.replay.draw(settings.batch_size)
-            errors = self._update(self.replay.transitions(draw, settings.n_step), *self.update_inputs(draw))
-            self.replay.update(draw, errors)
+            sample = self.replay.sample(settings.batch_size)
+            errors = self._update(self.replay.transitions(sample, settings.n_step), *self.update_inputs(sample))
+            self.replay.update(sample, errors)
             self.updates += 1
             if settings.target_every is None and self.targets_are_due():
                 self._count_and_move_targets()
@@ -72,12 +72,12 @@ class OffPolicyAlgorithm(LearnsInRounds[S]):
 
     def move_targets(self) -> None:
         for target in self.targets:
-            target.follow(self.settings.tau)
+            target.soft_update(self.settings.tau)
 
     def start_from(self, state: State) -> None:
         super().start_from(state)
         for target in self.targets:
-            target.follow(1.0)
+            target.soft_update(1.0)
 
     def _count_and_move_targets(self) -> None:
         self._move_targets()
@@ -88,5 +88,5 @@ class OffPolicyAlgorithm(LearnsInRounds[S]):
         reward, bootstrap = n_step_return(self.reward_normalizer(raw.reward), discount)
         normalize = self.policy.normalizer
         return self.update(
-            Batch(normalize(raw.obs), raw.action, reward, bootstrap, normalize(raw.next_obs), raw.weight), *inputs
+            ReplayBatch(normalize(raw.obs), raw.action, reward, bootstrap, normalize(raw.next_obs), raw.weight), *inputs
         )

@@ -77,10 +77,10 @@ def values_at_time_limits(rollout: Rollout, policy: ActorCritic) -> Tensor:
 
     Their number varies, so this is no compiled step; but most rollouts have none.
     """
-    values, endings = torch.zeros_like(rollout.reward), rollout.endings
+    values, final_obs = torch.zeros_like(rollout.reward), rollout.final_obs
     if rollout.truncated.any():
         with torch.no_grad():
-            values[endings.time, endings.env] = policy.value(endings.obs, endings.carry)
+            values[final_obs.time, final_obs.env] = policy.value(final_obs.obs, final_obs.carry)
     return values
 
 
@@ -92,7 +92,7 @@ class ActorCriticAlgorithm(Algorithm[S]):
     def __init__(self, settings: S, context: Context, shared: bool) -> None:
         super().__init__(settings, context)
         self.policy = ActorCritic(context.model, context.actions, shared, settings.log_std_init).to(self.device)
-        self.entropy_coef = context.dials.add("entropy_coef", settings.entropy_coef)
+        self.entropy_coef = context.schedules.add("entropy_coef", settings.entropy_coef)
         self._look_ahead = context.compile(self.look_ahead, "bootstrapping")
 
     def advantages(self, rollout: Rollout) -> Tensor:

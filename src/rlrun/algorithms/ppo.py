@@ -33,8 +33,8 @@ class PPO(ActorCriticAlgorithm[PPOSettings]):
     def __init__(self, settings: PPOSettings, context: Context) -> None:
         super().__init__(settings, context, settings.shared)
         self.optimizer = context.optimizer(self.policy.parameter_groups())
-        self.clip = context.dials.add("clip", settings.clip)
-        self.value_clip = context.dials.add("value_clip", settings.value_clip) if settings.value_clip else None
+        self.clip = context.schedules.add("clip", settings.clip)
+        self.value_clip = context.schedules.add("value_clip", settings.value_clip) if settings.value_clip else None
         self._update = context.compile(self.update, "PPO's update")
         self._kl = context.compile(self.kl, "PPO's KL check")
 

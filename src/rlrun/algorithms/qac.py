@@ -12,12 +12,12 @@ import torch
 from torch import Tensor, nn
 
 from rlrun.algorithms.base import Context
-from rlrun.algorithms.off_policy import Batch, OffPolicyAlgorithm
+from rlrun.algorithms.off_policy import OffPolicyAlgorithm, ReplayBatch
 from rlrun.models.actor_critic import Actor
 from rlrun.models.q_networks import Critics, QNetwork, Target
 from rlrun.ops.distributions import Categorical, Distribution, pick
 from rlrun.ops.losses import td_loss
-from rlrun.replay.uniform import Draw
+from rlrun.replay.uniform import Sample
 from rlrun.rollout import Obs
 from rlrun.settings.off_policy import QACSettings
 
@@ -52,7 +52,7 @@ class QAC(OffPolicyAlgorithm[QACSettings]):
             self.critic = QNetwork(model, actions.choices[0], role="critic")
         self.target_critic = Target(self.critic.to(self.device))
         self.targets = [self.target_critic]
-        self.entropy_coef = context.dials.add("entropy_coef", settings.entropy_coef)
+        self.entropy_coef = context.schedules.add("entropy_coef", settings.entropy_coef)
         self.optimizer = context.optimizer({"actor": self.policy.parameters(), "critic": self.critic.parameters()})
 
     def pi(self, obs: Obs) -> Distribution:
@@ -62,10 +62,10 @@ class QAC(OffPolicyAlgorithm[QACSettings]):
         """Q(s, a), [N]. A continuous action counts as the env receives it: clipped."""
         return critic(obs, action.clamp(-1, 1))[0] if isinstance(self.critic, Critics) else pick(critic(obs), action)
 
-    def update_inputs(self, draw: Draw) -> tuple[Tensor]:
-        return (self.normal(1 + self.settings.action_samples, len(draw.row), max(self.context.actions.size, 1)),)
+    def update_inputs(self, sample: Sample) -> tuple[Tensor]:
+        return (self.normal(1 + self.settings.action_samples, len(sample.row), max(self.context.actions.size, 1)),)
 
-    def update(self, batch: Batch, *inputs: Any) -> Tensor:
+    def update(self, batch: ReplayBatch, *inputs: Any) -> Tensor:
         next_noise, noise = inputs[0][0], inputs[0][1:]
         with torch.no_grad():
             next_pi = self.pi(batch.next_obs)

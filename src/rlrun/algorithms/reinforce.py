@@ -26,7 +26,7 @@ class Reinforce(Algorithm[ReinforceSettings]):
         super().__init__(settings, context)
         self.policy = Actor(context.model, context.actions, settings.log_std_init).to(self.device)
         self.optimizer = context.optimizer({"actor": self.policy.parameters()})
-        self.entropy_coef = context.dials.add("entropy_coef", settings.entropy_coef)
+        self.entropy_coef = context.schedules.add("entropy_coef", settings.entropy_coef)
         self.episodes = WholeEpisodes(context.num_envs, self.device)
 
     def loss(self, pi: Distribution, action: Tensor, returns: Tensor) -> dict[str, Tensor]:

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from rlrun.algorithms.base import Context
-from rlrun.algorithms.off_policy import Batch, OffPolicyAlgorithm
+from rlrun.algorithms.off_policy import OffPolicyAlgorithm, ReplayBatch
 from rlrun.interfaces import State
 from rlrun.models.actor_critic import Actor
 from rlrun.models.bounded_actors import SquashedGaussianActor
@@ -21,7 +21,7 @@ from rlrun.models.inputs import allowed_actions
 from rlrun.models.q_networks import Critics, QNetwork, Target
 from rlrun.ops.distributions import Categorical, pick
 from rlrun.ops.losses import td_loss
-from rlrun.replay.uniform import Draw
+from rlrun.replay.uniform import Sample
 from rlrun.rollout import Obs
 from rlrun.settings.off_policy import SACSettings
 from rlrun.spaces import ActionSpec
@@ -98,10 +98,10 @@ class SAC(OffPolicyAlgorithm[SACSettings]):
         if self.settings.tune_temperature and "log_alpha" in state and state["log_alpha"].isfinite():
             self.log_alpha.detach().copy_(state["log_alpha"])  # The critics' values hold at this temperature.
 
-    def update_inputs(self, draw: Draw) -> tuple[Tensor]:
-        return (self.normal(2, len(draw.row), max(self.context.actions.size, 1)),)
+    def update_inputs(self, sample: Sample) -> tuple[Tensor]:
+        return (self.normal(2, len(sample.row), max(self.context.actions.size, 1)),)
 
-    def update(self, batch: Batch, *inputs: Any) -> Tensor:
+    def update(self, batch: ReplayBatch, *inputs: Any) -> Tensor:
         next_noise, noise = inputs[0]
         with torch.no_grad():
             target = batch.reward + batch.discount * self.soft_value(self.target_critics, batch.next_obs, next_noise)[0]

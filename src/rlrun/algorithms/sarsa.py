@@ -12,12 +12,12 @@ import torch
 from torch import Tensor
 
 from rlrun.algorithms.base import Context
-from rlrun.algorithms.off_policy import Batch
+from rlrun.algorithms.off_policy import ReplayBatch
 from rlrun.algorithms.value_based import ValueBased
 from rlrun.models.inputs import allowed_actions
 from rlrun.models.q_policy import select
 from rlrun.ops.distributions import pick
-from rlrun.replay.uniform import Draw
+from rlrun.replay.uniform import Sample
 from rlrun.settings.off_policy import ValueSettings
 
 
@@ -30,13 +30,13 @@ class SARSA(ValueBased[ValueSettings]):
     def __init__(self, settings: ValueSettings, context: Context) -> None:
         super().__init__(settings, context, lookahead=1)
 
-    def update_inputs(self, draw: Draw) -> tuple[Tensor, ...]:
+    def update_inputs(self, sample: Sample) -> tuple[Tensor, ...]:
         store, steps = self.replay.store, self.settings.n_step
-        taken = store.column("action", draw.row + steps, draw.env)
-        ended = np.logical_or.reduce(store.column("first", draw.row + np.arange(1, steps + 1)[:, None], draw.env))
-        return tuple(map(self.replay.tensor, (taken, ended, self.policy.draw_noise(self.rng, len(taken)))))
+        taken = store.column("action", sample.row + steps, sample.env)
+        ended = np.logical_or.reduce(store.column("first", sample.row + np.arange(1, steps + 1)[:, None], sample.env))
+        return tuple(map(self.replay.tensor, (taken, ended, self.policy.sample_noise(self.rng, len(taken)))))
 
-    def next_value(self, batch: Batch, *inputs: Any) -> Tensor:
+    def next_value(self, batch: ReplayBatch, *inputs: Any) -> Tensor:
         taken, ended, noise = inputs
         q = self.policy.q(batch.next_obs)
         drawn = select(self.policy.selectors["explore"], q[None], allowed_actions(batch.next_obs), noise, None)

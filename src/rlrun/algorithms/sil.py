@@ -64,9 +64,9 @@ class SIL(A2CDescent[SILSettings]):
     def learn(self, rollout: Rollout, step: int) -> Metrics:
         self.finished.add(rollout, values_at_time_limits(rollout, self.policy) * self.reward_scale())
         self.learn_on_policy(rollout)
-        for _ in range(self.settings.imitation_updates if self.finished.can_draw() else 0):
-            draw, batch = self.finished.draw(self.settings.batch_size)
-            self.replay.update(draw, self._imitate(batch))
+        for _ in range(self.settings.imitation_updates if self.finished.can_sample() else 0):
+            sample, batch = self.finished.sample(self.settings.batch_size)
+            self.replay.update(sample, self._imitate(batch))
             self.imitation_updates += 1
             self.updates += 1
         return {"count/imitation_updates": self.imitation_updates, "count/replay_size": len(self.replay)}

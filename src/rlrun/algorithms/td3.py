@@ -11,11 +11,11 @@ import torch
 from torch import Tensor
 
 from rlrun.algorithms.base import Context
-from rlrun.algorithms.off_policy import Batch, OffPolicyAlgorithm
+from rlrun.algorithms.off_policy import OffPolicyAlgorithm, ReplayBatch
 from rlrun.models.bounded_actors import DeterministicActor
 from rlrun.models.q_networks import Critics, Target
 from rlrun.ops.losses import td_loss
-from rlrun.replay.uniform import Draw
+from rlrun.replay.uniform import Sample
 from rlrun.settings.off_policy import TD3Settings
 
 
@@ -34,7 +34,7 @@ class TD3(OffPolicyAlgorithm[TD3Settings]):
 
     def __init__(self, settings: TD3Settings, context: Context) -> None:
         super().__init__(settings, context)
-        noise_std = context.dials.add("noise_std", settings.noise_std)
+        noise_std = context.schedules.add("noise_std", settings.noise_std)
         ou_theta = settings.ou_theta if settings.noise == "ornstein_uhlenbeck" else None
         self.policy = DeterministicActor(context.model, context.actions.size, noise_std, ou_theta).to(self.device)
         self.critics = Critics(context.model, context.actions.size, settings.critics).to(self.device)
@@ -42,14 +42,14 @@ class TD3(OffPolicyAlgorithm[TD3Settings]):
         self.targets = [self.target_actor, self.target_critics]
         self.optimizer = context.optimizer({"actor": self.policy.parameters(), "critic": self.critics.parameters()})
 
-    def update_inputs(self, draw: Draw) -> tuple[Tensor, bool]:
+    def update_inputs(self, sample: Sample) -> tuple[Tensor, bool]:
         actor_is_due = (self.updates + 1) % self.settings.policy_delay == 0
-        return self.normal(len(draw.row), self.context.actions.size), actor_is_due
+        return self.normal(len(sample.row), self.context.actions.size), actor_is_due
 
     def targets_are_due(self) -> bool:
         return self.updates % self.settings.policy_delay == 0
 
-    def update(self, batch: Batch, *inputs: Any) -> Tensor:
+    def update(self, batch: ReplayBatch, *inputs: Any) -> Tensor:
         noise, actor_is_due = inputs
         with torch.no_grad():
             next_action = self.target_actor(batch.next_obs).tanh()

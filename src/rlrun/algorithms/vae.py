@@ -18,7 +18,7 @@ from rlrun.interfaces import Assessment, Examples, Metrics
 from rlrun.models.autoencoder import Autoencoder
 from rlrun.models.cnn import architecture_of
 from rlrun.models.encoder import without_padding
-from rlrun.replay.uniform import Draw
+from rlrun.replay.uniform import Sample
 from rlrun.rollout import Obs, Rollout, map_obs
 from rlrun.settings.vae import VAESettings
 
@@ -62,8 +62,8 @@ class VAE(LearnsInRounds[VAESettings]):
             action_size=(actions.size or sum(actions.choices)) if self.predicts else 0,
         ).to(self.device)
         self.optimizer = context.optimizer({"shared": self.policy.parameters()})
-        self.beta = None if settings.loss == "none" else context.dials.add("beta", settings.beta)
-        self.capacity = context.dials.add("capacity", settings.capacity) if settings.loss == "capacity" else None
+        self.beta = None if settings.loss == "none" else context.schedules.add("beta", settings.beta)
+        self.capacity = context.schedules.add("capacity", settings.capacity) if settings.loss == "capacity" else None
 
     @property
     def random_steps(self) -> int:
@@ -84,13 +84,13 @@ class VAE(LearnsInRounds[VAESettings]):
     def learn(self, rollout: Rollout, step: int) -> Metrics:
         self.replay.add(rollout)
         for _ in range(self.updates_due(rollout, step) if len(self.replay) else 0):
-            examples = self._replayed(self.replay.draw(self.settings.batch_size))
+            examples = self._replayed(self.replay.sample(self.settings.batch_size))
             if len(examples["image"]) > 1:  # Batch statistics need two.
                 self.minimize(self.optimizer, self.loss(examples))
                 self.updates += 1
         return {"count/replay_size": len(self.replay)}
 
-    def settle(self) -> None:
+    def prepare_for_eval(self) -> None:
         if self.updates and len(self.replay):
             # A stream of its own, so that how often this is called changes nothing.
             numbers = np.random.default_rng(self.updates).integers(len(self.replay), size=_FRAMES_FOR_STATISTICS)
@@ -133,8 +133,8 @@ class VAE(LearnsInRounds[VAESettings]):
             rows[f"latent {index}"] = self._newest(self._draw(latent, action.expand(len(latent), -1)))
         return rows
 
-    def _replayed(self, draw: Draw) -> Examples:
-        steps = self.replay.transitions(draw, steps=1)
+    def _replayed(self, sample: Sample) -> Examples:
+        steps = self.replay.transitions(sample, steps=1)
         # After a time limit the replay holds the true last frame; after a termination, the next episode's first.
         return self._examples(steps.obs, steps.action, steps.next_obs, ~steps.terminated[0])
 

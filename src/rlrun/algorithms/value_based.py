@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from rlrun.algorithms.base import Context
-from rlrun.algorithms.off_policy import Batch, OffPolicyAlgorithm
+from rlrun.algorithms.off_policy import OffPolicyAlgorithm, ReplayBatch
 from rlrun.models.q_networks import QNetwork, Target
 from rlrun.models.q_policy import QPolicy, Selector, disagreement
 from rlrun.ops.distributions import pick
@@ -32,9 +32,9 @@ class ValueBased(OffPolicyAlgorithm[S]):
         (actions,) = context.actions.choices
         acting = Selector(settings.selector)
         if settings.selector == "epsilon_greedy":
-            acting = acting._replace(epsilon=context.dials.add("epsilon", settings.epsilon))
+            acting = acting._replace(epsilon=context.schedules.add("epsilon", settings.epsilon))
         elif settings.selector in ("softmax", "adaptive_softmax"):
-            acting = acting._replace(temperature=context.dials.add("temperature", settings.temperature))
+            acting = acting._replace(temperature=context.schedules.add("temperature", settings.temperature))
         evaluating = Selector(
             settings.eval_selector or "epsilon_greedy", settings.eval_epsilon, settings.eval_temperature
         )
@@ -45,14 +45,14 @@ class ValueBased(OffPolicyAlgorithm[S]):
         self.optimizer = context.optimizer({"critic": q.parameters()})
 
     @abstractmethod
-    def next_value(self, batch: Batch, *inputs: Any) -> Tensor:
+    def next_value(self, batch: ReplayBatch, *inputs: Any) -> Tensor:
         """The value that the TD target bootstraps from, [N] or [K, N]."""
 
-    def loss(self, batch: Batch, q: Tensor, error: Tensor) -> dict[str, Tensor]:
+    def loss(self, batch: ReplayBatch, q: Tensor, error: Tensor) -> dict[str, Tensor]:
         """The loss's terms by name, from the values q [..., N, A] and the TD errors [..., N]."""
         return {"td": td_loss(error, batch.weight, self.settings.loss)}
 
-    def update(self, batch: Batch, *inputs: Any) -> Tensor:
+    def update(self, batch: ReplayBatch, *inputs: Any) -> Tensor:
         with torch.no_grad():
             td_target = batch.reward + batch.discount * self.next_value(batch, *inputs)
         q = self.policy.q(batch.obs)

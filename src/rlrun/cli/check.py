@@ -34,15 +34,15 @@ class _Limits(Settings):
 
 
 def main(args: list[str]) -> int:
+    from rlrun.config.compose import Composer
+    from rlrun.config.hydra_keys import job_environment
+    from rlrun.config.validation import checked
     from rlrun.envs import make_envs
     from rlrun.envs.checkup import Budget, check_up
     from rlrun.envs.opening import too_many_copies
     from rlrun.envs.trial import try_env
-    from rlrun.run.config.compose import Composer
-    from rlrun.run.config.hydra_keys import job_environment
-    from rlrun.run.config.validation import checked
-    from rlrun.run.logs import stdout_kept_clear
-    from rlrun.run.process import import_from
+    from rlrun.storage.imports import import_from
+    from rlrun.system.logs import stdout_kept_clear
 
     parser = FlagParser()
     parser.add_argument("pairs", nargs="*")
@@ -74,7 +74,7 @@ def main(args: list[str]) -> int:
 
 
 def _report(settings: "RunSettings", envs: "Envs", checkup: "Checkup") -> dict[str, Any]:
-    from rlrun.run.fit import algorithms_for
+    from rlrun.config.compatibility import algorithms_for
 
     play, observations = checkup.play, envs.observation_spec
     return {

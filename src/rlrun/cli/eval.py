@@ -30,7 +30,7 @@ _DEFAULT_EPISODES = 10
 
 def main(args: list[str]) -> int:
     from rlrun.run.loading import load_policy
-    from rlrun.run.logs import messages, stdout_kept_clear
+    from rlrun.system.logs import messages, stdout_kept_clear
 
     arguments = parse_arguments(args, keys=("checkpoint", *_CONFIG_KEYS), flags=("--json",), overrides=True)
     reference = arguments.only("run", "rlrun eval RUN [episodes=10] [checkpoint=last|best] [--json]")

@@ -22,7 +22,7 @@ _USAGE = "rlrun export RUN out=FILE.onnx [checkpoint=last|best]"
 
 def main(args: list[str]) -> int:
     from rlrun.run.loading import load_policy
-    from rlrun.run.logs import messages
+    from rlrun.system.logs import messages
 
     arguments = parse_arguments(args, keys=("out", "checkpoint", "tracking.uri"), flags=("--force",))
     reference, values = arguments.only("run", _USAGE), arguments.values

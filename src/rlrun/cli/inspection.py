@@ -6,12 +6,12 @@ from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra.core.plugins import Plugins
 from hydra.plugins.completion_plugin import CompletionPlugin
 
+from rlrun.config.compose import Composer, Composition
+from rlrun.config.overrides import unknown_key
+from rlrun.config.trees import ABSENT, lookup
+from rlrun.config.yaml_text import dump
 from rlrun.errors import Refusal
-from rlrun.run.config.compose import Composer, Composition
-from rlrun.run.config.overrides import unknown_key
-from rlrun.run.config.trees import ABSENT, lookup
-from rlrun.run.config.yaml_text import dump
-from rlrun.run.tracking.address import without_credentials
+from rlrun.tracking.address import without_credentials
 
 
 def print_config(composition: Composition, what: str, package: str | None) -> None:

@@ -12,7 +12,7 @@ from rlrun.errors import Refusal, suggest
 
 
 def main(args: list[str]) -> int:
-    from rlrun.run.config.library import GROUPS, Library
+    from rlrun.config.library import GROUPS, Library
 
     parser = FlagParser()
     parser.add_argument("group", nargs="?")

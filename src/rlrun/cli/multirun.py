@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from rlrun.cli.inspection import print_config
+from rlrun.config.compose import Composer
 from rlrun.reports.text import printable
-from rlrun.run.config.compose import Composer
 from rlrun.sweeps.grid import expand
 
 

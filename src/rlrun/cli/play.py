@@ -26,8 +26,8 @@ _CONFIG_KEYS = {"episodes": "eval.episodes", "greedy": "eval.greedy", "max_steps
 def main(args: list[str]) -> int:
     from rlrun.deploy.video import FORMATS
     from rlrun.run.loading import load_policy
-    from rlrun.run.logs import messages
-    from rlrun.run.process import torch_settings
+    from rlrun.system.logs import messages
+    from rlrun.system.process import torch_settings
 
     arguments = parse_arguments(args, keys=("video", "checkpoint", *_CONFIG_KEYS), flags=("--force",), overrides=True)
     reference = arguments.only("run", "rlrun play RUN [video=FILE.mp4] [episodes=1] [checkpoint=last|best]")

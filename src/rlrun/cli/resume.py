@@ -22,8 +22,8 @@ from rlrun.files import typed_path
 def main(args: list[str]) -> int:
     from rlrun.run.launch import launch
     from rlrun.run.plan import plan_resume
-    from rlrun.run.sweep_file import held_sweep, holds_sweep
-    from rlrun.run.tracking import find_run
+    from rlrun.storage.sweep_file import held_sweep, holds_sweep
+    from rlrun.tracking import find_run
 
     arguments = parse_arguments(args, overrides=True)
     reference = arguments.only("run or sweep", "rlrun resume RUN|SWEEP [key=value ...]")

@@ -16,12 +16,12 @@ from pathlib import Path
 from rlrun.cli.arguments import parse_arguments
 from rlrun.errors import Refusal, RunFailure
 from rlrun.files import typed_path
-from rlrun.run.folder import RunFolder
-from rlrun.run.sweep_file import holds_sweep
-from rlrun.run.tracking import Address, find_run, open_instructions, resolve_address, sync, sync_sweep
-from rlrun.run.tracking.links import open_sweep_instructions
-from rlrun.run.tracking.lookup import own_store
-from rlrun.run.tracking.sweep import runs_of_sweep, status_of_sweep
+from rlrun.storage.folder import RunFolder
+from rlrun.storage.sweep_file import holds_sweep
+from rlrun.tracking import Address, find_run, open_instructions, resolve_address, sync, sync_sweep
+from rlrun.tracking.links import open_sweep_instructions
+from rlrun.tracking.lookup import own_store
+from rlrun.tracking.sweep import runs_of_sweep, status_of_sweep
 
 
 def main(args: list[str]) -> int:

@@ -52,8 +52,8 @@ def main(args: list[str]) -> int:
         return 0
 
     from rlrun.cli.inspection import complete, print_config
-    from rlrun.run.config.compose import Composer
-    from rlrun.run.config.modes import compose_single_run
+    from rlrun.config.compose import Composer
+    from rlrun.config.modes import compose_single_run
     from rlrun.sweeps.grid import asks_for_sweep
 
     composer = Composer(options.config_dir, options.config_name)

@@ -14,10 +14,10 @@ from pathlib import Path
 
 from rlrun.cli.arguments import parse_arguments
 from rlrun.errors import Refusal
-from rlrun.run.tracking import Address, resolve_address
-from rlrun.run.tracking.links import UI_HOST, UI_PORT
-from rlrun.run.tracking.local_store import is_missing
-from rlrun.run.tracking.ui_server import serving_ui
+from rlrun.tracking import Address, resolve_address
+from rlrun.tracking.links import UI_HOST, UI_PORT
+from rlrun.tracking.local_store import is_missing
+from rlrun.tracking.ui_server import serving_ui
 
 
 def main(args: list[str]) -> int:

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from rlrun.interfaces import Compile, Mode, Policy, run_as_written
+from rlrun.interfaces import Compile, Mode, Policy, eager
 from rlrun.seeding import derive_seed, generator
 from rlrun.spaces import ActionSpec, ObservationSpec
-from rlrun.training.actor import Actor
+from rlrun.training.policy_runner import PolicyRunner
 
 
 class Agent:
@@ -21,7 +21,7 @@ class Agent:
         observation_spec: ObservationSpec,
         action_spec: ActionSpec,
         seed: int = 0,
-        compile: Compile = run_as_written,
+        compile: Compile = eager,
         life_loss: bool = False,
     ) -> None:
         self.network = network.eval()
@@ -34,7 +34,7 @@ class Agent:
         self._observer = observation_spec.observer()
         self._carry = np.zeros((1, network.carry_size), np.float32)
         self._lives = 0
-        self._actors: dict[Mode, Actor] = {}
+        self._policy_runners: dict[Mode, PolicyRunner] = {}
 
     def reset(self) -> None:
         """Forget the episode so far. Call it at the start of each."""
@@ -56,16 +56,16 @@ class Agent:
         if self.life_loss:
             self._forget_at_lost_life(info)
         mode: Mode = "greedy" if greedy else "sample"
-        if mode not in self._actors:
-            self._actors[mode] = Actor(self.network, self.observation_spec, 1, mode, self._compile)
-        actor = self._actors[mode]
+        if mode not in self._policy_runners:
+            self._policy_runners[mode] = PolicyRunner(self.network, self.observation_spec, 1, mode, self._compile)
+        policy_runner = self._policy_runners[mode]
         encoded = self._observer(obs)
         for key, entry in encoded.items():
             if entry.dtype.kind == "f" and not np.isfinite(entry).all():  # The argmax of NaNs would be action 0.
                 raise ValueError(f"The observation ({key}) is not finite.")
-        actor.carry[:] = self._carry
-        action, _ = actor(encoded, None if greedy else self.network.draw_noise(self.rng, 1))
-        self._carry[:] = actor.carry
+        policy_runner.carry[:] = self._carry
+        action, _ = policy_runner(encoded, None if greedy else self.network.sample_noise(self.rng, 1))
+        self._carry[:] = policy_runner.carry
         return self.action_spec.decode(action[0].copy())
 
     def _forget_at_lost_life(self, info: Mapping[str, Any] | None) -> None:

@@ -6,7 +6,7 @@ import gymnasium as gym
 
 from rlrun.envs.building import time_limit
 from rlrun.envs.emulators import time_limit as atari_time_limit
-from rlrun.envs.quirks import forgetter
+from rlrun.envs.workarounds import pre_reset_hook
 from rlrun.settings.env import AtariSettings
 from rlrun.settings.run import RunSettings
 
@@ -18,12 +18,12 @@ class EvaluationEnv(gym.Wrapper):
         super().__init__(env)
         limit = atari_time_limit(settings.env) if isinstance(settings.env, AtariSettings) else time_limit(env)
         self._cap = settings.eval.cap(limit)
-        self._forget = forgetter(env)
+        self._before_reset = pre_reset_hook(env)
         self._steps = 0
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        if self._forget:
-            self._forget(self.unwrapped)
+        if self._before_reset:
+            self._before_reset(self.unwrapped)
         self._steps = 0
         # Users' envs often take no options.
         return self.env.reset(seed=seed) if options is None else self.env.reset(seed=seed, options=options)

@@ -75,7 +75,7 @@ def _plain_copy(agent: Agent) -> Agent:
     network = copy.deepcopy(agent.network).cpu()
     for module in network.modules():
         if isinstance(module, ImageTower):
-            module.shortcut = None
+            module.fast_path = None
     return Agent(network, agent.observation_spec, agent.action_spec)
 
 

@@ -30,7 +30,7 @@ class AgentGraph(nn.Module):
         stacked = [] if spec.stacked_by_env else [key for key, count in spec.frames.items() if count > 1]
         self._history_sizes = {key: (spec.frames[key] - 1) * math.prod(spec.frame_shapes[key]) for key in stacked}
         self._carry_size = self.network.carry_size if self.network.recurrent else 0
-        self._noise_size = self.network.draw_noise(np.random.default_rng(0), 1).shape[1]
+        self._noise_size = self.network.sample_noise(np.random.default_rng(0), 1).shape[1]
         self.state_size = sum(self._history_sizes.values()) + self._carry_size
 
     def forward(self, arrays: list[Tensor], state: Tensor | None = None) -> tuple[Tensor, ...]:

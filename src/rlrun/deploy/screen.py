@@ -9,7 +9,7 @@ import numpy as np
 
 from rlrun.envs import make_env
 from rlrun.envs.pixels import allow_drawing_without_display, as_rgb_bytes, cannot_draw, has_display
-from rlrun.envs.quirks import render
+from rlrun.envs.workarounds import render
 from rlrun.errors import FAULTS, Refusal
 from rlrun.settings.env import EnvSettings
 

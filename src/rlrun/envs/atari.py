@@ -80,18 +80,18 @@ class AtariEnvs(Envs):
         if self._restorable:
             self._record(action, reward, game_over)
 
-        last_obs: dict[int, Observation] = {}
+        final_obs: dict[int, Observation] = {}
         if self._settings.life_loss:
             terminated = terminated | self._lost_life
             for index in np.flatnonzero(self._lost_life).tolist():
-                last_obs[index] = _encode(self._screens[index].copy(), batched=False)
+                final_obs[index] = _encode(self._screens[index].copy(), batched=False)
         episodes = []
         for index in np.flatnonzero(game_over).tolist():
             # The other rows of final_obs are uninitialised memory.
-            last_obs[index] = _encode(info["final_obs"][index].copy(), batched=False)
+            final_obs[index] = _encode(info["final_obs"][index].copy(), batched=False)
             episodes.append(self._end_game(index))
         reward = np.sign(reward) if self._settings.clip_reward else reward
-        return Step(_encode(self._screens), reward.astype(np.float32), terminated, truncated, last_obs, episodes)
+        return Step(_encode(self._screens), reward.astype(np.float32), terminated, truncated, final_obs, episodes)
 
     def _record(self, action: np.ndarray, reward: np.ndarray, game_over: np.ndarray) -> None:
         for index, history in self._histories.items():

@@ -46,7 +46,7 @@ class SingleAtari(gym.Env):
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict]:
         steps = [game.step(np.array([action])) for game in self._games]
-        self._views = [step.last_obs[0][IMAGE] if step.last_obs else step.obs[IMAGE][0] for step in steps]
+        self._views = [step.final_obs[0][IMAGE] if step.final_obs else step.obs[IMAGE][0] for step in steps]
         step = steps[0]
         terminated, truncated = bool(step.terminated[0]), bool(step.truncated[0])
         info = {"lives": 0 if terminated or truncated else self._games[0].lives(0)}

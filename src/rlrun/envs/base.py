@@ -26,7 +26,7 @@ class Step(NamedTuple):
     reward: np.ndarray  # [B] float32, as the learner sees it
     terminated: np.ndarray  # [B] bool
     truncated: np.ndarray  # [B] bool
-    last_obs: dict[int, Observation]  # by env index, the true last observation of each episode that ended
+    final_obs: dict[int, Observation]  # by env index, the true last observation of each episode that ended
     episodes: list[Episode]
 
 

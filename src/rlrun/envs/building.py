@@ -13,8 +13,8 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from rlrun.envs.masks import SOURCES, MaskInObservation, check_mask
 from rlrun.envs.pixels import Pixels, allow_drawing_without_display, cannot_draw
-from rlrun.envs.quirks import quieten_mujoco
 from rlrun.envs.random_streams import OwnRandomStreams, RandomStreams, streams_for_imports
+from rlrun.envs.workarounds import quieten_mujoco
 from rlrun.errors import FAULTS, Refusal, explain, suggest
 from rlrun.extras import missing_extra
 from rlrun.importing import build_arguments, import_object, instantiate

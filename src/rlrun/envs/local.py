@@ -11,8 +11,8 @@ from rlrun.envs.building import build_env, close_quietly, is_stock, read_spaces,
 from rlrun.envs.checks import check_seeds, check_started, decode_actions
 from rlrun.envs.first_steps import FirstSteps
 from rlrun.envs.history import saved_envs
-from rlrun.envs.player import Player
 from rlrun.envs.random_streams import OwnRandomStreams
+from rlrun.envs.runner import EnvRunner
 from rlrun.errors import FAULTS, RunFailure, explain
 from rlrun.settings.env import EnvSettings
 from rlrun.spaces import Misfit, Observation
@@ -57,10 +57,10 @@ class LocalEnvs(Envs):
         self._reward = np.zeros(self.num_envs, np.float32)
         self._ended = np.zeros((2, self.num_envs), bool)
         self._terminated, self._truncated = self._ended
-        self._players: list[Player] = []
+        self._runners: list[EnvRunner] = []
         for slot, (index, env) in enumerate(zip(indices, self._envs, strict=True)):
             row = {key: batch[slot] for key, batch in self._obs.items()}
-            self._players.append(Player(env, index, settings, self.observation_spec, row, restorable=restorable))
+            self._runners.append(EnvRunner(env, index, settings, self.observation_spec, row, restorable=restorable))
 
     def describe(self) -> tuple[dict[str, Any], dict[str, Any], int | None]:
         """The spaces and the time limit, in a form that a worker can send."""
@@ -70,7 +70,7 @@ class LocalEnvs(Envs):
         check_seeds(seeds, self._indices, first_reset=not self._started)
         for index, seed in seeds.items():
             try:
-                self._players[index - self._indices.start].reset(int(seed))
+                self._runners[index - self._indices.start].reset(int(seed))
             except FAULTS as error:
                 raise self._failure(index, "reset", error) from error
         self._started = True
@@ -85,23 +85,23 @@ class LocalEnvs(Envs):
         width = len(packed) // self.num_envs
         self._ended.fill(False)
         step = Step(self._obs, self._reward, self._terminated, self._truncated, {}, [])
-        for slot, player in enumerate(self._players):
+        for slot, runner in enumerate(self._runners):
             try:
-                self._reward[slot], ending = player.step(
+                self._reward[slot], ending = runner.step(
                     decoded[slot, ...] if is_scalar_box else decoded[slot], packed[slot * width : (slot + 1) * width]
                 )
             except RunFailure:
                 raise
             except FAULTS as error:
-                raise self._failure(player.index, "step", error) from error
+                raise self._failure(runner.index, "step", error) from error
             if ending:
-                step.terminated[slot], step.truncated[slot], step.last_obs[player.index], episode = ending
+                step.terminated[slot], step.truncated[slot], step.final_obs[runner.index], episode = ending
                 if episode:
                     step.episodes.append(episode)
         return step
 
     def state_dict(self) -> dict[str, Any]:
-        envs = [player.state_dict(self.action_spec) for player in self._players]
+        envs = [runner.state_dict(self.action_spec) for runner in self._runners]
         for histories, own in zip(envs, self._own_streams, strict=False):
             if own.kept is not None:
                 histories[0]["random_streams"] = sorted(own.kept)
@@ -114,13 +114,13 @@ class LocalEnvs(Envs):
         for histories, own in zip(envs, self._own_streams, strict=False):
             if "random_streams" in histories[0]:
                 own.keep_only(histories[0]["random_streams"])
-        for player, saved in zip(self._players, envs, strict=True):
+        for runner, saved in zip(self._runners, envs, strict=True):
             try:
-                player.load_state_dict(saved, self.action_spec)
+                runner.load_state_dict(saved, self.action_spec)
             except NotRestorable:
                 raise
             except FAULTS as error:
-                raise NotRestorable(f"env {player.index} failed during its replay: {explain(error)}") from error
+                raise NotRestorable(f"env {runner.index} failed during its replay: {explain(error)}") from error
         self._started = True
 
     def close(self) -> None:

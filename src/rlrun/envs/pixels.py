@@ -10,7 +10,7 @@ import gymnasium as gym
 import numpy as np
 from PIL import Image
 
-from rlrun.envs.quirks import render
+from rlrun.envs.workarounds import render
 from rlrun.errors import Refusal, explain
 from rlrun.extras import missing_extra
 from rlrun.settings.env import EnvSettings

@@ -13,7 +13,7 @@ from gymnasium.wrappers import NormalizeObservation, NormalizeReward
 from rlrun.envs.building import build_env, import_code, read_spaces, wrappers_of
 from rlrun.envs.checks import read_reset, read_step
 from rlrun.envs.masks import lacks_mask, offered_mask
-from rlrun.envs.quirks import forgetter
+from rlrun.envs.workarounds import pre_reset_hook
 from rlrun.envs.worker import Worker
 from rlrun.errors import FAULTS, Refusal, RunFailure, explain
 from rlrun.seeding import derive_seed, generator
@@ -114,7 +114,7 @@ class _Copy:
         if any(isinstance(each, NormalizeObservation | NormalizeReward) for each in wrappers_of(self.env)):
             return False  # These have a warning of their own.
         earlier = self.moments
-        if forget := forgetter(self.env):
+        if forget := pre_reset_hook(self.env):
             forget(self.env.unwrapped)
         self.start()
         self.step()

@@ -59,13 +59,13 @@ class WorkerEnvs(Envs):
         action = np.asarray(action, self.action_spec.dtype)
         decode_actions(action, self.action_spec, self.num_envs)  # so that no worker steps on a bad batch
         steps = self._call("step", [action[share] for share in self._slices], self._timeout)
-        obs, reward, terminated, truncated, last_obs, episodes = zip(*steps, strict=True)
+        obs, reward, terminated, truncated, final_obs, episodes = zip(*steps, strict=True)
         return Step(
             _join(obs),
             np.concatenate(reward),
             np.concatenate(terminated),
             np.concatenate(truncated),
-            {index: last for share in last_obs for index, last in share.items()},
+            {index: last for share in final_obs for index, last in share.items()},
             [episode for share in episodes for episode in share],
         )
 

@@ -4,13 +4,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from rlrun.interfaces import Compile, run_as_written
+from rlrun.interfaces import Compile, eager
 
 
 def gives_known_result(compile: Compile) -> bool:
     """Whether a few steps of gradient descent end where plain PyTorch's do."""
     with torch.inference_mode(False), torch.enable_grad():
-        return torch.allclose(_descend(compile), _descend(run_as_written), atol=1e-4)
+        return torch.allclose(_descend(compile), _descend(eager), atol=1e-4)
 
 
 def _descend(compile: Compile) -> Tensor:

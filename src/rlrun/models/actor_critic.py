@@ -42,7 +42,7 @@ class Actor(Policy):
             return Categorical.from_logits(logits)
         return MultiCategorical(tuple(map(Categorical.from_logits, logits.split(list(self.actions.choices), -1))))
 
-    def draw_noise(self, rng: np.random.Generator, count: int) -> np.ndarray:
+    def sample_noise(self, rng: np.random.Generator, count: int) -> np.ndarray:
         draw = rng.normal if self.actions.kind == "continuous" else rng.gumbel
         return draw(size=(count, self.width)).astype(np.float32)
 

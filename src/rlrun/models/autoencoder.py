@@ -155,7 +155,7 @@ class Autoencoder(Policy):
             plain.mean.bias.sub_(self.latent_mean).div_(deviation)
         return plain
 
-    def draw_noise(self, rng: np.random.Generator, count: int) -> np.ndarray:
+    def sample_noise(self, rng: np.random.Generator, count: int) -> np.ndarray:
         return np.zeros((count, 0), np.float32)
 
     def forward(self, obs: Obs, carry: Tensor | None, noise: Tensor, mode: Mode) -> Decision:

@@ -30,7 +30,7 @@ class BoundedActor(Policy):
         self.network = Network(model, outputs)
         self.action_size = action_size
 
-    def draw_noise(self, rng: np.random.Generator, count: int) -> np.ndarray:
+    def sample_noise(self, rng: np.random.Generator, count: int) -> np.ndarray:
         return rng.standard_normal((count, self.action_size), np.float32)
 
 

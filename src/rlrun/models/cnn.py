@@ -20,7 +20,7 @@ NATURE_CONVS = [(32, 8, 4), (64, 4, 2), (64, 3, 1)]
 SMALL_CONVS = [(16, 3, 1), (32, 3, 2)]
 
 # A quicker way from layers, images and their scale to features [N, H, W, C], which may decline with None.
-Shortcut = Callable[[nn.Sequential, Tensor, float], Tensor | None]
+ConvFastPath = Callable[[nn.Sequential, Tensor, float], Tensor | None]
 
 
 def convs_for(settings: CNNSettings, shape: tuple[int, ...]) -> list[tuple[int, int, int]]:
@@ -72,11 +72,11 @@ class ImageTower(nn.Module):
         self.layers[0].scale = pixel_scale  # type: ignore[assignment]
         self.layers.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.pixel_scale = pixel_scale
-        self.shortcut: Shortcut | None = None
+        self.fast_path: ConvFastPath | None = None
         self.features = channels * height * width
 
     def forward(self, image: Tensor) -> Tensor:
-        if self.shortcut and (features := self.shortcut(self.layers, image, self.pixel_scale)) is not None:
+        if self.fast_path and (features := self.fast_path(self.layers, image, self.pixel_scale)) is not None:
             return features.flatten(1)
         # Interleaving the bytes by `stack` is many times quicker than `to(memory_format=...)`.
         pixels = torch.stack(image.unbind(1), -1).float().permute(0, 3, 1, 2)

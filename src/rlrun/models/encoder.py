@@ -85,8 +85,8 @@ class EncodingPolicy(Policy):
         self.on_latents = on_latents
         self.carry_size, self.recurrent = on_latents.carry_size, on_latents.recurrent
 
-    def draw_noise(self, rng: np.random.Generator, count: int) -> np.ndarray:
-        return self.on_latents.draw_noise(rng, count)
+    def sample_noise(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        return self.on_latents.sample_noise(rng, count)
 
     def forward(self, obs: Obs, carry: Tensor | None, noise: Tensor, mode: Mode) -> Decision:
         return self.on_latents(self.encoder.replace_image(obs), carry, noise, mode)

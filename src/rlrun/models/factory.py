@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from rlrun.errors import FAULTS, Refusal, explain
 from rlrun.interfaces import Torso
-from rlrun.models.cnn import ImageTower, Shortcut
+from rlrun.models.cnn import ConvFastPath, ImageTower
 from rlrun.models.inputs import Inputs
 from rlrun.models.layers import linear
 from rlrun.models.normalizers import ObservationNormalizer
@@ -35,7 +35,7 @@ class Model:
     settings: ModelSettings
     inputs: Inputs
     normalize_obs: bool
-    conv_shortcut: Shortcut | None = None
+    conv_fast_path: ConvFastPath | None = None
 
     def normalizer(self) -> ObservationNormalizer:
         return ObservationNormalizer(self.inputs.vector_size, self.normalize_obs)
@@ -51,7 +51,7 @@ class Model:
             torso = SeparateMembers([self._checked_torso(inputs, settings) for _ in range(members)])
         for module in torso.modules():
             if isinstance(module, ImageTower):
-                module.shortcut = self.conv_shortcut
+                module.fast_path = self.conv_fast_path
         return torso
 
     def _checked_torso(self, inputs: Inputs, settings: ModelSettings, **ensemble: int) -> Torso:

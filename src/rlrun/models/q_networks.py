@@ -56,7 +56,7 @@ class Target(nn.Module, Generic[M]):
         return self.copy(*inputs)
 
     @torch.no_grad()
-    def follow(self, tau: float) -> None:
+    def soft_update(self, tau: float) -> None:
         """Move the fraction `tau` of the way to the online network: Polyak averaging, or at 1 a copy."""
         online = self._online[0]
         for own, theirs in zip(self.copy.parameters(), online.parameters(), strict=True):

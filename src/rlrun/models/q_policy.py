@@ -55,7 +55,7 @@ class QPolicy(Policy):
         self.selectors = {"explore": acting, "sample": evaluating}
         self.carry_size = int("member" in (acting.name, evaluating.name))
 
-    def draw_noise(self, rng: np.random.Generator, count: int) -> np.ndarray:
+    def sample_noise(self, rng: np.random.Generator, count: int) -> np.ndarray:
         return np.hstack([rng.random((count, 1), np.float32), rng.gumbel(size=(count, self.actions))], dtype=np.float32)
 
     def forward(self, obs: Obs, carry: Tensor | None, noise: Tensor, mode: Mode) -> Decision:

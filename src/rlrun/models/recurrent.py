@@ -47,9 +47,11 @@ class LSTM(Torso):
         return self.readout(torch.stack(outputs))
 
     def _recur(self, drive: Tensor, output: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
-        enter, forget, candidate, emit = (drive + self.memory_norm(self.from_memory(output))).chunk(4, -1)
-        cell = forget.sigmoid() * cell + enter.sigmoid() * candidate.tanh()
-        return emit.sigmoid() * self.cell_norm(cell).tanh(), cell
+        input_gate, forget_gate, candidate, output_gate = (drive + self.memory_norm(self.from_memory(output))).chunk(
+            4, -1
+        )
+        cell = forget_gate.sigmoid() * cell + input_gate.sigmoid() * candidate.tanh()
+        return output_gate.sigmoid() * self.cell_norm(cell).tanh(), cell
 
 
 class LayerNormLSTM(LSTM):

@@ -6,12 +6,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from rlrun.dials import Dials
 from rlrun.errors import Refusal, suggest
 from rlrun.interfaces import Compile, State
 from rlrun.ops.statistics import joint_norm
 from rlrun.optim.gradients import differentiate
 from rlrun.optim.rules import Rule
+from rlrun.schedules import Schedules
 from rlrun.settings.optimizer import OptimizerSettings
 
 
@@ -23,13 +23,13 @@ class Optimizer:
         rule: type[Rule[Any]],
         settings: OptimizerSettings,
         groups: Mapping[str, Iterable[Tensor]],
-        dials: Dials,
+        schedules: Schedules,
         compile: Compile,
     ) -> None:
         self.rules: dict[str, Rule[Any]] = {}
         for role, parameters in groups.items():
             own = settings.for_role(role)
-            lr = dials.add("lr" if own.lr == settings.lr else f"{role}_lr", own.lr)
+            lr = schedules.add("lr" if own.lr == settings.lr else f"{role}_lr", own.lr)
             self.rules[role] = rule(own, [p for p in parameters if p.requires_grad], lr)
         self._apply = compile(self._clip_and_apply, "the optimizer")
 

@@ -12,7 +12,7 @@ from rlrun.interfaces import State
 from rlrun.ops.returns import discounts, monte_carlo_returns
 from rlrun.replay.prioritized import PrioritizedReplay
 from rlrun.replay.ring import Layout
-from rlrun.replay.uniform import Draw, UniformReplay
+from rlrun.replay.uniform import Sample, UniformReplay
 from rlrun.rollout import Obs, Rollout
 
 
@@ -40,7 +40,7 @@ class FinishedSteps:
         self.returns = np.zeros(replay.slot_count, np.float32)  # of each window's last step
         self.began = np.zeros(self.store.num_envs, np.int64)  # the row at which each env's episode started
 
-    def can_draw(self) -> bool:
+    def can_sample(self) -> bool:
         return self.replay.tree.total > 0
 
     def add(self, rollout: Rollout, at_limit: Tensor) -> None:
@@ -55,17 +55,17 @@ class FinishedSteps:
         rows = np.arange(self.store.oldest, self.store.written + 1)[:, None]
         self._close_episodes(self.store.oldest, self.store.column("first", rows, np.arange(self.store.num_envs)))
 
-    def draw(self, count: int) -> tuple[Draw, Outcomes]:
+    def sample(self, count: int) -> tuple[Sample, Outcomes]:
         replay, store = self.replay, self.store
-        draw = replay.draw(count)
-        rows = draw.row + np.arange(replay.window)[:, None]
-        return draw, Outcomes(
-            obs=replay.tensors(store.observation(rows, draw.env)),
-            first=replay.tensor(store.column("first", rows, draw.env)),
-            carry=replay.tensor(store.column("carry", draw.row, draw.env)) if "carry" in store.extras else None,
-            action=replay.tensor(store.column("action", rows[-1], draw.env)),
-            returns=replay.tensor(self.returns[replay.slots(draw.row, draw.env)]),
-            weight=replay.tensor(draw.weight),
+        sample = replay.sample(count)
+        rows = sample.row + np.arange(replay.window)[:, None]
+        return sample, Outcomes(
+            obs=replay.tensors(store.observation(rows, sample.env)),
+            first=replay.tensor(store.column("first", rows, sample.env)),
+            carry=replay.tensor(store.column("carry", sample.row, sample.env)) if "carry" in store.extras else None,
+            action=replay.tensor(store.column("action", rows[-1], sample.env)),
+            returns=replay.tensor(self.returns[replay.slots(sample.row, sample.env)]),
+            weight=replay.tensor(sample.weight),
         )
 
     def _close_episodes(self, start: int, first: np.ndarray) -> None:

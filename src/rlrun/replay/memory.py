@@ -2,8 +2,8 @@
 
 import psutil
 
-from rlrun.cgroups import memory_headrooms
 from rlrun.errors import Refusal
+from rlrun.system.cgroups import memory_headrooms
 
 
 def usable_bytes() -> int:

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from rlrun.dials import Dials
 from rlrun.errors import Refusal
 from rlrun.interfaces import State
 from rlrun.replay.sum_tree import SumTree
-from rlrun.replay.uniform import Draw, UniformReplay
+from rlrun.replay.uniform import Sample, UniformReplay
 from rlrun.rollout import Rollout
+from rlrun.schedules import Schedules
 from rlrun.settings.replay import PrioritizedSettings
 from rlrun.spaces import ActionSpec, ObservationSpec
 
@@ -26,13 +26,13 @@ class PrioritizedReplay(UniformReplay):
         observations: ObservationSpec,
         actions: ActionSpec,
         num_envs: int,
-        dials: Dials,
+        schedules: Schedules,
         rng: np.random.Generator,
         **layout: Any,
     ) -> None:
-        super().__init__(settings, observations, actions, num_envs, dials, rng, **layout)
-        self.alpha, self.floor, self.dials = settings.alpha, settings.floor, dials
-        dials.add("beta", settings.beta)
+        super().__init__(settings, observations, actions, num_envs, schedules, rng, **layout)
+        self.alpha, self.floor, self.schedules = settings.alpha, settings.floor, schedules
+        schedules.add("beta", settings.beta)
         self.tree = SumTree(self.slot_count)  # of priority ** alpha
         self.max_priority = 1.0
 
@@ -52,21 +52,21 @@ class PrioritizedReplay(UniformReplay):
         """A new window gets the largest priority so far, so that it is soon drawn and given its own."""
         return float(self.max_priority**self.alpha)
 
-    def draw(self, count: int) -> Draw:
+    def sample(self, count: int) -> Sample:
         """Stratified: one window from each of `count` equal shares of the total priority."""
         slot = self.tree.find((np.arange(count) + self.rng.random(count)) * (self.tree.total / count))
         mass = self.tree.leaves[slot]
-        weight = (mass.min() / mass) ** self.dials.values["beta"]  # (N P)^-beta over its largest value
+        weight = (mass.min() / mass) ** self.schedules.values["beta"]  # (N P)^-beta over its largest value
         place, env = np.divmod(slot, self.store.num_envs)
         oldest = self.store.oldest
-        return Draw(oldest + (place - oldest) % self.store.length, env, weight.astype(np.float32))
+        return Sample(oldest + (place - oldest) % self.store.length, env, weight.astype(np.float32))
 
-    def update(self, draw: Draw, errors: Tensor) -> None:
+    def update(self, sample: Sample, errors: Tensor) -> None:
         # Errors that are not finite end the run once its loss is read; until then they must not break the tree.
         size = np.abs(errors.detach().cpu().numpy(), dtype=np.float64)
         priority = np.where(np.isfinite(size), size, 0) + self.floor
         self.max_priority = max(self.max_priority, float(priority.max()))
-        self.tree.set(self.slots(draw.row, draw.env), priority**self.alpha)
+        self.tree.set(self.slots(sample.row, sample.env), priority**self.alpha)
 
     def _set_rows(self, rows: range, mass: float) -> None:
         if rows:

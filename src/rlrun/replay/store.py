@@ -105,9 +105,9 @@ class StepStore:
         """Returns the `ending` column."""
         numbers = np.zeros(truncated.shape, np.int64)
         if truncated.any():
-            time, env = rollout.endings.time.cpu().numpy(), rollout.endings.env.cpu().numpy()
+            time, env = rollout.final_obs.time.cpu().numpy(), rollout.final_obs.env.cpu().numpy()
             cut = truncated[time, env]
-            stacks = {key: self._unstacked(key, entry.cpu().numpy()) for key, entry in rollout.endings.obs.items()}
+            stacks = {key: self._unstacked(key, entry.cpu().numpy()) for key, entry in rollout.final_obs.obs.items()}
             frames = {f"frame/{key}": stack[cut, -1] for key, stack in stacks.items()}
             numbers[time[cut], env[cut]] = self.endings.append(frames | {"row": self.written + time[cut]})
         return numbers

@@ -7,17 +7,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rlrun.dials import Dials
 from rlrun.errors import Refusal
 from rlrun.interfaces import State
 from rlrun.replay.ring import Layout
 from rlrun.replay.store import StepStore
-from rlrun.rollout import Endings, Obs, Rollout
+from rlrun.rollout import FinalObs, Obs, Rollout
+from rlrun.schedules import Schedules
 from rlrun.settings.replay import UniformSettings
 from rlrun.spaces import ActionSpec, ObservationSpec
 
 
-class Draw(NamedTuple):
+class Sample(NamedTuple):
     """`N` windows, by their first step."""
 
     row: np.ndarray  # [N]
@@ -46,7 +46,7 @@ class UniformReplay:
         observations: ObservationSpec,
         actions: ActionSpec,
         num_envs: int,
-        dials: Dials,
+        schedules: Schedules,
         rng: np.random.Generator,
         window: int = 1,
         extras: Layout | None = None,
@@ -57,7 +57,7 @@ class UniformReplay:
                 f"Use at least {window * num_envs}."
             )
         self.store = StepStore(observations, actions, extras or {}, num_envs, settings.capacity)
-        self.window, self.rng, self.device = window, rng, dials.device
+        self.window, self.rng, self.device = window, rng, schedules.device
 
     @property
     def starts(self) -> range:
@@ -78,24 +78,24 @@ class UniformReplay:
     def add(self, rollout: Rollout) -> None:
         self.store.add(rollout)
 
-    def draw(self, count: int) -> Draw:
+    def sample(self, count: int) -> Sample:
         return self.numbered(self.rng.integers(len(self), size=count))
 
-    def numbered(self, numbers: np.ndarray) -> Draw:
+    def numbered(self, numbers: np.ndarray) -> Sample:
         """The windows with these numbers [N], counted from the oldest."""
         row, env = np.divmod(numbers, self.store.num_envs)
-        return Draw(row + self.store.oldest, env, np.ones(len(numbers), np.float32))
+        return Sample(row + self.store.oldest, env, np.ones(len(numbers), np.float32))
 
-    def update(self, draw: Draw, errors: Tensor) -> None:
+    def update(self, sample: Sample, errors: Tensor) -> None:
         """Take note of how wrong the learner was about each window, [N]."""
 
-    def transitions(self, draw: Draw, steps: int) -> Transitions:
-        store, env = self.store, draw.env
-        rows = draw.row + np.arange(steps)[:, None]
+    def transitions(self, sample: Sample, steps: int) -> Transitions:
+        store, env = self.store, sample.env
+        rows = sample.row + np.arange(steps)[:, None]
         reward, terminated, truncated = (
             store.column(name, rows, env) for name in ("reward", "terminated", "truncated")
         )
-        last = draw.row
+        last = sample.row
         if steps > 1:
             last = last + np.logical_and.accumulate(~(terminated | truncated)[:-1]).sum(0)
         next_obs = store.observation(last + 1, env)
@@ -104,19 +104,19 @@ class UniformReplay:
             for key, entry in store.last_observation(last[cut], env[cut]).items():
                 next_obs[key][cut] = entry
         return Transitions(
-            obs=self.tensors(store.observation(draw.row, env)),
-            action=self.tensor(store.column("action", draw.row, env)),
+            obs=self.tensors(store.observation(sample.row, env)),
+            action=self.tensor(store.column("action", sample.row, env)),
             reward=self.tensor(reward),
             terminated=self.tensor(terminated),
             truncated=self.tensor(truncated),
             next_obs=self.tensors(next_obs),
-            weight=self.tensor(draw.weight),
+            weight=self.tensor(sample.weight),
         )
 
-    def windows(self, draw: Draw) -> Rollout:
+    def windows(self, sample: Sample) -> Rollout:
         """The windows whole, as a rollout of `N` envs. Its endings are those of the truncated episodes."""
-        store, env = self.store, draw.env
-        rows = draw.row + np.arange(self.window + 1)[:, None]
+        store, env = self.store, sample.env
+        rows = sample.row + np.arange(self.window + 1)[:, None]
         steps = {name: store.column(name, rows[:-1], env) for name in ("action", "reward", "terminated", "truncated")}
         time, column = np.nonzero(steps["truncated"])
         last_obs = self.tensors(store.last_observation(rows[time, column], env[column]))
@@ -125,7 +125,7 @@ class UniformReplay:
             first=self.tensor(store.column("first", rows, env)),
             extras=self.tensors({name: store.column(name, rows[:-1], env) for name in store.extras}),
             carry=None,
-            endings=Endings(self.tensor(time), self.tensor(column), last_obs, None),
+            final_obs=FinalObs(self.tensor(time), self.tensor(column), last_obs, None),
             **self.tensors(steps),
         )
 

@@ -11,7 +11,7 @@ from rlrun.errors import Refusal
 from rlrun.reports import statistics
 from rlrun.reports.flags import flags_of
 from rlrun.reports.grouping import Group, bucket, group_runs
-from rlrun.reports.runs import Collection, Run
+from rlrun.reports.runs import Collection, StoredRun
 from rlrun.reports.statistics import Scores
 from rlrun.reports.text import counted
 
@@ -82,7 +82,7 @@ class Comparison:
         return sorted({env for standing in self.standings for env in standing.scores})
 
 
-def by_seed(runs: Sequence[Run]) -> list[list[Run]]:
+def by_seed(runs: Sequence[StoredRun]) -> list[list[StoredRun]]:
     """In the order of the seeds, so that the order in which the runs were named changes nothing."""
     return [repeats for _, repeats in sorted(bucket(runs, lambda run: str(run.settings.get("seed"))).items())]
 
@@ -107,7 +107,7 @@ def compare(collection: Collection, by: Sequence[str] = ()) -> Comparison:
     return Comparison(standings, _pairs(standings), ranges, flags)
 
 
-def _seed_scores(runs: Sequence[Run]) -> Scores:
+def _seed_scores(runs: Sequence[StoredRun]) -> Scores:
     return np.array([np.mean([run.score for run in repeats if run.score is not None]) for repeats in by_seed(runs)])
 
 

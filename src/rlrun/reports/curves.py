@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rlrun.reports.comparison import by_seed
-from rlrun.reports.runs import Run
+from rlrun.reports.runs import StoredRun
 from rlrun.reports.statistics import Scores, interquartile_mean, iqm_interval
 
 _POINTS = 50
@@ -20,7 +20,7 @@ class Curve:
     band: Scores | None  # low and high
 
 
-def curve_of(runs: Sequence[Run], metric: str) -> Curve | None:
+def curve_of(runs: Sequence[StoredRun], metric: str) -> Curve | None:
     """Over the steps that all seeds cover: past them, the curve would be that of the survivors."""
     seeds = [[found for run in repeats if (found := _series(run, metric)) is not None] for repeats in by_seed(runs)]
     if not (everything := [series for repeats in seeds for series in repeats]):
@@ -34,7 +34,7 @@ def curve_of(runs: Sequence[Run], metric: str) -> Curve | None:
     return Curve(steps, interquartile_mean(values), iqm_interval([values], _RESAMPLES))
 
 
-def _series(run: Run, metric: str) -> Scores | None:
+def _series(run: StoredRun, metric: str) -> Scores | None:
     """Steps and values, each averaged within a fiftieth of the run."""
     try:
         points = [(row["step"], row[metric]) for row in run.folder.read_metrics() if metric in row]

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 
 from rlrun.reports.grouping import Grouping, bucket
-from rlrun.reports.runs import Collection, Run
+from rlrun.reports.runs import Collection, StoredRun
 from rlrun.reports.text import counted
 
 _MOST_NAMED = 8
@@ -29,8 +29,8 @@ def _left_out(collection: Collection) -> Iterator[str]:
         yield f"Left out: {counted(len(missing), 'run')} never started, or not readable: {_some(missing)}."
 
 
-def _changed_conditions(runs: list[Run]) -> Iterator[str]:
-    def named(runs: Iterable[Run]) -> str:
+def _changed_conditions(runs: list[StoredRun]) -> Iterator[str]:
+    def named(runs: Iterable[StoredRun]) -> str:
         return _some(run.folder.path.name for run in runs)
 
     if edited := {key.removeprefix("code.") for run in runs for key in run.settings if key.startswith("code.")}:
@@ -65,7 +65,7 @@ def _unequal_budgets(grouping: Grouping) -> Iterator[str]:
             yield f"Unequal budgets on {env}: runs took from {least:,} to {most:,} steps."
 
 
-def _budget(run: Run) -> int:
+def _budget(run: StoredRun) -> int:
     return int(run.settings.get("steps", run.steps) if run.status == "finished" else run.steps)
 
 

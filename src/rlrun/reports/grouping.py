@@ -6,11 +6,11 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
+from rlrun.config.compose import Composer
+from rlrun.config.trees import flatten, is_under, same, written
 from rlrun.errors import Refusal, suggest
-from rlrun.reports.runs import Run
+from rlrun.reports.runs import StoredRun
 from rlrun.reports.text import label_of
-from rlrun.run.config.compose import Composer
-from rlrun.run.config.trees import flatten, is_under, same, written
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
@@ -29,10 +29,10 @@ _TASK_KEYS = ("env.kwargs", "env.wrappers", "env.max_episode_steps", "eval.max_s
 class Group:
     label: str
     settings: dict[str, Any]  # each one that differs between groups, and has one value in this group
-    by_env: dict[str, list[Run]]
+    by_env: dict[str, list[StoredRun]]
 
     @property
-    def runs(self) -> list[Run]:
+    def runs(self) -> list[StoredRun]:
         return [run for runs in self.by_env.values() for run in runs]
 
 
@@ -51,7 +51,7 @@ def bucket(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     return dict(buckets)
 
 
-def group_runs(runs: Sequence[Run], by: Sequence[str] = (), swept: Sequence[str] = ()) -> Grouping:
+def group_runs(runs: Sequence[StoredRun], by: Sequence[str] = (), swept: Sequence[str] = ()) -> Grouping:
     runs = _with_code_versions(_with_gained_keys(runs))
     all_keys = list(dict.fromkeys(key for run in runs for key in run.settings))
     by_env = bucket(runs, lambda run: run.env)
@@ -69,7 +69,7 @@ def group_runs(runs: Sequence[Run], by: Sequence[str] = (), swept: Sequence[str]
     pooled = _varying(differing, cells)
     task_keys = [key for key in pooled if is_under(key, _TASK_KEYS)]
 
-    def env_of(run: Run) -> str:
+    def env_of(run: StoredRun) -> str:
         return f"{run.env} {label_of({key: run.settings.get(key) for key in task_keys})}".strip()
 
     groups = []
@@ -81,11 +81,11 @@ def group_runs(runs: Sequence[Run], by: Sequence[str] = (), swept: Sequence[str]
     return Grouping(groups, keys, confounded, [key for key in pooled if key not in task_keys])
 
 
-def _with_gained_keys(runs: Sequence[Run]) -> list[Run]:
+def _with_gained_keys(runs: Sequence[StoredRun]) -> list[StoredRun]:
     """A run that is older than a key has that key's default, and is no method of its own for lacking it."""
     keys, composer = {key for run in runs for key in run.settings}, functools.cache(Composer)
 
-    def completed(run: Run) -> Run:
+    def completed(run: StoredRun) -> StoredRun:
         if not (run.config and (lacking := keys - run.settings.keys())):
             return run
         config = flatten(composer().with_gained_keys(run.config))
@@ -94,7 +94,7 @@ def _with_gained_keys(runs: Sequence[Run]) -> list[Run]:
     return [completed(run) for run in runs]
 
 
-def _with_code_versions(runs: Sequence[Run]) -> list[Run]:
+def _with_code_versions(runs: Sequence[StoredRun]) -> list[StoredRun]:
     """A module of the user's that was edited between runs counts as a setting, named `code.MODULE`."""
     versions = bucket({pair for run in runs for pair in run.code.items()}, lambda pair: pair[0])
     edited = sorted(module for module, pairs in versions.items() if len(pairs) > 1)
@@ -104,7 +104,7 @@ def _with_code_versions(runs: Sequence[Run]) -> list[Run]:
     ]
 
 
-def _value(run: Run, key: str) -> Any:
+def _value(run: StoredRun, key: str) -> Any:
     if key == "env":
         return run.env
     value: Any = run.settings.get(key)
@@ -112,11 +112,11 @@ def _value(run: Run, key: str) -> Any:
     return "auto" if key == "preset" and value in own_presets else value
 
 
-def _values(run: Run, keys: Sequence[str]) -> tuple[str, ...]:
+def _values(run: StoredRun, keys: Sequence[str]) -> tuple[str, ...]:
     return tuple(written(_value(run, key)) for key in keys)
 
 
-def _varying(keys: Sequence[str], sets: Iterable[Sequence[Run]]) -> list[str]:
+def _varying(keys: Sequence[str], sets: Iterable[Sequence[StoredRun]]) -> list[str]:
     """The keys that have more than one value within any of the sets."""
     sets = list(sets)
     return [
@@ -139,7 +139,7 @@ def _keys_meant(word: str, all_keys: list[str]) -> list[str]:
     raise Refusal(f"by={word} is not a setting of these runs. {suggest(word, all_keys)}")
 
 
-def _telling_keys(runs: Sequence[Run], differing: list[str], swept: Sequence[str]) -> list[str]:
+def _telling_keys(runs: Sequence[StoredRun], differing: list[str], swept: Sequence[str]) -> list[str]:
     """The swept keys, and as few more as it takes to split each env's runs just as all of them do.
 
     Grouping by all would part one algorithm's runs on two envs, since its presets for them differ.
@@ -149,7 +149,7 @@ def _telling_keys(runs: Sequence[Run], differing: list[str], swept: Sequence[str
         is_choice = key.endswith(".name") or key in ("experiment", "preset")
         return not is_choice, key == "preset", len({_values(run, [key]) for run in runs})
 
-    def cells() -> Iterable[list[Run]]:
+    def cells() -> Iterable[list[StoredRun]]:
         return bucket(runs, lambda run: (run.env, _values(run, keys))).values()
 
     keys = list(dict.fromkeys(key for word in swept for key in (word, f"{word}.name") if key in differing))

@@ -7,19 +7,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from rlrun.config.trees import flatten
 from rlrun.errors import Refusal
 from rlrun.files import typed_path
-from rlrun.run.config.trees import flatten
-from rlrun.run.folder import RunFolder, score_of
-from rlrun.run.provenance import code_of_run
-from rlrun.run.tracking import find_run, resolve_address
-from rlrun.run.tracking.experiments import folders_of_experiment
-from rlrun.run.tracking.lookup import is_run_id
-from rlrun.run.tracking.sweep import holds_sweep, read_sweep, runs_of_sweep
+from rlrun.storage.folder import RunFolder, score_of
+from rlrun.storage.provenance import code_of_run
+from rlrun.tracking import find_run, resolve_address
+from rlrun.tracking.experiments import folders_of_experiment
+from rlrun.tracking.lookup import is_run_id
+from rlrun.tracking.sweep import holds_sweep, read_sweep, runs_of_sweep
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class StoredRun:
     folder: RunFolder
     settings: dict[str, Any]  # by dotted key
     status: str
@@ -31,7 +31,7 @@ class Run:
     config: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def read(cls, folder: RunFolder) -> "Run":
+    def read(cls, folder: RunFolder) -> "StoredRun":
         summary = folder.read_summary()
         config = folder.read_config()
         settings = {key: value for key, value in flatten(config).items() if value != {}}
@@ -47,7 +47,7 @@ class Run:
 
 @dataclass
 class Collection:
-    runs: list[Run] = field(default_factory=list)
+    runs: list[StoredRun] = field(default_factory=list)
     swept: list[str] = field(default_factory=list)  # the keys that the user varied, where a sweep says so
     missing: list[str] = field(default_factory=list)  # runs that should be here, but cannot be read
 
@@ -55,7 +55,7 @@ class Collection:
         known = {run.folder for run in self.runs}
         for folder in dict.fromkeys(folders):
             try:
-                self.runs += [] if folder in known else [Run.read(folder)]
+                self.runs += [] if folder in known else [StoredRun.read(folder)]
             except (Refusal, OSError, AttributeError, KeyError, TypeError):
                 self.missing.append(folder.path.name)
 

@@ -4,10 +4,10 @@ import csv
 import io
 from typing import Any
 
+from rlrun.config.json_values import json_safe
+from rlrun.config.trees import written
 from rlrun.reports.comparison import Comparison, Estimate
 from rlrun.reports.text import number, printable, table
-from rlrun.run.config.trees import written
-from rlrun.run.json_values import json_safe
 
 _LONGEST_LABEL_IN_A_PAIR = 40  # Past it, groups go by their rank.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from rlrun.run.config.trees import written
+from rlrun.config.trees import written
 
 
 def label_of(settings: Mapping[str, Any]) -> str:

@@ -1,1 +1,1 @@
-"""From a command line to a finished run: config, registry, run folder and MLflow."""
+"""From checked settings to a finished run: planning it, building its parts, resuming it and loading its policy."""

@@ -11,39 +11,40 @@ from torch import nn
 
 from rlrun.algorithms.base import Algorithm, Context
 from rlrun.algorithms.frozen_encoder import BehindFrozenEncoder, unwrapped
-from rlrun.dials import Dials
+from rlrun.config import registry
 from rlrun.envs import make_envs
 from rlrun.envs.base import Envs
 from rlrun.errors import FAULTS, Refusal, explain
 from rlrun.importing import instantiate
-from rlrun.interfaces import Compile, Learner, Policy, Predictor, run_as_written
+from rlrun.interfaces import Compile, Learner, Policy, Predictor, eager
 from rlrun.kernels import StepCompiler, toolchain
 from rlrun.kernels.patches import PatchConvolutions
-from rlrun.models.cnn import Shortcut
+from rlrun.models.cnn import ConvFastPath
 from rlrun.models.encoder import Encoder, EncodingPolicy
 from rlrun.models.factory import Model
 from rlrun.models.inputs import Inputs
 from rlrun.models.shapes_only import shapes_only
 from rlrun.optim.optimizer import Optimizer
 from rlrun.replay.uniform import UniformReplay
-from rlrun.run import registry
+from rlrun.run.callbacks.fast_path_guard import guarded
 from rlrun.run.dead_methods import refuse_dead_methods
-from rlrun.run.fast_path_guard import guarded
-from rlrun.run.folder import RunFolder
 from rlrun.run.rehearsal import RandomEnvs, rehearse
 from rlrun.run.untrained_parameters import UntrainedParameters
+from rlrun.schedules import Schedules
 from rlrun.seeding import derive_seed, generator
 from rlrun.settings.model import Architecture, EncoderSettings
 from rlrun.settings.run import RunSettings
 from rlrun.settings.vae import VAESettings
 from rlrun.spaces import ActionSpec, ObservationSpec
+from rlrun.storage.folder import RunFolder
 from rlrun.training.callbacks import Callback
 from rlrun.training.checkpoints import Checkpoints
 from rlrun.training.collector import Collector
 from rlrun.training.encoded_envs import EncodedEnvs
-from rlrun.training.evaluator import Evaluator, Judge
+from rlrun.training.evaluation import Evaluator
 from rlrun.training.global_rng import preserved_global_rng, seed_global_rng
 from rlrun.training.held_out import HeldOutEvaluator
+from rlrun.training.policy_evaluator import PolicyEvaluator
 from rlrun.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
@@ -51,14 +52,14 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Compilers:
-    steps: Compile = run_as_written  # for acting and whole updates
-    optimizer: Compile = run_as_written
-    convolutions: Shortcut | None = None
+    steps: Compile = eager  # for acting and whole updates
+    optimizer: Compile = eager
+    convolutions: ConvFastPath | None = None
 
     @property
     def whole_policy(self) -> Compile:
         """Convolutions are never compiled, so neither is a policy with its frozen encoder."""
-        return run_as_written if self.convolutions else self.steps
+        return eager if self.convolutions else self.steps
 
     def compiled_steps(self) -> list[str]:
         """The names of the steps that have run compiled so far."""
@@ -121,7 +122,7 @@ def build_algorithm(
         return _build_on(settings, observations, actions, compilers, learning)
     algorithm = _build_on(settings, observations.with_latents(architecture.latent_size), actions, compilers, learning)
     encoder = Encoder(Inputs.of(observations), architecture)
-    encoder.tower.shortcut = compilers.convolutions
+    encoder.tower.fast_path = compilers.convolutions
     return BehindFrozenEncoder(algorithm, encoder)
 
 
@@ -132,7 +133,7 @@ def _build_on(
     if not (isinstance(kind, type) and issubclass(kind, Algorithm)):
         raise Refusal(f"algo._target_={settings.algo.target} is not a subclass of rlrun.algorithms.base.Algorithm.")
     device = torch.device(settings.device)
-    dials = Dials(settings.steps, device)
+    schedules = Schedules(settings.steps, device)
     rule, replay = registry.load("optimizer", settings.optimizer), registry.load("replay", settings.replay)
     torso, inputs = registry.load("model", settings.model), Inputs.of(observations)
     model = Model(torso, settings.model, inputs, settings.env.normalize_obs, compilers.convolutions)
@@ -142,16 +143,16 @@ def _build_on(
             raise Refusal(f"algo={settings.algo.name} needs a replay. Use replay=uniform.")
         num_envs, rng = settings.env.num_envs, generator(settings.seed, "replay")
         own = settings.replay if learning else settings.replay.model_copy(update={"capacity": window * num_envs})
-        return replay(own, observations, actions, num_envs, dials, rng, window=window, **layout)
+        return replay(own, observations, actions, num_envs, schedules, rng, window=window, **layout)
 
     context = Context(
         actions=actions,
         num_envs=settings.env.num_envs,
         normalize_reward=settings.env.normalize_reward,
         model=model,
-        optimizer=lambda groups: Optimizer(rule, settings.optimizer, groups, dials, compilers.optimizer),
+        optimizer=lambda groups: Optimizer(rule, settings.optimizer, groups, schedules, compilers.optimizer),
         replay=make_replay,
-        dials=dials,
+        schedules=schedules,
         compile=compilers.steps,
         device=device,
         rng=generator(settings.seed, "learning"),
@@ -187,17 +188,19 @@ def count_parameters(settings: RunSettings, observations: ObservationSpec, actio
     return sum(parameter.numel() for parameter in networks.parameters())
 
 
-def build_evaluator(settings: RunSettings, algorithm: Learner, player: Policy | None, compilers: Compilers) -> Judge:
-    """A policy is judged by its returns, and a predictor on frames that `player`, if there is one, collects."""
+def build_evaluator(
+    settings: RunSettings, algorithm: Learner, behavior_policy: Policy | None, compilers: Compilers
+) -> Evaluator:
+    """A policy is scored by its returns, and a predictor on frames that `behavior_policy` collects."""
     if settings.algo.supports.learns_policy:
         count = min(settings.eval.num_envs, settings.eval.episodes)
         envs = _evaluation_envs(settings, count, keep_life_loss=bool(algorithm.policy.carry_size))
-        return Evaluator(envs, algorithm.policy, settings.seed, settings.eval, compilers.whole_policy)
+        return PolicyEvaluator(envs, algorithm.policy, settings.seed, settings.eval, compilers.whole_policy)
     if not isinstance(settings.algo, VAESettings):
         raise Refusal(f"algo={settings.algo.name} learns no policy, so its Settings must subclass VAESettings.")
     predictor, frames = cast(Predictor, algorithm), settings.algo.held_out_frames
     env = _evaluation_envs(settings, 1)
-    return HeldOutEvaluator(env, predictor, player or algorithm.policy, settings.seed, settings.eval, frames)
+    return HeldOutEvaluator(env, predictor, behavior_policy or algorithm.policy, settings.seed, settings.eval, frames)
 
 
 def _evaluation_envs(settings: RunSettings, count: int, *, keep_life_loss: bool = False) -> Callable[[], Envs]:
@@ -243,21 +246,24 @@ def build_trainer(
     envs: Envs,
     folder: RunFolder,
     callbacks: list[Callback],
-    player: Policy | None = None,
+    behavior_policy: Policy | None = None,
     compilers: Compilers | None = None,
 ) -> Trainer:
-    """`player` acts in the envs, if that is not the algorithm's own policy."""
+    """`behavior_policy` acts in the envs, if that is not the algorithm's own policy."""
     compilers = compilers or choose_compilers(settings, envs.observation_spec)
     algorithm = build_algorithm(settings, envs.observation_spec, envs.action_spec, compilers)
     own_callbacks = _own_callbacks(settings, algorithm, envs, compilers)
-    evaluator = build_evaluator(settings, algorithm, player, compilers)
+    evaluator = build_evaluator(settings, algorithm, behavior_policy, compilers)
     if isinstance(policy := algorithm.policy, EncodingPolicy):
         latents = envs.observation_spec.with_latents(policy.encoder.mean.out_features)
-        envs, player = EncodedEnvs(envs, policy.encoder.replace_image, latents, algorithm.device), policy.on_latents
+        envs, behavior_policy = (
+            EncodedEnvs(envs, policy.encoder.replace_image, latents, algorithm.device),
+            policy.on_latents,
+        )
     return Trainer(
         settings,
         algorithm,
-        Collector(envs, player or policy, settings.seed, compilers.steps),
+        Collector(envs, behavior_policy or policy, settings.seed, compilers.steps),
         evaluator,
         Checkpoints(folder.checkpoints, settings.checkpoint.keep),
         [*callbacks, *own_callbacks],

@@ -14,8 +14,8 @@ import torch
 
 from rlrun.kernels import toolchain
 from rlrun.run.build import Compilers
-from rlrun.run.own_code import code_digests, import_paths
 from rlrun.settings.run import RunSettings
+from rlrun.system.own_code import code_digests, import_paths
 
 Conditions = dict[str, Any]  # `versions`, `machine`, `code`, `variables`, `compiled` and `not_compiled`
 

@@ -11,9 +11,9 @@ import sys
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from types import CodeType, FunctionType, ModuleType
 
+from rlrun.config.registry import ALGORITHMS
 from rlrun.errors import Refusal
 from rlrun.importing import import_object
-from rlrun.run.registry import ALGORITHMS
 from rlrun.training.callbacks import Callback
 
 _LIBRARIES = {"rlrun", "torch", "numpy", "gymnasium", "pydantic", *sys.stdlib_module_names}

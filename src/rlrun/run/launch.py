@@ -8,22 +8,23 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from rlrun.config.compatibility import check_fit
 from rlrun.envs import make_envs
 from rlrun.envs.base import Envs
 from rlrun.envs.opening import as_trained, open_training_envs, prepare_env
 from rlrun.errors import RunFailure, explain
-from rlrun.run.cores import available_cores
-from rlrun.run.fit import check_fit
-from rlrun.run.logs import messages
 from rlrun.run.memory import require_memory
-from rlrun.run.own_code import import_from_working_folder
 from rlrun.run.plan import Plan
-from rlrun.run.process import import_from, limit_spinning
-from rlrun.run.tracking import Tracker, open_instructions
-from rlrun.run.tracking.links import record_in_store
-from rlrun.run.watchdog import Watchdog
 from rlrun.run.working_folder import with_anchored_paths, working_in
 from rlrun.settings.run import RunSettings
+from rlrun.storage.imports import import_from
+from rlrun.system.cores import available_cores
+from rlrun.system.logs import messages
+from rlrun.system.own_code import import_from_working_folder
+from rlrun.system.process import limit_spinning
+from rlrun.system.watchdog import Watchdog
+from rlrun.tracking import Tracker, open_instructions
+from rlrun.tracking.links import record_in_store
 
 _MOST_ENVS_UNCHECKED = 512  # Making more takes so long that one is made first, to see whether the run can fit.
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
+from rlrun.config.compose import Composer
+from rlrun.config.trees import differences, is_under
 from rlrun.errors import Refusal
-from rlrun.run.config.compose import Composer
-from rlrun.run.config.trees import differences, is_under
-from rlrun.run.own_code import import_from_working_folder
-from rlrun.run.process import import_from
-from rlrun.run.tracking import find_run
+from rlrun.storage.imports import import_from
+from rlrun.system.own_code import import_from_working_folder
+from rlrun.tracking import find_run
 
 if TYPE_CHECKING:
     from rlrun.run.saved_policy import SavedPolicy

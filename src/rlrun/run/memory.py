@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rlrun.config.trees import written
 from rlrun.errors import Refusal
 from rlrun.replay.memory import usable_bytes
-from rlrun.run.config.trees import written
 from rlrun.settings.run import RunSettings
 from rlrun.spaces import ActionSpec, ObservationSpec
 

@@ -8,15 +8,15 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from rlrun.config.compose import Composer
+from rlrun.config.trees import Tree, differences, is_under, lookup, merge, same
 from rlrun.errors import Refusal
 from rlrun.files import obstacle_to_writing, typed_path
-from rlrun.run.config.compose import Composer
-from rlrun.run.config.trees import Tree, differences, is_under, lookup, merge, same
-from rlrun.run.folder import RunFolder
-from rlrun.run.process import import_from
-from rlrun.run.tracking import Address, address_of_run, check_tracking, choose_experiment, find_run, resolve_address
-from rlrun.run.tracking.sweep import holds_sweep
 from rlrun.settings.run import OTHER_RUNS, RunSettings
+from rlrun.storage.folder import RunFolder
+from rlrun.storage.imports import import_from
+from rlrun.tracking import Address, address_of_run, check_tracking, choose_experiment, find_run, resolve_address
+from rlrun.tracking.sweep import holds_sweep
 
 # What a resumed run may change: its length, how it is watched, and the machine that it runs on.
 CHANGEABLE = (

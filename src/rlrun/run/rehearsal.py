@@ -7,7 +7,7 @@ import numpy as np
 
 from rlrun.envs.base import Envs, Step
 from rlrun.errors import FAULTS
-from rlrun.interfaces import Learner, run_as_written
+from rlrun.interfaces import Learner, eager
 from rlrun.spaces import ACTION_MASK, ActionSpec, Observation, ObservationSpec
 from rlrun.training.collector import Collector
 
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 def rehearse(algorithm: Learner, envs: Envs, step: int) -> None:
     """Let an algorithm that is thrown away afterwards learn a little, as if the run were at `step`."""
     try:
-        collector = Collector(envs, algorithm.policy, 0, run_as_written)
+        collector = Collector(envs, algorithm.policy, 0, eager)
         collector.reset()
         while algorithm.updates < _ENOUGH_UPDATES and collector.steps < _ENOUGH_STEPS:
             algorithm.policy.eval()
@@ -48,9 +48,9 @@ class RandomEnvs(Envs):
     def step(self, action: np.ndarray) -> Step:
         self._steps += 1
         ended, obs = self._steps % _EPISODE_STEPS == 0, self._observation()
-        last_obs = {env: {key: entry[env] for key, entry in obs.items()} for env in range(self.num_envs) if ended}
+        final_obs = {env: {key: entry[env] for key, entry in obs.items()} for env in range(self.num_envs) if ended}
         reward = self._rng.random(self.num_envs, np.float32)
-        return Step(obs, reward, np.full(self.num_envs, ended), np.zeros(self.num_envs, bool), last_obs, [])
+        return Step(obs, reward, np.full(self.num_envs, ended), np.zeros(self.num_envs, bool), final_obs, [])
 
     def _observation(self) -> Observation:
         spec, obs = self.observation_spec, {}

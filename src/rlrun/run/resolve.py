@@ -5,11 +5,11 @@ from typing import Any
 import torch
 
 from rlrun.errors import Refusal
-from rlrun.run.cores import available_cores
 from rlrun.settings.env import AtariSettings
 from rlrun.settings.model import EncoderSettings, ModelSettings
 from rlrun.settings.run import RunSettings
 from rlrun.spaces import ObservationSpec
+from rlrun.system.cores import available_cores
 
 _MOST_THREADS = 8
 # Multiplications in an update's widest product, below which a second thread costs more than it saves.

@@ -10,19 +10,19 @@ from contextlib import ExitStack, suppress
 from rlrun.envs.base import Envs
 from rlrun.errors import Refusal, RunFailure
 from rlrun.run.build import build_trainer, choose_compilers
+from rlrun.run.callbacks.final_artifacts import FinalArtifacts
+from rlrun.run.callbacks.pictures import Pictures
+from rlrun.run.callbacks.progress import ProgressDisplay
+from rlrun.run.callbacks.recorder import Recorder
 from rlrun.run.conditions import RunConditions
-from rlrun.run.continuation import prefill_from_other_run, restore, start_from_other_run
-from rlrun.run.keepsakes import Keepsakes
-from rlrun.run.pictures import Pictures
 from rlrun.run.plan import Plan, require_vacant
-from rlrun.run.process import caught_signals, keep_freed_memory, torch_settings
-from rlrun.run.progress import ProgressDisplay
-from rlrun.run.provenance import record_provenance
-from rlrun.run.recorder import Recorder
 from rlrun.run.resolve import resolve
+from rlrun.run.resume import prefill_from_other_run, restore, start_from_other_run
 from rlrun.run.sources import open_sources
-from rlrun.run.tracking import Tracker
 from rlrun.settings.run import RunSettings
+from rlrun.storage.provenance import record_provenance
+from rlrun.system.process import caught_signals, keep_freed_memory, torch_settings
+from rlrun.tracking import Tracker
 from rlrun.training.global_rng import preserved_global_rng
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -38,15 +38,18 @@ class Run:
         """
         self.plan, self.folder = plan, plan.folder
         self._is_closing = False
-        encoder, player = open_sources(plan, envs.observation_spec, envs.action_spec)
+        encoder, behavior_policy = open_sources(plan, envs.observation_spec, envs.action_spec)
         self.settings = settings = resolve(encoder.settings if encoder else plan.settings, envs.observation_spec)
         keep_freed_memory()
         stack.enter_context(torch_settings(int(settings.threads), settings.device))
         stack.enter_context(preserved_global_rng(settings.seed))
         self.tracker = Tracker(self.folder, plan.address)
         self.recorder = Recorder(self.folder, lambda: self.tracker.run_id)
-        watchers = [self.recorder, ProgressDisplay(), Keepsakes(self.folder, settings), Pictures(self.folder)]
-        compilers, network = choose_compilers(settings, envs.observation_spec), player.network if player else None
+        watchers = [self.recorder, ProgressDisplay(), FinalArtifacts(self.folder, settings), Pictures(self.folder)]
+        compilers, network = (
+            choose_compilers(settings, envs.observation_spec),
+            behavior_policy.network if behavior_policy else None,
+        )
         working = settings.replacing("env", in_folder.env) if in_folder else settings
         self.trainer = build_trainer(working, envs, self.folder, watchers, network, compilers)
         earlier_variables = self.folder.read_summary().get("variables", ()) if plan.resuming else ()
@@ -66,8 +69,8 @@ class Run:
                 self.folder.path.mkdir(parents=True, exist_ok=True)
                 stack.enter_context(self.folder.locked())
                 require_vacant(self.folder)  # Another process may have taken it since the plan was made.
-            if player:
-                player.keep_copy()
+            if behavior_policy:
+                behavior_policy.keep_copy()
             self.recorder.note_progress(self.trainer)
             self.recorder.open(typed_in=os.path.relpath(plan.cwd, self.folder.path), chdir=in_folder is not None)
             self.recorder.write_config(settings.plain())

@@ -5,20 +5,20 @@ from contextlib import closing
 import gymnasium as gym
 import torch
 
+from rlrun.config.compose import Composer
 from rlrun.deploy.agent import Agent
 from rlrun.deploy.evaluation_env import EvaluationEnv
 from rlrun.envs import make_env, make_envs
 from rlrun.envs.opening import as_trained
 from rlrun.errors import Refusal
 from rlrun.run.build import build_algorithm, build_evaluator, choose_compilers
-from rlrun.run.config.compose import Composer
-from rlrun.run.folder import RunFolder
-from rlrun.run.process import torch_settings
 from rlrun.run.resolve import resolve
 from rlrun.settings.run import RunSettings
 from rlrun.spaces import ActionSpec, ObservationSpec
+from rlrun.storage.folder import RunFolder
+from rlrun.system.process import torch_settings
 from rlrun.training.checkpoints import Checkpoints, PolicyName
-from rlrun.training.evaluator import Result
+from rlrun.training.evaluation import EvaluationResult
 from rlrun.training.global_rng import preserved_global_rng
 
 
@@ -73,12 +73,14 @@ class SavedPolicy(Agent):
             )
         return observations, actions
 
-    def evaluate(self, episodes: int) -> Result:
+    def evaluate(self, episodes: int) -> EvaluationResult:
         """Play the first of the episodes on which the run reports its score."""
         self._require_fitting_spaces()
         settings = self.settings.replacing("eval.episodes", episodes)
-        player = kept_collecting_policy(self.folder, settings.device)
-        evaluator = build_evaluator(settings, self._algorithm, player.network if player else None, self._compilers)
+        behavior_policy = kept_collecting_policy(self.folder, settings.device)
+        evaluator = build_evaluator(
+            settings, self._algorithm, behavior_policy.network if behavior_policy else None, self._compilers
+        )
         with closing(evaluator), torch_settings(int(settings.threads), settings.device):
             return evaluator.evaluate("report", "greedy" if self.greedy else "sample")
 

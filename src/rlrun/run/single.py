@@ -3,8 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from rlrun.run.config.compose import Composition
-from rlrun.run.config.hydra_keys import job_environment
+from rlrun.config.compose import Composition
+from rlrun.config.hydra_keys import job_environment
 from rlrun.run.launch import Result, launch
 from rlrun.run.plan import plan_run
 

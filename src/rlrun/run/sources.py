@@ -6,12 +6,11 @@ from pathlib import Path
 
 from torch import nn
 
+from rlrun.config.trees import Tree, differences, written
 from rlrun.errors import Refusal
 from rlrun.interfaces import Learner
 from rlrun.models.autoencoder import Autoencoder
 from rlrun.models.encoder import Encoder
-from rlrun.run.config.trees import Tree, differences, written
-from rlrun.run.folder import RunFolder
 from rlrun.run.loading import load_policy
 from rlrun.run.plan import Plan
 from rlrun.run.saved_policy import SavedPolicy, kept_collecting_policy, layout
@@ -20,6 +19,7 @@ from rlrun.settings.model import EncoderSettings
 from rlrun.settings.run import RunSettings
 from rlrun.settings.vae import VAESettings
 from rlrun.spaces import ActionSpec, ObservationSpec
+from rlrun.storage.folder import RunFolder
 from rlrun.training.checkpoints import Checkpoints
 from rlrun.training.global_rng import preserved_global_rng
 
@@ -30,13 +30,13 @@ def open_sources(
     plan: Plan, observations: ObservationSpec, actions: ActionSpec
 ) -> tuple["EncoderSource | None", "CollectingPolicy | None"]:
     """Refuses a source that does not fit. An encoder that the run's checkpoint holds is not looked for."""
-    settings, encoder, player = plan.settings, None, None
+    settings, encoder, behavior_policy = plan.settings, None, None
     has_checkpoint = plan.resuming and Checkpoints(plan.folder.checkpoints).exist()
     if isinstance(settings.model, EncoderSettings) and not has_checkpoint:
         encoder = EncoderSource(settings, observations)
     if isinstance(settings.algo, VAESettings) and (reference := settings.algo.collect_with):
-        player = CollectingPolicy(reference, settings, plan.folder, observations, actions)
-    return encoder, player
+        behavior_policy = CollectingPolicy(reference, settings, plan.folder, observations, actions)
+    return encoder, behavior_policy
 
 
 class EncoderSource:

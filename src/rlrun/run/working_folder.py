@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from rlrun.errors import Refusal
-from rlrun.run.own_code import work_in
 from rlrun.settings.run import RunSettings
+from rlrun.system.own_code import work_in
 
 _KEY_OF_A_PATH = re.compile(r"path|file|dir|folder|root", re.IGNORECASE)
 

@@ -14,17 +14,16 @@ from submitit.core.utils import FailedJobError, FailedSubmissionError, environme
 
 from rlrun.errors import Refusal, RunFailure
 from rlrun.reports.text import counted
-from rlrun.run.cores import available_cores
-from rlrun.run.tracking import Address
 from rlrun.sweeps.cluster_settings import DEFAULT_REQUEUES as DEFAULT_REQUEUES
 from rlrun.sweeps.cluster_settings import ClusterSettings
 from rlrun.sweeps.display import say
 from rlrun.sweeps.job import Job
 from rlrun.sweeps.processes import ProcessTree, holding_back
-from rlrun.sweeps.slurm import Queue as Queue
-from rlrun.sweeps.slurm import largest_array, read_queue
+from rlrun.sweeps.slurm import SlurmQueue, largest_array, read_queue
 from rlrun.sweeps.sweep import Sweep
 from rlrun.sweeps.worker import JobProcess
+from rlrun.system.cores import available_cores
+from rlrun.tracking import Address
 
 # submitit starts with `python -m`, which would otherwise import from the working folder, whoever's that is.
 _SAFE_PATH = {"PYTHONSAFEPATH": "rlrun"}
@@ -69,7 +68,7 @@ class Task:
 class Submission:
     """A job on Slurm."""
 
-    def __init__(self, job: Job, submitted: submitit.Job[None], queue: Queue) -> None:
+    def __init__(self, job: Job, submitted: submitit.Job[None], queue: SlurmQueue) -> None:
         self.job, self._submitted, self._queue = job, submitted, queue
         self._cancelled = self._given_up = False
 
@@ -142,7 +141,7 @@ class Cluster:
         self._sweep = sweep
         self._settings = ClusterSettings.of(sweep.launcher.settings)
         self._folder = self._settings.folder(sweep.path)
-        self._queue = Queue()
+        self._queue = SlurmQueue()
         if self._is_slurm and not shutil.which("sbatch"):
             raise Refusal("hydra/launcher=submitit_slurm: there is no sbatch here. Type the command on the cluster.")
 

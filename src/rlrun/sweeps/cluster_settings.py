@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
+from rlrun.config.trees import Tree
+from rlrun.config.validation import checked
 from rlrun.errors import Refusal
-from rlrun.run.config.trees import Tree
-from rlrun.run.config.validation import checked
 from rlrun.settings.base import Count, NonNegative, PositiveCount, Settings
 
 # The plug-in's default is never to requeue, since it cannot know that a job resumes.

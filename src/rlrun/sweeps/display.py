@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TextColumn
 
 from rlrun.reports.text import counted, number, printable
-from rlrun.run.folder import score_of
+from rlrun.storage.folder import score_of
 from rlrun.sweeps.job import Job
 
 _SECONDS_BETWEEN_REDRAWS = 0.5

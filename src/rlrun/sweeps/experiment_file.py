@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from rlrun.run.config.compose import Composer
-from rlrun.run.config.interpolation import escaped
-from rlrun.run.config.library import GROUPS
-from rlrun.run.config.trees import ABSENT, Tree, is_under, lookup, merge, nest, same
-from rlrun.run.config.yaml_text import dump
+from rlrun.config.compose import Composer
+from rlrun.config.interpolation import escaped
+from rlrun.config.library import GROUPS
+from rlrun.config.trees import ABSENT, Tree, is_under, lookup, merge, nest, same
+from rlrun.config.yaml_text import dump
 from rlrun.settings.base import parse_count
 from rlrun.settings.run import RunSettings
 

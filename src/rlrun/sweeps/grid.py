@@ -10,15 +10,15 @@ from pathlib import Path, PurePath
 
 from hydra.core.override_parser.types import Glob, Override, RangeSweep, Transformer
 
+from rlrun.config.compose import Composer, Composition
+from rlrun.config.hydra_keys import is_multirun
+from rlrun.config.library import Library
+from rlrun.config.modes import as_sweep, check_sweep_keys
+from rlrun.config.overrides import key_of, parse_override
+from rlrun.config.trees import Tree, is_under, lookup, same, written
 from rlrun.errors import Refusal
 from rlrun.files import typed_path
 from rlrun.reports.text import label_of
-from rlrun.run.config.compose import Composer, Composition
-from rlrun.run.config.hydra_keys import is_multirun
-from rlrun.run.config.library import Library
-from rlrun.run.config.modes import as_sweep, check_sweep_keys
-from rlrun.run.config.overrides import key_of, parse_override
-from rlrun.run.config.trees import Tree, is_under, lookup, same, written
 from rlrun.sweeps.hydra_node import sweep_dir_of, sweeper_params
 from rlrun.sweeps.job import folder_name
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from rlrun.config.library import Library
+from rlrun.config.trees import Tree, flatten, lookup, written
 from rlrun.errors import Refusal, suggest
-from rlrun.run.config.library import Library
-from rlrun.run.config.trees import Tree, flatten, lookup, written
 
 # By each launcher's class: its name here, and the option of hydra/launcher that chooses it.
 _LAUNCHERS = {

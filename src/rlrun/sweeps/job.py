@@ -9,13 +9,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from rlrun.config.trees import Tree, merge
+from rlrun.config.validation import validate
 from rlrun.errors import Refusal
 from rlrun.files import write_atomically
-from rlrun.run.config.trees import Tree, merge
-from rlrun.run.config.validation import validate
-from rlrun.run.folder import RunFolder
-from rlrun.run.metric_rows import parse_row
 from rlrun.run.plan import Plan, plan_run
+from rlrun.storage.folder import RunFolder
+from rlrun.storage.metric_rows import parse_row
 from rlrun.sweeps.sweep import Sweep
 
 _LONGEST_FOLDER_NAME = 80

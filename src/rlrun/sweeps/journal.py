@@ -11,7 +11,7 @@ from optuna.storages.journal import BaseJournalBackend, JournalStorage
 from optuna.trial import FrozenTrial, TrialState
 
 from rlrun.files import write_atomically
-from rlrun.run.sweep_file import backup_of
+from rlrun.storage.sweep_file import backup_of
 from rlrun.sweeps.display import say
 
 Entry = dict[str, Any]

@@ -5,10 +5,10 @@ from typing import Protocol
 
 from rlrun.errors import Refusal
 from rlrun.extras import require_extra
-from rlrun.run.cores import available_cores
 from rlrun.sweeps.job import Job
 from rlrun.sweeps.sweep import Sweep
 from rlrun.sweeps.worker import JobProcess, preload
+from rlrun.system.cores import available_cores
 
 
 class Started(Protocol):

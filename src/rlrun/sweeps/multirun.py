@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from rlrun.config.compose import Composer
+from rlrun.config.trees import Tree, differences, is_under, same
 from rlrun.errors import Refusal
 from rlrun.reports.text import counted
-from rlrun.run.config.compose import Composer
-from rlrun.run.config.trees import Tree, differences, is_under, same
 from rlrun.run.plan import CHANGEABLE
-from rlrun.run.sweep_file import holds_sweep, read_sweep
+from rlrun.storage.sweep_file import holds_sweep, read_sweep
 from rlrun.sweeps import overview
 from rlrun.sweeps.conclusion import conclude
 from rlrun.sweeps.display import say

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from textwrap import indent
 
+from rlrun.config.trees import flatten, is_under, written
 from rlrun.reports.text import number, table
-from rlrun.run.config.trees import flatten, is_under, written
-from rlrun.run.folder import score_of
+from rlrun.storage.folder import score_of
 from rlrun.sweeps.grid import Point
 from rlrun.sweeps.job import Job
 

@@ -7,23 +7,23 @@ from pathlib import Path
 
 from hydra.core.utils import env_override
 
+from rlrun.config.compatibility import check_fit
+from rlrun.config.trees import lookup
+from rlrun.config.validation import validate
 from rlrun.envs import make_envs
 from rlrun.envs.opening import prepare_env
 from rlrun.errors import Refusal
 from rlrun.importing import import_object
-from rlrun.run.config.trees import lookup
-from rlrun.run.config.validation import validate
-from rlrun.run.fit import check_fit
-from rlrun.run.folder import RunFolder
-from rlrun.run.logs import messages
 from rlrun.run.memory import require_memory
 from rlrun.settings.run import NETWORK_SOURCES, RunSettings
 from rlrun.spaces import ActionSpec, ObservationSpec
+from rlrun.storage.folder import RunFolder
 from rlrun.sweeps.grid import in_job
 from rlrun.sweeps.job import Job
 from rlrun.sweeps.launchers import choose_launcher
 from rlrun.sweeps.saved_code import find_code_of_runs, find_own_code
 from rlrun.sweeps.worker import in_own_process, preload
+from rlrun.system.logs import messages
 
 # An env's two specs, pickled: they may hold classes of the user's, which the sweep's own process must not import.
 Spaces = bytes

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from rlrun.config.compose import Composer
+from rlrun.config.trees import is_under
 from rlrun.errors import Refusal
 from rlrun.extras import require_extra
-from rlrun.run.config.compose import Composer
-from rlrun.run.config.trees import is_under
 from rlrun.sweeps.grid import SHARED_KEYS, key_of
 from rlrun.sweeps.hydra_node import LauncherChoice, launcher_of, launcher_option, require_plugins
 from rlrun.sweeps.multirun import resume_multirun

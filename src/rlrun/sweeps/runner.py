@@ -7,16 +7,16 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
+from rlrun.config.trees import Tree
 from rlrun.errors import Refusal, RunFailure
-from rlrun.run.config.trees import Tree
-from rlrun.run.process import caught_signals
-from rlrun.run.sweep_file import holds_sweep
-from rlrun.run.tracking import Tracker, open_sweep_instructions
+from rlrun.storage.sweep_file import holds_sweep
 from rlrun.sweeps.display import Display, describe_ending, say
 from rlrun.sweeps.job import Job, tells_of_full_disk
 from rlrun.sweeps.launchers import Launcher, Started
 from rlrun.sweeps.saved_code import find_own_code
 from rlrun.sweeps.sweep import Sweep
+from rlrun.system.process import caught_signals
+from rlrun.tracking import Tracker, open_sweep_instructions
 
 _SECONDS_BETWEEN_POLLS = 0.05
 SECONDS_TO_STOP = 60.0  # A run that hangs ends itself sooner; this is for one that cannot.

@@ -9,14 +9,14 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from rlrun.config.trees import Tree
 from rlrun.errors import Refusal
 from rlrun.reports.text import printable
-from rlrun.run.config.trees import Tree
-from rlrun.run.own_code import import_from_working_folder, import_named_modules
-from rlrun.run.process import import_from
-from rlrun.run.tracking.sweep import runs_of_sweep
+from rlrun.storage.imports import import_from
 from rlrun.sweeps.job import Job
 from rlrun.sweeps.sweep import Sweep
+from rlrun.system.own_code import import_from_working_folder, import_named_modules
+from rlrun.tracking.sweep import runs_of_sweep
 
 # These launcher keys hold shell commands, or can have Slurm run or overwrite any file.
 _POWERFUL_KEYS = ("setup", "additional_parameters", "submitit_folder")

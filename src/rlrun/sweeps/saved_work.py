@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from rlrun.run.config.trees import Tree
-from rlrun.run.config.yaml_text import dump
-from rlrun.run.config_file import parse_config_text
+from rlrun.config.saved_config import parse_config_text
+from rlrun.config.trees import Tree
+from rlrun.config.yaml_text import dump
 
 
 def encode_work(work: Tree) -> Tree:

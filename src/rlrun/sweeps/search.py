@@ -11,15 +11,15 @@ from typing import Any
 
 from optuna.trial import FrozenTrial
 
+from rlrun.config.compose import Composer
+from rlrun.config.trees import Tree, is_under
+from rlrun.config.validation import checked
 from rlrun.errors import Refusal
 from rlrun.files import write_atomically
 from rlrun.reports.comparison import Estimate
 from rlrun.reports.tables import csv_text
 from rlrun.reports.text import counted, number, table
-from rlrun.run.config.compose import Composer
-from rlrun.run.config.trees import Tree, is_under
-from rlrun.run.config.validation import checked
-from rlrun.run.sweep_file import holds_sweep
+from rlrun.storage.sweep_file import holds_sweep
 from rlrun.sweeps import overview
 from rlrun.sweeps.conclusion import conclude, save_artifact
 from rlrun.sweeps.display import say

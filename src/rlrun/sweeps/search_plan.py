@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from rlrun.run.config.compose import Composer
-from rlrun.run.config.trees import merge
+from rlrun.config.compose import Composer
+from rlrun.config.trees import merge
 from rlrun.settings.base import PositiveCount, Settings
 from rlrun.settings.run import RunSettings
 from rlrun.sweeps.job import Job, folder_name, job_config

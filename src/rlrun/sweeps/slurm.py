@@ -14,7 +14,7 @@ _SECONDS_TO_ANSWER = 30.0
 _DEFAULT_MAX_ARRAY_SIZE = 1001
 
 
-class Queue:
+class SlurmQueue:
     """The user's jobs that Slurm has not done with. It is read ever less often, until jobs are sent or cancelled."""
 
     def __init__(self) -> None:

@@ -9,14 +9,14 @@ from typing import Any
 from hydra.core.override_parser.types import IntervalSweep, RangeSweep
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
+from rlrun.config.compose import Composer
+from rlrun.config.library import Library
+from rlrun.config.modes import as_sweep, check_sweep_keys
+from rlrun.config.overrides import parse_override
+from rlrun.config.trees import flatten, is_under, lookup, written
+from rlrun.config.words import interpret
+from rlrun.config.yaml_files import read_text, read_words
 from rlrun.errors import Refusal, suggest
-from rlrun.run.config.compose import Composer
-from rlrun.run.config.library import Library
-from rlrun.run.config.modes import as_sweep, check_sweep_keys
-from rlrun.run.config.overrides import parse_override
-from rlrun.run.config.trees import flatten, is_under, lookup, written
-from rlrun.run.config.words import interpret
-from rlrun.run.config.yaml_files import read_text, read_words
 from rlrun.sweeps.display import say
 from rlrun.sweeps.grid import MAX_JOBS, SHARED_KEYS, key_of, options_of
 from rlrun.sweeps.hydra_node import sweeper_params

@@ -7,18 +7,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from rlrun.config.compose import Composition
+from rlrun.config.trees import Tree, lookup
 from rlrun.errors import Refusal
 from rlrun.files import typed_path
-from rlrun.run.config.compose import Composition
-from rlrun.run.config.trees import Tree, lookup
-from rlrun.run.folder import RunFolder
 from rlrun.run.plan import new_folder_name, require_vacant
-from rlrun.run.sweep_file import SWEEP_FILE, holds_sweep, read_sweep, write_sweep
-from rlrun.run.tracking import Address, address_of_run, choose_experiment, resolve_address
-from rlrun.run.tracking.address import OFF
-from rlrun.run.tracking.sweep import runs_of_sweep
+from rlrun.storage.folder import RunFolder
+from rlrun.storage.sweep_file import SWEEP_FILE, holds_sweep, read_sweep, write_sweep
 from rlrun.sweeps.hydra_node import LauncherChoice, launcher_of, sweep_dir_of
 from rlrun.sweeps.saved_work import decode_work, encode_work
+from rlrun.tracking import Address, address_of_run, choose_experiment, resolve_address
+from rlrun.tracking.address import OFF
+from rlrun.tracking.sweep import runs_of_sweep
 
 Kind = Literal["multirun", "search"]
 

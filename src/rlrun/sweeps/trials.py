@@ -17,8 +17,8 @@ from optuna.trial import FrozenTrial, Trial, TrialState
 from rlrun.errors import Refusal
 from rlrun.reports.statistics import interquartile_mean
 from rlrun.reports.text import counted, number
-from rlrun.run.folder import score_of
 from rlrun.seeding import derive_seed
+from rlrun.storage.folder import score_of
 from rlrun.sweeps.display import say
 from rlrun.sweeps.job import Job, tells_of_full_disk
 from rlrun.sweeps.journal import Journal

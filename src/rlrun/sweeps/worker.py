@@ -18,13 +18,13 @@ from types import FrameType
 from typing import Any, TypeVar
 
 from rlrun.errors import Refusal, RunFailure, how_it_died
-from rlrun.run.cores import CORES_VARIABLE
 from rlrun.run.launch import launch
-from rlrun.run.own_code import work_in
-from rlrun.run.process import caught_signals
 from rlrun.sweeps.job import Job, tells_of_full_disk
 from rlrun.sweeps.processes import ProcessTree, holding_back
 from rlrun.sweeps.saved_code import find_own_code
+from rlrun.system.cores import CORES_VARIABLE
+from rlrun.system.own_code import work_in
+from rlrun.system.process import caught_signals
 
 T = TypeVar("T")
 

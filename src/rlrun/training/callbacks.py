@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from rlrun.interfaces import Metrics, State
-from rlrun.training.evaluator import Result
+from rlrun.training.evaluation import EvaluationResult
 
 if TYPE_CHECKING:
     from rlrun.training.trainer import Trainer
@@ -25,7 +25,7 @@ class Callback:
     def on_log(self, trainer: "Trainer", row: Metrics) -> None:
         """With each row of metrics."""
 
-    def on_evaluation(self, trainer: "Trainer", evaluation: Result) -> None:
+    def on_evaluation(self, trainer: "Trainer", evaluation: EvaluationResult) -> None:
         """With an `Evaluation` of returns or, from `algo=vae`, a `HeldOutError`."""
 
     def on_checkpoint(self, trainer: "Trainer") -> None: ...

@@ -8,10 +8,10 @@ import torch
 from rlrun.envs.base import Envs, Episode, NotRestorable, Step
 from rlrun.errors import RunFailure
 from rlrun.interfaces import Compile, Policy, State
-from rlrun.rollout import Endings, Rollout
+from rlrun.rollout import FinalObs, Rollout
 from rlrun.seeding import derive_seed, generator
 from rlrun.spaces import ACTION_MASK, Observation
-from rlrun.training.actor import Actor
+from rlrun.training.policy_runner import PolicyRunner
 
 
 class Collector:
@@ -19,19 +19,19 @@ class Collector:
         self.envs = envs
         self.policy = policy
         self.seed = seed
-        self.actor = Actor(policy, envs.observation_spec, envs.num_envs, "explore", compile)
+        self.policy_runner = PolicyRunner(policy, envs.observation_spec, envs.num_envs, "explore", compile)
         self.rng = generator(seed, "exploration")
         self.steps = 0  # summed over the envs
         self.obs: Observation = {}
         self.first = np.ones(envs.num_envs, bool)
-        self._float_keys = [key for key, entry in self.actor.obs.items() if entry.dtype.kind == "f"]
+        self._float_keys = [key for key, entry in self.policy_runner.obs.items() if entry.dtype.kind == "f"]
 
     def reset(self) -> None:
         """Start a fresh episode in every env."""
         seeds = {i: derive_seed(self.seed, "training", self.steps, i) for i in range(self.envs.num_envs)}
         self.obs = {key: entry.copy() for key, entry in self.envs.reset(seeds).items()}
         self.first[:] = True
-        self.actor.carry[:] = 0
+        self.policy_runner.carry[:] = 0
         for key in self._float_keys:
             self._require_finite(self.obs[key], key)
 
@@ -40,24 +40,24 @@ class Collector:
 
         Until the run has done `random_steps`, actions are uniformly random and the policy is not asked.
         """
-        envs, actor, count = self.envs, self.actor, self.envs.num_envs
+        envs, policy_runner, count = self.envs, self.policy_runner, self.envs.num_envs
         obs = {key: np.empty((length + 1, *entry.shape), entry.dtype) for key, entry in self.obs.items()}
-        carry = np.empty((length + 1, *actor.carry.shape), np.float32)
+        carry = np.empty((length + 1, *policy_runner.carry.shape), np.float32)
         action = np.empty((length, count, *envs.action_spec.shape), envs.action_spec.dtype)
         reward = np.empty((length, count), np.float32)
         terminated, truncated = np.empty((2, length, count), bool)
         extras: dict[str, np.ndarray] = {}
-        endings: list[tuple[int, int, Observation, np.ndarray]] = []
+        final_obs: list[tuple[int, int, Observation, np.ndarray]] = []
         episodes: list[Episode] = []
-        noise = self.policy.draw_noise(self.rng, length * count).reshape(length, *actor.noise.shape)
+        noise = self.policy.sample_noise(self.rng, length * count).reshape(length, *policy_runner.noise.shape)
 
         current = self.obs
         for t in range(length):
             for key, entry in obs.items():
                 entry[t] = current[key]
-            carry[t] = actor.carry
+            carry[t] = policy_runner.carry
             if self.steps >= random_steps:
-                action[t], recorded = actor(current, noise[t])
+                action[t], recorded = policy_runner(current, noise[t])
             else:
                 action[t], recorded = envs.action_spec.random(count, current.get(ACTION_MASK), self.rng), {}
             for name, extra in recorded.items():
@@ -68,21 +68,23 @@ class Collector:
             self.steps += count
             self._check(step)
             current, reward[t], terminated[t], truncated[t] = (step.obs, step.reward, step.terminated, step.truncated)
-            for env, last in step.last_obs.items():
-                endings.append((t, env, {key: entry.copy() for key, entry in last.items()}, actor.carry[env].copy()))
-                actor.carry[env] = 0
+            for env, last in step.final_obs.items():
+                final_obs.append(
+                    (t, env, {key: entry.copy() for key, entry in last.items()}, policy_runner.carry[env].copy())
+                )
+                policy_runner.carry[env] = 0
             episodes += step.episodes
 
         for key, entry in obs.items():
             entry[length] = self.obs[key][...] = current[key]
-        carry[length] = actor.carry
+        carry[length] = policy_runner.carry
         first = np.concatenate([self.first[None], terminated | truncated])
         self.first = first[-1].copy()
         rollout = Rollout(
             obs=_tensors(obs),
             extras=_tensors(extras),
             carry=torch.from_numpy(carry) if self.policy.carry_size else None,
-            endings=self._stack(endings),
+            final_obs=self._stack(final_obs),
             first=torch.from_numpy(first),
             action=torch.from_numpy(action),
             reward=torch.from_numpy(reward),
@@ -91,19 +93,21 @@ class Collector:
         )
         return rollout, episodes
 
-    def _stack(self, endings: list[tuple[int, int, Observation, np.ndarray]]) -> Endings:
+    def _stack(self, final_obs: list[tuple[int, int, Observation, np.ndarray]]) -> FinalObs:
         def stacked(rows: list[np.ndarray], like: np.ndarray) -> torch.Tensor:
             return torch.from_numpy(np.array(rows, like.dtype).reshape(len(rows), *like.shape[1:]))
 
-        time, env = torch.from_numpy(np.array([ending[:2] for ending in endings], np.int64).reshape(-1, 2).T)
-        obs = {key: stacked([ending[2][key] for ending in endings], like) for key, like in self.obs.items()}
-        carry = stacked([ending[3] for ending in endings], self.actor.carry) if self.policy.carry_size else None
-        return Endings(time, env, obs, carry)
+        time, env = torch.from_numpy(np.array([ending[:2] for ending in final_obs], np.int64).reshape(-1, 2).T)
+        obs = {key: stacked([ending[2][key] for ending in final_obs], like) for key, like in self.obs.items()}
+        carry = (
+            stacked([ending[3] for ending in final_obs], self.policy_runner.carry) if self.policy.carry_size else None
+        )
+        return FinalObs(time, env, obs, carry)
 
     def _check(self, step: Step) -> None:
         self._require_finite(step.reward)
         for key in self._float_keys:
-            for env, last in step.last_obs.items():
+            for env, last in step.final_obs.items():
                 self._require_finite(last[key][None], key, env)
             self._require_finite(step.obs[key], key)
 
@@ -124,7 +128,7 @@ class Collector:
             "rng": self.rng.bit_generator.state,
             "obs": self.obs,
             "first": self.first,
-            "carry": self.actor.carry,
+            "carry": self.policy_runner.carry,
             "envs": self.envs.state_dict(),
         }
 
@@ -137,7 +141,7 @@ class Collector:
         except NotRestorable as reason:
             self.reset()
             return str(reason)
-        self.obs, self.first, self.actor.carry[:] = state["obs"], state["first"], state["carry"]
+        self.obs, self.first, self.policy_runner.carry[:] = state["obs"], state["first"], state["carry"]
         return None
 
 

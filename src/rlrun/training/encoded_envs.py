@@ -28,11 +28,11 @@ class EncodedEnvs(Envs):
 
     def step(self, action: np.ndarray) -> Step:
         step = self._envs.step(action)
-        last_obs = {}
-        for env, last in step.last_obs.items():
+        final_obs = {}
+        for env, last in step.final_obs.items():
             batch_of_one = self._encoded({key: entry[None] for key, entry in last.items()})
-            last_obs[env] = {key: entry[0] for key, entry in batch_of_one.items()}
-        return step._replace(obs=self._encoded(step.obs), last_obs=last_obs)
+            final_obs[env] = {key: entry[0] for key, entry in batch_of_one.items()}
+        return step._replace(obs=self._encoded(step.obs), final_obs=final_obs)
 
     def state_dict(self) -> dict[str, Any]:
         return self._envs.state_dict()

@@ -10,11 +10,11 @@ import torch
 
 from rlrun.envs.base import Envs
 from rlrun.errors import RunFailure
-from rlrun.interfaces import Assessment, Examples, Metrics, Mode, Policy, Predictor, run_as_written
+from rlrun.interfaces import Assessment, Examples, Metrics, Mode, Policy, Predictor, eager
 from rlrun.seeding import derive_seed, generator
 from rlrun.settings.run import EvalSettings
 from rlrun.training.collector import Collector
-from rlrun.training.evaluator import EpisodeSet
+from rlrun.training.evaluation import EpisodeSet
 from rlrun.training.global_rng import preserved_global_rng
 
 _STEPS_AT_A_TIME = 64
@@ -53,12 +53,12 @@ class HeldOutEvaluator:
         self,
         make_env: Callable[[], Envs],
         predictor: Predictor,
-        player: Policy,
+        behavior_policy: Policy,
         seed: int,
         settings: EvalSettings,
         frames: int,
     ) -> None:
-        self.predictor, self.player = predictor, player
+        self.predictor, self.behavior_policy = predictor, behavior_policy
         self.seed, self.settings, self.frames = seed, settings, frames
         self._make_env = make_env
         self._examples: dict[EpisodeSet, Examples] = {}
@@ -74,7 +74,7 @@ class HeldOutEvaluator:
 
     def _gather(self, env: Envs, episode_set: EpisodeSet, poll: Callable[[], None]) -> Examples:
         """A uniform draw from the episodes: each example gets a random rank, and the first ranks stay."""
-        collector = Collector(env, self.player, derive_seed(self.seed, episode_set), run_as_written)
+        collector = Collector(env, self.behavior_policy, derive_seed(self.seed, episode_set), eager)
         collector.reset()
         rng, ranks, episodes = generator(self.seed, episode_set, "ranks"), np.empty(0), 0
         kept: Examples = {}

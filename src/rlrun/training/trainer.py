@@ -8,13 +8,13 @@ from typing import Literal
 from rlrun.errors import RunFailure
 from rlrun.interfaces import Learner, Metrics, State
 from rlrun.settings.run import RunSettings
+from rlrun.training.best_policy import BestPolicyTracker
 from rlrun.training.callbacks import Callback, by_state_key
 from rlrun.training.checkpoints import Checkpoints
 from rlrun.training.collector import Collector
-from rlrun.training.evaluator import EpisodeSet, Judge, Result
+from rlrun.training.evaluation import EpisodeSet, EvaluationResult, Evaluator
 from rlrun.training.global_rng import global_rng_state, set_global_rng_state
-from rlrun.training.scoring import Scoring
-from rlrun.training.tally import Tally
+from rlrun.training.stats import RunStats
 
 Status = Literal["running", "finished", "stopped", "interrupted", "failed"]
 
@@ -32,7 +32,7 @@ class Trainer:
         settings: RunSettings,
         algorithm: Learner,
         collector: Collector,
-        evaluator: Judge,
+        evaluator: Evaluator,
         checkpoints: Checkpoints,
         callbacks: Sequence[Callback] = (),
     ) -> None:
@@ -43,9 +43,9 @@ class Trainer:
         self.checkpoints = checkpoints
         self.callbacks = list(callbacks)
         self.status: Status = "running"
-        self.tally = Tally()
-        self.scoring = Scoring(settings.eval, evaluator, algorithm.policy, self._poll)
-        self.reports: dict[str, Result] = {}  # of the last and the best policy, once the run has ended
+        self.stats = RunStats()
+        self.best_policy = BestPolicyTracker(settings.eval, evaluator, algorithm.policy, self._poll)
+        self.reports: dict[str, EvaluationResult] = {}  # of the last and the best policy, once the run has ended
         self._hook: str | None = None  # the one that callbacks are being told of
         self._evaluated_at = 0
         self._saved_at: int | None = None
@@ -61,7 +61,7 @@ class Trainer:
     def log(self, metrics: Metrics) -> None:
         """Within an iteration's hooks, add to the means in the next row of metrics. Otherwise write a row now."""
         if self._hook in ("on_iteration", "on_log"):
-            self.tally.add(metrics)
+            self.stats.add(metrics)
         else:
             self._tell("on_log", {name: float(value) for name, value in metrics.items()})
 
@@ -122,9 +122,9 @@ class Trainer:
             if not math.isfinite(value) and name.startswith(("loss/", "diagnostics/gradient_norm")):
                 self._diverged(", ".join(f"{k} is {v}" for k, v in metrics.items() if not math.isfinite(v)))
         self._schedules = self.algorithm.advance(self.step)
-        self.tally.add(metrics)
-        self.tally.add_episodes(episodes)
-        self.tally.seconds += time.perf_counter() - started
+        self.stats.add(metrics)
+        self.stats.add_episodes(episodes)
+        self.stats.seconds += time.perf_counter() - started
         self._tell("on_iteration", metrics)
 
     def _set_training(self, training: bool) -> None:
@@ -135,21 +135,21 @@ class Trainer:
         self._poll()
         if self.step >= self.settings.steps:
             return "finished"
-        stop, tally = self.settings.stop, self.tally
+        stop, stats = self.settings.stop, self.stats
         minutes = (time.monotonic() - self._start_time) / 60
-        limits = [(self.step, stop.steps), (tally.episodes, stop.episodes), (minutes, stop.minutes)]
-        if stop.reward is not None and tally.episodes >= _FEWEST_EPISODES_TO_JUDGE:
-            limits.append((tally.recent_return or 0.0, stop.reward))
+        limits = [(self.step, stop.steps), (stats.episodes, stop.episodes), (minutes, stop.minutes)]
+        if stop.reward is not None and stats.episodes >= _FEWEST_EPISODES_TO_JUDGE:
+            limits.append((stats.recent_return or 0.0, stop.reward))
         reached = any(limit is not None and value >= limit for value, limit in limits)
         return "stopped" if reached or self._stop_requested else None
 
     def _do_what_is_due(self) -> None:
         settings = self.settings
-        if self._crossed(settings.log.every, self.tally.row_step):
+        if self._crossed(settings.log.every, self.stats.row_step):
             self._write_row()
         if settings.eval.episodes and self._crossed(settings.eval.every, self._evaluated_at):
-            self.algorithm.settle()
-            self._publish(self.scoring.compete(self.step), "selection")
+            self.algorithm.prepare_for_eval()
+            self._publish(self.best_policy.compete(self.step), "selection")
             self._evaluated_at = self.step
         minutes = (time.monotonic() - self._saved_time) / 60
         overdue = minutes >= (settings.checkpoint.minutes or math.inf)
@@ -162,27 +162,27 @@ class Trainer:
 
     def _write_row(self) -> None:
         schedules = {f"schedule/{name}": value for name, value in self._schedules.items()}
-        self._tell("on_log", self.tally.close_row(self.step) | schedules)
+        self._tell("on_log", self.stats.close_row(self.step) | schedules)
 
-    def _publish(self, evaluation: Result, episode_set: EpisodeSet) -> None:
-        self._tell("on_log", self.scoring.row(evaluation, episode_set))
+    def _publish(self, evaluation: EvaluationResult, episode_set: EpisodeSet) -> None:
+        self._tell("on_log", self.best_policy.row(evaluation, episode_set))
         self._tell("on_evaluation", evaluation)
 
     def _close(self) -> None:
-        if self.step > self.tally.row_step:
+        if self.step > self.stats.row_step:
             self._write_row()
         if not self.settings.eval.episodes:
             return
-        if self.scoring.best is not None:
-            self.scoring.compete(self.step)
+        if self.best_policy.best is not None:
+            self.best_policy.compete(self.step)
             self._save_policies()
-        self.reports = self.scoring.reports(self.step)
+        self.reports = self.best_policy.reports(self.step)
         if self._evaluated_at != self.step:
             self._publish(self.reports["last"], "report")
 
     def _save(self) -> None:
         started = time.monotonic()
-        self.algorithm.settle()
+        self.algorithm.prepare_for_eval()
         for name, weights in self.algorithm.policy.state_dict().items():
             if not weights.isfinite().all():
                 self._diverged(f"the weights {name} are not finite")
@@ -194,13 +194,13 @@ class Trainer:
         finally:
             self.is_saving = False
         self._saved_at, self._saved_time = self.step, time.monotonic()
-        self.tally.saving_seconds += self._saved_time - started
+        self.stats.saving_seconds += self._saved_time - started
         self._tell("on_checkpoint")
 
     def _save_policies(self) -> None:
-        last, spaces = self.scoring.snapshot(self.step), {"spaces": self.spaces()}
+        last, spaces = self.best_policy.snapshot(self.step), {"spaces": self.spaces()}
         self.checkpoints.save_policy("last", last | spaces)
-        self.checkpoints.save_policy("best", (self.scoring.best or last) | spaces)
+        self.checkpoints.save_policy("best", (self.best_policy.best or last) | spaces)
 
     def spaces(self) -> State:
         envs = self.collector.envs
@@ -226,23 +226,23 @@ class Trainer:
         return {
             "algorithm": self.algorithm.state_dict(),
             "collector": self.collector.state_dict(),
-            "tally": self.tally.state_dict(),
+            "tally": self.stats.state_dict(),
             "callbacks": {name: callback.state_dict() for name, callback in by_state_key(self.callbacks).items()},
             "global_rng": global_rng_state(),
             "spaces": self.spaces(),
-            **self.scoring.state_dict(),
+            **self.best_policy.state_dict(),
             "evaluated_at": self._evaluated_at,
         }
 
     def load_state_dict(self, state: State) -> str | None:
         """Returns None, or the reason why the envs go on from fresh episodes."""
         self.algorithm.load_state_dict(state["algorithm"])
-        self.tally.load_state_dict(state["tally"])
+        self.stats.load_state_dict(state["tally"])
         for name, callback in by_state_key(self.callbacks).items():
             if name in state["callbacks"]:
                 callback.load_state_dict(state["callbacks"][name])
         not_restored = self.collector.load_state_dict(state["collector"])
         set_global_rng_state(state["global_rng"])
-        self.scoring.load_state_dict(state)
+        self.best_policy.load_state_dict(state)
         self._evaluated_at, self._saved_at = state["evaluated_at"], self.step
         return not_restored

@@ -7,7 +7,7 @@ import numpy as np
 
 from rlrun.envs import make_envs
 from rlrun.envs.base import Envs, NotRestorable
-from rlrun.envs.player import RESEED_AFTER
+from rlrun.envs.runner import RESEED_AFTER
 from rlrun.seeding import derive_seed, generator
 from rlrun.settings.env import EnvSettings
 from rlrun.spaces import ACTION_MASK, Observation

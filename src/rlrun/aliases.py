@@ -1,0 +1,97 @@
+"""Released names that have since changed, each with today's. `rlrun.aliasing` keeps the old ones working."""
+
+# A package takes its modules along.
+MODULES = {
+    "rlrun.dials": "rlrun.schedules",
+    "rlrun.envs.player": "rlrun.envs.runner",
+    "rlrun.envs.quirks": "rlrun.envs.workarounds",
+    "rlrun.run.config": "rlrun.config",
+    "rlrun.run.continuation": "rlrun.run.resume",
+    "rlrun.run.cores": "rlrun.system.cores",
+    "rlrun.run.curve": "rlrun.tracking.curve",
+    "rlrun.run.fit": "rlrun.config.compatibility",
+    "rlrun.run.folder": "rlrun.storage.folder",
+    "rlrun.run.keepsakes": "rlrun.run.callbacks.final_artifacts",
+    "rlrun.run.logs": "rlrun.system.logs",
+    "rlrun.run.metric_rows": "rlrun.storage.metric_rows",
+    "rlrun.run.mlflow_model": "rlrun.tracking.mlflow_model",
+    "rlrun.run.pictures": "rlrun.run.callbacks.pictures",
+    "rlrun.run.process": "rlrun.system.process",
+    "rlrun.run.progress": "rlrun.run.callbacks.progress",
+    "rlrun.run.provenance": "rlrun.storage.provenance",
+    "rlrun.run.recorder": "rlrun.run.callbacks.recorder",
+    "rlrun.run.registry": "rlrun.config.registry",
+    "rlrun.run.tracking": "rlrun.tracking",
+    "rlrun.training.actor": "rlrun.training.policy_runner",
+    "rlrun.training.evaluator": "rlrun.training.policy_evaluator",
+    "rlrun.training.scoring": "rlrun.training.best_policy",
+    "rlrun.training.tally": "rlrun.training.stats",
+}
+
+# The rest is by today's module. A name that has moved to another module gives its whole path.
+NAMES = {
+    "rlrun.algorithms.off_policy": {"Batch": "ReplayBatch"},
+    "rlrun.envs.runner": {"Player": "EnvRunner"},
+    "rlrun.envs.workarounds": {"forgetter": "pre_reset_hook"},
+    "rlrun.interfaces": {"run_as_written": "eager"},
+    "rlrun.models.cnn": {"Shortcut": "ConvFastPath"},
+    "rlrun.replay.uniform": {"Draw": "Sample"},
+    "rlrun.reports.runs": {"Run": "StoredRun"},
+    "rlrun.rollout": {"Endings": "FinalObs"},
+    "rlrun.run.callbacks.final_artifacts": {"Keepsakes": "FinalArtifacts"},
+    "rlrun.schedules": {"Dials": "Schedules"},
+    "rlrun.sweeps.cluster": {"Queue": "rlrun.sweeps.slurm.SlurmQueue"},
+    "rlrun.system.process": {"import_from": "rlrun.storage.imports.import_from"},
+    "rlrun.tracking.metric_feed": {"Point": "MetricPoint"},
+    "rlrun.training.best_policy": {"Scoring": "BestPolicyTracker"},
+    "rlrun.training.policy_evaluator": {
+        "Evaluator": "PolicyEvaluator",
+        "Judge": "rlrun.training.evaluation.Evaluator",
+        "Result": "rlrun.training.evaluation.EvaluationResult",
+    },
+    "rlrun.training.policy_runner": {"Actor": "PolicyRunner"},
+    "rlrun.training.stats": {"Tally": "RunStats"},
+}
+
+_SCHEDULES, _SAMPLE, _BEHAVIOR = {"dials": "schedules"}, {"draw": "sample"}, {"player": "behavior_policy"}
+_FINAL_OBS, _LAST_OBS = {"endings": "final_obs"}, {"last_obs": "final_obs"}
+_CONV_FAST_PATH, _PREPARE = {"conv_shortcut": "conv_fast_path"}, {"settle": "prepare_for_eval"}
+
+# Methods and attributes, by class. Subclasses get them too.
+MEMBERS = {
+    "rlrun.algorithms.base": {"Algorithm": _PREPARE, "Context": _SCHEDULES},
+    "rlrun.envs.base": {"Step": _LAST_OBS},
+    "rlrun.interfaces": {"Learner": _PREPARE, "Policy": {"draw_noise": "sample_noise"}},
+    "rlrun.models.cnn": {"ImageTower": {"shortcut": "fast_path"}},
+    "rlrun.models.factory": {"Model": _CONV_FAST_PATH},
+    "rlrun.models.q_networks": {"Target": {"follow": "soft_update"}},
+    "rlrun.replay.finished_steps": {"FinishedSteps": _SAMPLE | {"can_draw": "can_sample"}},
+    "rlrun.replay.prioritized": {"PrioritizedReplay": _SCHEDULES},
+    "rlrun.replay.uniform": {"UniformReplay": _SAMPLE},
+    "rlrun.rollout": {"Rollout": _FINAL_OBS},
+    "rlrun.training.collector": {"Collector": {"actor": "policy_runner"}},
+    "rlrun.training.held_out": {"HeldOutEvaluator": _BEHAVIOR},
+    "rlrun.training.trainer": {"Trainer": {"scoring": "best_policy", "tally": "stats"}},
+}
+
+# Keyword arguments, by function.
+ARGUMENTS = {
+    "rlrun.algorithms.base": {"Context.__init__": _SCHEDULES},
+    "rlrun.algorithms.dqn": {"DQN.update_inputs": _SAMPLE},
+    "rlrun.algorithms.off_policy": {"OffPolicyAlgorithm.update_inputs": _SAMPLE},
+    "rlrun.algorithms.qac": {"QAC.update_inputs": _SAMPLE},
+    "rlrun.algorithms.sac": {"SAC.update_inputs": _SAMPLE},
+    "rlrun.algorithms.sarsa": {"SARSA.update_inputs": _SAMPLE},
+    "rlrun.algorithms.td3": {"TD3.update_inputs": _SAMPLE},
+    "rlrun.envs.base": {"Step.__new__": _LAST_OBS, "Step._replace": _LAST_OBS},
+    "rlrun.models.factory": {"Model.__init__": _CONV_FAST_PATH},
+    "rlrun.optim.optimizer": {"Optimizer.__init__": _SCHEDULES},
+    "rlrun.replay.prioritized": {"PrioritizedReplay.__init__": _SCHEDULES, "PrioritizedReplay.update": _SAMPLE},
+    "rlrun.replay.uniform": {
+        "UniformReplay.__init__": _SCHEDULES,
+        **{f"UniformReplay.{method}": _SAMPLE for method in ("transitions", "update", "windows")},
+    },
+    "rlrun.rollout": {"Rollout.__init__": _FINAL_OBS},
+    "rlrun.run.build": {"build_evaluator": _BEHAVIOR, "build_trainer": _BEHAVIOR},
+    "rlrun.training.held_out": {"HeldOutEvaluator.__init__": _BEHAVIOR},
+}

@@ -1,0 +1,56 @@
+"""Refuses an algorithm or a model that does not fit the env's spaces."""
+
+from rlrun.config import registry
+from rlrun.config.pairings import algorithms_that
+from rlrun.errors import Refusal
+from rlrun.settings.algorithm import Supports
+from rlrun.settings.model import EncoderSettings
+from rlrun.settings.run import RunSettings
+from rlrun.spaces import ACTION_MASK, ActionSpec, ObservationSpec
+
+
+def check_fit(settings: RunSettings, observations: ObservationSpec, actions: ActionSpec) -> None:
+    if misfit := _misfit(settings.algo.supports, f"env={settings.env.label}", observations, actions):
+        raise Refusal(f"algo={settings.algo.name} {misfit}")
+    _check_images(settings, observations)
+
+
+def algorithms_for(observations: ObservationSpec, actions: ActionSpec) -> list[str]:
+    """Those that `check_fit` accepts."""
+    return [
+        name
+        for name, entry in registry.algorithms().items()
+        if not _misfit(supports := entry.settings.supports, "the env", observations, actions)
+        and (supports.learns_policy or len(observations.images) == 1)
+    ]
+
+
+def _misfit(supports: Supports, env: str, observations: ObservationSpec, actions: ActionSpec) -> str | None:
+    """Why an algorithm cannot act in these spaces, as the words that follow its name."""
+    if actions.kind not in supports.actions:
+        return (
+            f"takes {' or '.join(supports.actions)} actions, but {env} has {actions.kind} ones: "
+            f"{actions.space}. Use {algorithms_that(lambda other: actions.kind in other.actions)}."
+        )
+    if actions.kind == "continuous" and not actions.bounded and not supports.unbounded_actions:
+        others = algorithms_that(lambda other: "continuous" in other.actions and other.unbounded_actions)
+        return f"needs finite bounds on actions, but {env} has {actions.space}. Bound them, or use {others}."
+    if ACTION_MASK in observations.shapes and not supports.action_masks:
+        return (
+            f"cannot honour the {ACTION_MASK} of {env}. Ignore it with env.hide=[{ACTION_MASK}], "
+            f"or use {algorithms_that(lambda other: other.action_masks and actions.kind in other.actions)}."
+        )
+    return None
+
+
+def _check_images(settings: RunSettings, observations: ObservationSpec) -> None:
+    env, is_predictor = f"env={settings.env.label}", not settings.algo.supports.learns_policy
+    part = f"algo={settings.algo.name}" if is_predictor else f"model={settings.model.name}"
+    if (is_predictor or settings.model.needs_images) and not observations.images:
+        other_way = "" if is_predictor else "model=mlp or model=auto, or "
+        raise Refusal(
+            f"{part} needs images, but {env} observes {observations.space}. "
+            f"Use {other_way}env.pixels=true to observe what it draws."
+        )
+    if (is_predictor or isinstance(settings.model, EncoderSettings)) and len(observations.images) > 1:
+        raise Refusal(f"{part} takes one image, but {env} has several: {observations.space}. Use env.hide.")

@@ -1,0 +1,75 @@
+"""Refuses parts that do not fit together, naming what would work."""
+
+from collections.abc import Callable
+from operator import attrgetter
+
+from rlrun.config import registry
+from rlrun.config.trees import written
+from rlrun.errors import Refusal
+from rlrun.settings.algorithm import AlgorithmSettings, Supports
+from rlrun.settings.env import AtariSettings
+from rlrun.settings.model import EncoderSettings
+from rlrun.settings.run import RunSettings
+
+
+def algorithms_that(fits: Callable[[Supports], bool]) -> str:
+    names = [
+        name
+        for name, entry in registry.algorithms().items()
+        if (can := entry.settings.supports).learns_policy and fits(can)
+    ]
+    return f"algo={', '.join(names)}" if names else "another algorithm"
+
+
+def check_options(settings: AlgorithmSettings, replay: str, optimizer: str) -> None:
+    """By name alone, and first: under the wrong option, the algorithm's values for the right one are bad keys."""
+    algo, supports = f"algo={settings.name}", settings.supports
+    if replay not in supports.replays:
+        raise Refusal(
+            f"{algo} cannot use replay={replay}. Use replay={' or '.join(supports.replays)}, "
+            f"or {algorithms_that(lambda other: replay in other.replays)}."
+        )
+    if supports.optimizers is not None and optimizer not in supports.optimizers:
+        raise Refusal(f"{algo} cannot use optimizer={optimizer}. Use optimizer={' or '.join(supports.optimizers)}.")
+
+
+def check_pairings(settings: RunSettings) -> None:
+    """What can be told from the config alone. `rlrun.config.compatibility` checks the rest against the env's spaces."""
+    algo, supports = f"algo={settings.algo.name}", settings.algo.supports
+    if settings.model.recurrent and not supports.recurrent:
+        raise Refusal(
+            f"{algo} cannot be recurrent, as model={settings.model.name} is. Use env.frame_stack for memory, "
+            f"or {algorithms_that(lambda other: other.recurrent)}."
+        )
+    if supports.models is not None and (settings.model.name not in supports.models or settings.model.target):
+        chosen = f"model._target_={settings.model.target}" if settings.model.target else f"model={settings.model.name}"
+        raise Refusal(f"{algo} cannot use {chosen}. Use model={' or '.join(supports.models)}.")
+    if isinstance(settings.model, EncoderSettings) and settings.model.source is None:
+        raise Refusal("model=encoder needs model.source=RUN: the folder or the MLflow id of a run of algo=vae.")
+    if not supports.learns_policy:
+        for key in ("eval.both", "log.video", "log.model", "stop.reward"):
+            if (value := attrgetter(key)(settings)) is not None and value is not False:
+                raise Refusal(f"{key}={written(value)} needs a policy, and {algo} learns none. Drop it.")
+    for role in supports.without_optimizer:
+        for key, value in getattr(settings.optimizer, role).items():
+            raise Refusal(
+                f"optimizer.{role}.{key}={value} has no effect: {algo} has no optimizer for its {role}. Drop it."
+            )
+    for group, part in (("model", settings.model), ("optimizer", settings.optimizer)):
+        for role in part.roles:
+            if (overrides := getattr(part, role)) and role not in settings.algo.roles_in_use():
+                key, value = next(iter(overrides.items()))
+                separate = ", or algo.shared=false" if getattr(settings.algo, "shared", False) else ""
+                raise Refusal(
+                    f"{group}.{role}.{key}={value} has no effect: {algo} has no separate {role} here. "
+                    f"Set {group}.{key}{separate}."
+                )
+    env = settings.env
+    if isinstance(env, AtariSettings) and not env.game:
+        raise Refusal(f"env={env.name} needs a game, such as env.game=space_invaders.")
+    if not isinstance(env, AtariSettings) and not env.id:
+        raise Refusal(f"env={env.name} needs an id, such as env.id=Acrobot-v1 or env.id=my_envs:Inventory-v0.")
+    if env.grayscale and not env.pixels:
+        raise Refusal("env.grayscale=true has no effect without env.pixels. Set env.pixels=true, or drop it.")
+    if settings.resume == "auto" and settings.run_dir is None:
+        raise Refusal("resume=auto needs a run_dir in which to look for the run, such as run_dir=runs/my_run.")

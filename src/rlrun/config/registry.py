@@ -1,0 +1,106 @@
+"""What each option of a group builds. Classes are named, not imported, so that the table loads without torch."""
+
+import functools
+from dataclasses import dataclass
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from rlrun.errors import Refusal, suggest
+from rlrun.importing import import_object
+from rlrun.settings import model, off_policy, on_policy, optimizer, replay, vae
+from rlrun.settings.base import Part
+
+S = TypeVar("S", bound=Part)
+
+ENTRY_POINT_GROUP = "rlrun.algorithms"
+
+
+@dataclass(frozen=True)
+class Entry(Generic[S]):
+    target: str | None  # the import path of what is built
+    settings: type[S]
+    config_dir: Path | None = None  # for an entry point: the folder that holds its algo/<name>.yaml
+
+
+ALGORITHMS: dict[str, Entry[Any]] = {
+    "ppo": Entry("rlrun.algorithms.ppo.PPO", on_policy.PPOSettings),
+    "a2c": Entry("rlrun.algorithms.a2c.A2C", on_policy.A2CSettings),
+    "vpg": Entry("rlrun.algorithms.a2c.A2C", on_policy.A2CSettings),
+    "reinforce": Entry("rlrun.algorithms.reinforce.Reinforce", on_policy.ReinforceSettings),
+    "trpo": Entry("rlrun.algorithms.trpo.TRPO", on_policy.TRPOSettings),
+    "acktr": Entry("rlrun.algorithms.acktr.ACKTR", on_policy.ACKTRSettings),
+    "acer": Entry("rlrun.algorithms.acer.ACER", on_policy.ACERSettings),
+    "sil": Entry("rlrun.algorithms.sil.SIL", on_policy.SILSettings),
+    "qac": Entry("rlrun.algorithms.qac.QAC", off_policy.QACSettings),
+    "sarsa": Entry("rlrun.algorithms.sarsa.SARSA", off_policy.ValueSettings),
+    "dqn": Entry("rlrun.algorithms.dqn.DQN", off_policy.DQNSettings),
+    "dqn_ensemble": Entry("rlrun.algorithms.dqn.DQN", off_policy.EnsembleSettings),
+    "ddpg": Entry("rlrun.algorithms.td3.TD3", off_policy.TD3Settings),
+    "td3": Entry("rlrun.algorithms.td3.TD3", off_policy.TD3Settings),
+    "sac": Entry("rlrun.algorithms.sac.SAC", off_policy.SACSettings),
+    "vae": Entry("rlrun.algorithms.vae.VAE", vae.VAESettings),
+}
+
+MODELS: dict[str, Entry[Any]] = {
+    "auto": Entry("rlrun.models.cnn.automatic", model.AutoSettings),
+    "mlp": Entry("rlrun.models.mlp.MLP", model.ModelSettings),
+    "cnn": Entry("rlrun.models.cnn.CNN", model.CNNSettings),
+    "two_tower": Entry("rlrun.models.cnn.CNN", model.TwoTowerSettings),
+    "lstm": Entry("rlrun.models.recurrent.LSTM", model.RecurrentSettings),
+    "lnlstm": Entry("rlrun.models.recurrent.LayerNormLSTM", model.RecurrentSettings),
+    "encoder": Entry("rlrun.models.encoder.OnLatents", model.EncoderSettings),
+}
+
+OPTIMIZERS: dict[str, Entry[Any]] = {
+    "adam": Entry("rlrun.optim.rules.Adam", optimizer.AdamSettings),
+    "adamw": Entry("rlrun.optim.rules.AdamW", optimizer.AdamSettings),
+    "rmsprop": Entry("rlrun.optim.rules.RMSprop", optimizer.RMSpropSettings),
+    "sgd": Entry("rlrun.optim.rules.SGD", optimizer.SGDSettings),
+}
+
+REPLAYS: dict[str, Entry[Any]] = {
+    "none": Entry(None, replay.ReplaySettings),
+    "uniform": Entry("rlrun.replay.uniform.UniformReplay", replay.UniformSettings),
+    "prioritized": Entry("rlrun.replay.prioritized.PrioritizedReplay", replay.PrioritizedSettings),
+}
+
+
+@functools.cache
+def algorithms() -> dict[str, Entry[Any]]:
+    """The built-in algorithms, and those that installed packages add."""
+    added = {}
+    for point in entry_points(group=ENTRY_POINT_GROUP):
+        added[point.name] = import_object(point.value, f"the {ENTRY_POINT_GROUP} entry point {point.name}")
+        if not isinstance(added[point.name], Entry):
+            raise Refusal(f"The {ENTRY_POINT_GROUP} entry point {point.value} is not an rlrun.config.registry.Entry.")
+    return ALGORITHMS | added
+
+
+def plugin_config_dirs() -> list[Path]:
+    return [entry.config_dir for entry in algorithms().values() if entry.config_dir is not None]
+
+
+def _table(group: str) -> dict[str, Entry[Any]]:
+    return {"algo": algorithms(), "model": MODELS, "optimizer": OPTIMIZERS, "replay": REPLAYS}[group]
+
+
+def keys_of(group: str, name: str) -> set[str]:
+    """The keys of a registered option; none for any other name."""
+    return set(_table(group)[name].settings.model_fields) if name in _table(group) else set()
+
+
+def entry(group: str, name: str) -> Entry[Any]:
+    table = _table(group)
+    if name not in table:
+        raise Refusal(
+            f"{group}.name={name} is not registered. {suggest(name, table)} "
+            "An option of your own keeps the name of the one that it extends, or has a _target_ with its own Settings."
+        )
+    return table[name]
+
+
+def load(group: str, part: Part) -> Any:
+    """The class that builds this part: the user's `_target_`, else the registered one."""
+    target = getattr(part, "target", None) or entry(group, part.name).target
+    return target and import_object(target, f"{group}._target_")

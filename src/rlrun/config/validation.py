@@ -1,0 +1,96 @@
+"""Checks a whole config's keys and values, and words what is wrong."""
+
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from rlrun.config import registry
+from rlrun.config.library import GROUPS
+from rlrun.config.overrides import unknown_key
+from rlrun.config.own_settings import own_settings
+from rlrun.config.pairings import check_options, check_pairings
+from rlrun.config.trees import Tree, lookup, nest
+from rlrun.errors import Refusal
+from rlrun.settings.algorithm import AlgorithmSettings
+from rlrun.settings.base import Part, ReplaceablePart, Settings
+from rlrun.settings.env import AtariSettings, EnvSettings
+from rlrun.settings.run import RunSettings
+
+S = TypeVar("S", bound=Settings)
+
+_MOST_PROBLEMS_SHOWN = 5
+
+
+def validate(config: Tree) -> RunSettings:
+    algo = _validate_part("algo", config)
+    assert isinstance(algo, AlgorithmSettings)
+    check_options(algo, lookup(config, "replay.name"), lookup(config, "optimizer.name"))
+    parts = {group: algo if group == "algo" else _validate_part(group, config) for group in GROUPS}
+    settings = checked(RunSettings, config | parts, config=config)
+    check_pairings(settings)
+    return settings
+
+
+def _validate_part(group: str, config: Tree) -> Part:
+    values = config.get(group)
+    if not isinstance(values, dict):
+        raise Refusal(f"{group} must hold keys, but is {values!r}.")
+    kind: type[Part]
+    declared = own_settings(group, values.get("_target_"))
+    if group == "env":
+        kind = AtariSettings if "game" in values else EnvSettings
+    elif declared:
+        kind = declared
+    else:
+        kind = registry.entry(group, str(values.get("name"))).settings
+    part = checked(kind, values, group, config)
+    # A class of the user's that declares no settings may read any key.
+    if isinstance(part, ReplaceablePart) and part.model_extra and (declared or part.target is None):
+        inherited = registry.keys_of(group, part.name)
+        if strays := [key for key in part.model_extra if key not in inherited]:
+            known = {key: value for key, value in values.items() if key not in (*strays, "_target_")}
+            raise unknown_key(f"{group}.{strays[0]}", config | {group: known})
+    for role in part.roles:
+        overridable = {key: value for key, value in values.items() if key not in (*part.roles, "name", "_target_")}
+        for key in values[role].keys() - overridable.keys():
+            raise unknown_key(f"{group}.{role}.{key}", nest(f"{group}.{role}", overridable))
+        checked(kind, values | values[role], f"{group}.{role}", config)
+    return part
+
+
+def checked(kind: type[S], values: Tree, section: str = "", config: Tree | None = None) -> S:
+    """`values` as settings of this kind, or a refusal with a line for each bad key."""
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        problems: dict[str, list[Any]] = {}
+        for problem in error.errors():
+            key = _key_of(problem["loc"], values, problem["type"] == "missing")
+            problems.setdefault(".".join(filter(None, [section, key])), []).append(problem)
+        lines = [_describe(key, found, config or values) for key, found in problems.items()]
+        raise Refusal("\n".join(lines[:_MOST_PROBLEMS_SHOWN])) from None
+
+
+def _key_of(location: tuple[int | str, ...], values: Any, missing: bool) -> str:
+    """Pydantic's location also names list items and the members of unions; keep the part that is a key."""
+    parts = []
+    for part in location:
+        if not isinstance(values, dict) or (part not in values and not missing):
+            break
+        parts.append(str(part))
+        values = values.get(part)
+    return ".".join(parts)
+
+
+def _describe(key: str, problems: list[Any], config: Tree) -> str:
+    value = lookup(config, key, problems[0]["input"])
+    if problems[0]["type"] == "extra_forbidden":
+        return str(unknown_key(key, config))
+    if problems[0]["type"] == "missing" and lookup(config, key) is None:
+        return f"{key} is missing. An option of your own can take it from a built-in one through `defaults`."
+    reasons = dict.fromkeys(p["msg"].removeprefix("Value error, ").replace("Input should", "must") for p in problems)
+    if isinstance(value, dict) and problems[0]["type"] == "value_error" and key in ("", *GROUPS):
+        return f"{next(iter(reasons))}."  # A rule between keys names them itself.
+    shown = "null" if value is None else str(value).lower() if isinstance(value, bool) else str(value)[:100]
+    line = f"{key}={shown} {', or '.join(reasons).replace(', or must be', ', or')}"
+    return line if line.endswith((".", "?")) else f"{line}."

@@ -1,0 +1,136 @@
+"""One Gymnasium env, played game after game."""
+
+import math
+import struct
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from rlrun.envs.base import Episode
+from rlrun.envs.checks import read_reset, read_step
+from rlrun.envs.history import History, saved_actions
+from rlrun.envs.workarounds import pre_reset_hook
+from rlrun.errors import RunFailure
+from rlrun.settings.env import EnvSettings
+from rlrun.spaces import ActionSpec, FrameStack, Observation, ObservationSpec
+
+# A game that ends this many steps or more after the last seeded reset is followed by another seeded one.
+# A restore replays from such a reset, so it also serves envs that draw from generators of their own.
+RESEED_AFTER = 250
+
+_pack_outcome = struct.Struct("<d??").pack
+
+# An ending, as the learner sees it: terminated, truncated, the last observation, and the game if it is over.
+Ending = tuple[bool, bool, Observation, Episode | None]
+
+
+class EnvRunner:
+    """Steps an env, scores it, resets it, and keeps its stacked observation in `row`."""
+
+    def __init__(
+        self,
+        env: gym.Env,
+        index: int,
+        settings: EnvSettings,
+        spec: ObservationSpec,
+        row: Observation,
+        *,
+        restorable: bool,
+    ) -> None:
+        self.env = env
+        self.index = index
+        self._restorable = restorable
+        self._clip_reward = settings.clip_reward
+        self._life_loss = settings.life_loss
+        self._info_keys = [*settings.info_keys, "is_success"]
+        self._encode_into = spec.encode_into
+        self._stack = FrameStack(spec, row)
+        self._newest = list(self._stack.newest.values())
+        self._before_reset = pre_reset_hook(env)
+        self._history = History(0, keep_actions=False)
+        # Replayed too, or a restore just after a seeded reset would have next to nothing to check.
+        self._earlier_history: History | None = None
+        self._score = 0.0
+        self._length = 0
+        self._lives = 0
+
+    def reset(self, seed: int) -> None:
+        self._earlier_history = None
+        self._history = History(seed, keep_actions=self._restorable)
+        self._start_game(seed)
+
+    def step(self, action: Any, policy_action: bytes) -> tuple[float, Ending | None]:
+        """`action` is the env's form of `policy_action`. Returns the reward as the learner sees it."""
+        answer = self.env.step(action)
+        try:
+            raw, reward, terminated, truncated, info = answer
+            reward = reward.item() if type(reward) is np.ndarray else float(reward)
+            outcome = _pack_outcome(reward, terminated, truncated)
+        except Exception:
+            read_step(answer)  # Too slow for every step, it says what is wrong.
+            raise
+        self._history.add_step(policy_action, outcome)
+        self._observe(raw)
+        self._score += reward
+        self._length += 1
+        if self._clip_reward and reward and math.isfinite(reward):
+            reward = math.copysign(1.0, reward)
+
+        lost_life = self._life_loss and self._lost_life(info)
+        if terminated or truncated:
+            if type(info) is not dict:
+                read_step(answer)
+            episode = Episode(self.index, self._score, self._length, self._chosen_info(info))
+            ending = (bool(terminated) or lost_life, bool(truncated), self._stack.copy(), episode)
+            self._start_next_game()
+            return reward, ending
+        return reward, (True, False, self._stack.copy(), None) if lost_life else None
+
+    def state_dict(self, spec: ActionSpec) -> list[dict[str, Any]]:
+        """The stack, the score and the lives are not in it: the replay rebuilds them."""
+        earlier = self._earlier_history
+        histories = [earlier, self._history] if earlier and earlier.actions is not None else [self._history]
+        return [history.state_dict(spec) for history in histories]
+
+    def load_state_dict(self, saved: list[dict[str, Any]], spec: ActionSpec) -> None:
+        self.reset(saved[0]["seed"])
+        for saved_history in saved:
+            history = self._history  # the last action of an earlier history starts the next one
+            for action in saved_actions(saved_history, self.index):
+                self.step(spec.decode(action), action.tobytes())
+            history.confirm(saved_history, self.index)
+
+    def _start_next_game(self) -> None:
+        seed = None
+        if self._history.steps >= RESEED_AFTER:
+            seed = self._history.next_seed
+            self._earlier_history = self._history
+            self._history = History(seed, keep_actions=self._restorable)
+        self._start_game(seed)
+
+    def _start_game(self, seed: int | None) -> None:
+        if self._before_reset:
+            self._before_reset(self.env.unwrapped)
+        raw, info = read_reset(self.env.reset(seed=seed))
+        self._score, self._length, self._lives = 0.0, 0, info.get("lives", 0)
+        self._stack.reset()
+        self._observe(raw)
+
+    def _observe(self, raw: Any) -> None:
+        stack = self._stack
+        stack.make_room()
+        self._encode_into(raw, stack.newest)
+        for entry in self._newest:
+            self._history.add_frame(entry)
+
+    def _lost_life(self, info: dict[str, Any]) -> bool:
+        if "lives" not in info:
+            raise RunFailure(f'env.life_loss=true, but env {self.index} gives no info["lives"]. Turn it off.')
+        before, self._lives = self._lives, info["lives"]
+        # The last life ends with the game, which some games put off for a few steps.
+        return bool(0 < self._lives < before)
+
+    def _chosen_info(self, info: dict[str, Any]) -> dict[str, float]:
+        values = {key: np.asarray(info[key]) for key in self._info_keys if key in info}
+        return {key: float(x.item()) for key, x in values.items() if x.size == 1 and x.dtype.kind in "biuf"}

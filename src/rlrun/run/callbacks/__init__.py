@@ -1,0 +1,1 @@
+"""The callbacks that rlrun adds to every run."""

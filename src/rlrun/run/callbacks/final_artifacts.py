@@ -1,0 +1,60 @@
+"""What `log.video` and `log.model` add to a run's artifacts when it ends."""
+
+import logging
+import shutil
+from contextlib import closing
+
+from rlrun.deploy.agent import Agent
+from rlrun.extras import require_extra
+from rlrun.settings.run import RunSettings
+from rlrun.storage.folder import RunFolder
+from rlrun.training.callbacks import Callback
+from rlrun.training.trainer import Trainer
+
+log = logging.getLogger(__name__)
+
+
+class FinalArtifacts(Callback):
+    def __init__(self, folder: RunFolder, settings: RunSettings) -> None:
+        """Refuses now what would otherwise fail only after hours of training."""
+        self.folder, self.settings = folder, settings
+        if settings.log.model:
+            require_extra("onnx", "log.model=true")
+        if settings.log.video:
+            from rlrun.deploy.screen import Screen
+
+            require_extra("video", "log.video=true")
+            Screen(settings.env, "log.video=true", window=False).close()
+
+    def on_end(self, trainer: Trainer) -> None:
+        if trainer.status not in ("finished", "stopped"):
+            return
+        envs = trainer.collector.envs
+        agent = Agent(trainer.algorithm.policy, envs.own_observation_spec, envs.action_spec)
+        for key, write in (("video", self._write_video), ("model", self._write_model)):
+            if getattr(self.settings.log, key):
+                try:
+                    write(agent)
+                except Exception as error:  # The training is done and saved, so the run has not failed.
+                    log.warning("log.%s=true wrote nothing. %s", key, error)
+
+    def _write_video(self, agent: Agent) -> None:
+        from rlrun.deploy.playback import Playback
+        from rlrun.deploy.screen import Screen
+
+        path = self.folder.artifacts / "video.mp4"
+        log.info("Recording an episode in %s", path)
+        with closing(Screen(self.settings.env, "log.video=true", window=False)) as screen:
+            Playback(agent, screen, self.settings).record(path, episodes=1)
+
+    def _write_model(self, agent: Agent) -> None:
+        from rlrun.deploy.export import to_onnx
+        from rlrun.tracking.mlflow_model import save_mlflow_model
+
+        # Built outside artifacts/, so that neither a crash nor the mirror ever finds half a model.
+        partial, path = self.folder.path / ".model.partial", self.folder.artifacts / "model"
+        log.info("Saving the policy as an MLflow model in %s", path)
+        shutil.rmtree(partial, ignore_errors=True)
+        save_mlflow_model(to_onnx(agent), partial)
+        shutil.rmtree(path, ignore_errors=True)  # that of an earlier stop
+        partial.rename(path)

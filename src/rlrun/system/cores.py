@@ -1,0 +1,16 @@
+"""How many cores this process may really use."""
+
+import os
+
+from rlrun.system.cgroups import cpu_quotas as cgroup_quotas
+
+# A sweep sets this to each job's share of the machine.
+CORES_VARIABLE = "RLRUN_CORES"
+
+
+def available_cores() -> int:
+    """The least of the CPU affinity, any cgroup quota, and a sweep's share. More threads than that crawl."""
+    limits = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1]
+    if (share := os.environ.get(CORES_VARIABLE, "")).isdigit():
+        limits.append(int(share))
+    return max(int(min(*limits, *cgroup_quotas(), limits[0])), 1)

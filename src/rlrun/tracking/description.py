@@ -1,0 +1,91 @@
+"""What MLflow is told about a run besides its metrics and files: name, params, tags and status."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from rlrun.config.trees import flatten
+from rlrun.tracking.address import Address, without_credentials
+from rlrun.tracking.names import MAX_VALUE_LENGTH, valid_key
+
+DEFAULT_EXPERIMENT = "rlrun"
+TOKEN_TAG = "rlrun.token"
+FOLDER_TAG = "rlrun.folder"
+RELATIVE_FOLDER_TAG = "rlrun.folder_relative"
+NAME_TAG = "rlrun.name"
+PARENT_TAG = "mlflow.parentRunId"
+
+MLFLOW_STATUS = {
+    "running": "RUNNING",
+    "finished": "FINISHED",
+    "stopped": "FINISHED",
+    "interrupted": "KILLED",
+    "failed": "FAILED",
+}
+
+
+def experiment_name(config: dict[str, Any]) -> str:
+    return str(config.get("tracking", {}).get("experiment") or DEFAULT_EXPERIMENT)
+
+
+def run_name(config: dict[str, Any]) -> str:
+    if chosen := config["tracking"].get("run_name"):
+        return str(chosen)
+    env = config["env"]
+    # These two groups stand for many envs.
+    env_name = env.get("id") if env.get("name") in (None, "gym", "atari") else None
+    return f"{config['algo']['name']}-{env_name or env.get('name')}-seed{config['seed']}"[:250]
+
+
+def params_of(config: dict[str, Any]) -> dict[str, str]:
+    params = {key: str(value) for key, value in flatten(config).items() if value != {}}
+    if "tracking.uri" in params:
+        params["tracking.uri"] = without_credentials(params["tracking.uri"])
+    return _acceptable(params)
+
+
+def tags_of(config: dict[str, Any], summary: dict[str, Any]) -> dict[str, str]:
+    tags = {
+        "mlflow.source.name": "rlrun",
+        **(config["tracking"].get("tags") or {}),
+        NAME_TAG: run_name(config),
+        "rlrun.status": summary["status"],
+    }
+    if summary.get("error"):
+        tags["rlrun.error"] = summary["error"]
+    if summary.get("resumes"):
+        tags["rlrun.resumes"] = json.dumps([resume["step"] for resume in summary["resumes"]])
+    return _acceptable(tags)
+
+
+def folder_tags(folder: Path, address: Address) -> dict[str, str]:
+    """The way back from an MLflow run to its folder."""
+    tags = {FOLDER_TAG: str(folder.resolve())}
+    if address.file:
+        tags[RELATIVE_FOLDER_TAG] = os.path.relpath(folder.resolve(), address.file.parent)
+    return _acceptable(tags)
+
+
+def folders_in(tags: dict[str, str], address: Address) -> list[Path]:
+    """Where a run with these tags may be. A project copied with its store must find the copy first."""
+    beside = [address.file.parent / tags[RELATIVE_FOLDER_TAG]] if address.file and RELATIVE_FOLDER_TAG in tags else []
+    return [*beside, Path(tags[FOLDER_TAG])]
+
+
+def changed_param_tags(params: dict[str, str], logged: dict[str, str], tags: dict[str, str]) -> dict[str, str]:
+    """A param can never change, so the value that a resume gave it becomes a tag."""
+    return {
+        tag: value
+        for key, value in params.items()
+        if (tag := valid_key(f"resumed.{key}")) in tags or logged.get(key, value) != value
+    }
+
+
+def _acceptable(entries: dict[str, Any]) -> dict[str, str]:
+    return {valid_key(str(key)): _as_text(value) for key, value in entries.items()}
+
+
+def _as_text(value: Any) -> str:
+    """A file name may hold bytes that are no text."""
+    return str(value).encode(errors="backslashreplace").decode()[:MAX_VALUE_LENGTH]

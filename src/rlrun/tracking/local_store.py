@@ -1,0 +1,141 @@
+"""A SQLite store that needs no set-up: safe to create from many processes, and to move."""
+
+import os
+import re
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from urllib.parse import unquote
+
+from filelock import FileLock
+
+from rlrun.files import cache_folder
+from rlrun.tracking.address import Address
+
+ARTIFACTS = "mlruns"
+# Only locations of this form are ours to repair; other tools may share the store.
+_OWN_LOCATION = re.compile(rf"file://(?P<path>.*/{ARTIFACTS}/(?P<name>rlrun-\w+))")
+_DEFAULT_EXPERIMENT_LOCATION = f"file:///nowhere/{ARTIFACTS}/rlrun-default"
+
+
+def database_url(file: Path) -> str:
+    """The URL that MLflow needs, escaped in the way that the installed SQLAlchemy expects."""
+    from sqlalchemy import URL
+
+    return URL.create("sqlite", database=str(file)).render_as_string()
+
+
+def new_artifact_location(file: Path) -> str:
+    """Beside the database. MLflow's own choice would follow the working directory."""
+    return (file.parent / ARTIFACTS / f"rlrun-{os.urandom(4).hex()}").as_uri()
+
+
+def create_store(file: Path) -> None:
+    """Make an empty store, unless there is one. Copying a cached one is seconds faster than migrating."""
+    from mlflow.version import VERSION
+
+    if _exists(file):
+        return
+    template = cache_folder() / f"empty-mlflow-{VERSION}.db"
+    with suppress(OSError):  # A cache that cannot be written only costs time.
+        _create_once(template, copy_of=None)
+    _create_once(file, copy_of=template)
+
+
+def repair_artifact_paths(file: Path) -> None:
+    """MLflow stores absolute paths. Point them beside the database again after a move."""
+    with _database(file) as database:
+        experiments = database.execute("SELECT experiment_id, artifact_location FROM experiments").fetchall()
+        for experiment_id, old in experiments:
+            if not (own := _OWN_LOCATION.fullmatch(old or "")):
+                continue
+            beside = file.parent / ARTIFACTS / own["name"]
+            left_behind = Path(unquote(own["path"])).exists() and not beside.exists()
+            if old == beside.as_uri() or left_behind:
+                continue
+            database.execute(
+                "UPDATE experiments SET artifact_location = ? WHERE experiment_id = ?", (beside.as_uri(), experiment_id)
+            )
+            database.execute(
+                "UPDATE runs SET artifact_uri = replace(artifact_uri, ?, ?) WHERE experiment_id = ?",
+                (old, beside.as_uri(), experiment_id),
+            )
+
+
+def lies_beside(file: Path, artifact_uri: str, path: str) -> bool:
+    """Whether an artifact would be written under the database's folder, with every link followed."""
+    from mlflow.utils.file_utils import local_file_uri_to_path
+
+    if not artifact_uri.startswith(("file:///", "/")):
+        return False
+    return Path(f"{local_file_uri_to_path(artifact_uri)}/{path}").resolve().is_relative_to(file.parent)
+
+
+def is_store(file: Path) -> bool:
+    try:
+        with _database(file) as database:
+            database.execute("SELECT artifact_location FROM experiments LIMIT 1")
+    except sqlite3.Error:
+        return False
+    return True
+
+
+def is_missing(address: Address) -> bool:
+    """Whether the store is a local one that opening would create."""
+    return bool((address.file and not is_store(address.file)) or (address.folder and not address.folder.is_dir()))
+
+
+def tags_of_run(file: Path, run_id: str) -> dict[str, str]:
+    """Read directly, to spare MLflow's import. Empty if there is no such run, or no such store."""
+    try:
+        with _database(file) as database:
+            return dict(database.execute("SELECT key, value FROM tags WHERE run_uuid = ?", (run_id,)))
+    except sqlite3.Error:
+        return {}
+
+
+def _create_once(file: Path, copy_of: Path | None) -> None:
+    """MLflow's first migration survives neither a rival nor a kill, hence the lock and the other name."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    lock, partial = (file.with_name(f".{file.name}.{suffix}") for suffix in ("lock", "partial"))
+    with FileLock(lock):
+        if not _exists(file):
+            for leftover in (partial, Path(f"{partial}-journal")):
+                leftover.unlink(missing_ok=True)
+            if copy_of and _is_sound(copy_of):
+                shutil.copyfile(copy_of, partial)
+            else:
+                _migrate(partial)
+            partial.replace(file)
+    lock.unlink(missing_ok=True)  # With the store in place it guards nothing any more.
+
+
+def _migrate(file: Path) -> None:
+    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+
+    # MLflow keeps an engine for each URL; an option of no effect gives each migration a fresh one.
+    url = f"{database_url(file)}?timeout=20.{int.from_bytes(os.urandom(4))}"
+    SqlAlchemyStore(url, str(file.parent)).engine.dispose()
+    with _database(file) as database:
+        database.execute("UPDATE experiments SET artifact_location = ?", (_DEFAULT_EXPERIMENT_LOCATION,))
+
+
+def _exists(file: Path) -> bool:
+    return file.is_file() and file.stat().st_size > 0
+
+
+def _is_sound(file: Path) -> bool:
+    try:
+        with _database(file) as database:
+            return _exists(file) and database.execute("PRAGMA quick_check").fetchone() == ("ok",)
+    except sqlite3.Error:
+        return False
+
+
+@contextmanager
+def _database(file: Path) -> Iterator[sqlite3.Connection]:
+    """One transaction on a database that exists already."""
+    with closing(sqlite3.connect(f"{file.as_uri()}?mode=rw", uri=True, timeout=30)) as database, database:
+        yield database

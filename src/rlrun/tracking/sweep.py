@@ -1,0 +1,68 @@
+"""A sweep's folder in MLflow: one parent run, with the runs inside the folder as its children."""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rlrun.errors import Refusal
+from rlrun.storage.folder import RunFolder
+from rlrun.storage.sweep_file import SWEEP_FILE as SWEEP_FILE
+from rlrun.storage.sweep_file import copies_in, job_names
+from rlrun.storage.sweep_file import holds_sweep as holds_sweep
+from rlrun.storage.sweep_file import read_sweep as read_sweep
+from rlrun.tracking.address import Address
+from rlrun.tracking.description import MLFLOW_STATUS, experiment_name, folder_tags
+from rlrun.tracking.record import sending_lock
+from rlrun.tracking.store import LOCAL_WORK_SECONDS, Store, require_not_deleted
+from rlrun.tracking.uploads import Uploads, files_under
+
+if TYPE_CHECKING:
+    from mlflow.entities import Run
+
+
+def runs_of_sweep(path: Path) -> list[RunFolder]:
+    places = {*path.iterdir(), *(path / name for name in job_names(path))}
+    return [folder for folder in map(RunFolder, sorted(places)) if folder.holds_run()]
+
+
+def status_of_sweep(path: Path) -> str:
+    """The gravest status among its runs, once stale ones are corrected."""
+    statuses = set()
+    with suppress(Refusal):
+        if RunFolder(path).read_summary()["status"] == "finished":  # A search is, even with failed trials.
+            return "finished"
+    for folder in runs_of_sweep(path):
+        with suppress(Refusal):  # One damaged folder must not hide the others.
+            folder.correct_stale_status()
+            statuses.add(folder.read_summary()["status"])
+    return next((status for status in ("running", "failed", "interrupted") if status in statuses), "finished")
+
+
+def parent_run(store: Store, sweep_path: Path, experiment: str) -> "Run":
+    name = str(read_sweep(sweep_path).get("name") or sweep_path.resolve().name)[:250]
+    store.allow(LOCAL_WORK_SECONDS)
+    with sending_lock(sweep_path):
+        return store.run_of(sweep_path, experiment, name, copies_in(sweep_path)[0].stat().st_mtime)
+
+
+def sync_sweep(sweep_path: Path, address: Address, status: str) -> str:
+    """Send artifacts/ and a status (a word of summary.json) to the parent run. Returns its id."""
+    return send_sweep(sweep_path, Store(address), status)
+
+
+def send_sweep(sweep_path: Path, store: Store, status: str) -> str:
+    mlflow_status = MLFLOW_STATUS[status]
+    with store.explaining_failures():
+        saved = read_sweep(sweep_path)
+        runs = [] if "experiment" in saved else runs_of_sweep(sweep_path)
+        config = runs[0].read_config() if runs else {"tracking": saved}
+        run = parent_run(store, sweep_path, experiment_name(config))
+        require_not_deleted(run, sweep_path)
+        for key, value in folder_tags(sweep_path, store.address).items():
+            if run.data.tags.get(key) != value:
+                store.client().set_tag(run.info.run_id, key, value, synchronous=True)
+        Uploads(store).send(run, files_under(sweep_path / "artifacts"))
+        if run.info.status != mlflow_status:
+            store.set_status(run, mlflow_status, time.time())
+    return str(run.info.run_id)

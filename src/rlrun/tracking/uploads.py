@@ -1,0 +1,81 @@
+"""Sends a folder's files to an MLflow run, each only when it has changed."""
+
+import hashlib
+import os
+import re
+import textwrap
+from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rlrun.storage.folder import RunFolder
+from rlrun.tracking.names import MAX_VALUE_LENGTH
+from rlrun.tracking.store import Store
+
+if TYPE_CHECKING:
+    from mlflow.entities import Run
+
+Stamp = tuple[int, int, int]
+
+_DIGESTS_TAG = "rlrun.files."
+
+
+def stamp(file: Path) -> Stamp | None:
+    """Changes whenever the file does."""
+    try:
+        status = file.stat()
+    except FileNotFoundError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def files_under(folder: Path) -> dict[Path, str]:
+    """Each file with the folder that it goes to in MLflow. Hidden files are ones still being written."""
+    files = (file for file in sorted(folder.rglob("[!.]*")) if file.is_file())
+    return {file: "/".join(file.relative_to(folder).parts[:-1]) for file in files}
+
+
+def files_of_run(folder: RunFolder) -> dict[Path, str]:
+    records = dict.fromkeys([folder.config_file, folder.summary_file, folder.log_file], "")
+    policies = {folder.checkpoints / f"{name}.safetensors": "checkpoints" for name in ("last", "best")}
+    return records | policies | files_under(folder.artifacts)
+
+
+class Uploads:
+    """The MLflow run's tags hold a digest of each file that it was sent, so that no later process sends it again."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._sent: dict[Path, Stamp] = {}
+
+    def pending(self, files: dict[Path, str]) -> dict[Path, Stamp]:
+        return {file: now for file in files if (now := stamp(file)) and now != self._sent.get(file)}
+
+    def send(self, run: "Run", files: dict[Path, str]) -> None:
+        tags = {key: value for key, value in sorted(run.data.tags.items()) if key.startswith(_DIGESTS_TAG)}
+        digests = dict(re.findall(r"(\w+)=(\w+)", " ".join(tags.values())))
+        stored_in = cache(partial(self._store.files_in, run))
+        for file, now in self.pending(files).items():
+            with suppress(FileNotFoundError):  # It was removed in the meantime.
+                name, content = _digests_of(file, files[file])
+                if digests.get(name) != content or file.name not in stored_in(files[file]):
+                    self._store.upload(run, file, files[file])
+                    digests[name] = content
+                    self._note(run, digests, tags)
+                self._sent[file] = now
+
+    def _note(self, run: "Run", digests: dict[str, str], tags: dict[str, str]) -> None:
+        """Spread over as many tags as it takes, of which `tags` holds the present values."""
+        entries = " ".join(f"{name}={content}" for name, content in digests.items())
+        for number, value in enumerate(textwrap.wrap(entries, MAX_VALUE_LENGTH)):
+            if tags.get(key := f"{_DIGESTS_TAG}{number:03}") != value:
+                self._store.client().set_tag(run.info.run_id, key, value, synchronous=True)
+                tags[key] = value
+
+
+def _digests_of(file: Path, destination: str) -> tuple[str, str]:
+    """Of its name in MLflow, and of its content."""
+    name = hashlib.sha256(os.fsencode(f"{destination}/{file.name}"))
+    with file.open("rb") as content:
+        return name.hexdigest()[:12], hashlib.file_digest(content, "sha256").hexdigest()[:12]

@@ -1,0 +1,58 @@
+"""Which of a run's policies is the best, and what the last and the best score in the end."""
+
+from collections.abc import Callable
+
+from rlrun.interfaces import Metrics, Mode, Policy, State
+from rlrun.settings.run import EvalSettings
+from rlrun.training.evaluation import EpisodeSet, EvaluationResult, Evaluator
+from rlrun.training.weights import borrowed_weights, copy_weights
+
+
+class BestPolicyTracker:
+    """`poll` is called throughout an evaluation, and may raise to give it up."""
+
+    def __init__(self, settings: EvalSettings, evaluator: Evaluator, policy: Policy, poll: Callable[[], None]) -> None:
+        self.settings, self.policy = settings, policy
+        self.best: State | None = None  # its step, weights, and score on the selection episodes
+        self._evaluator, self._poll = evaluator, poll
+
+    def snapshot(self, step: int) -> State:
+        return {"step": step, "weights": copy_weights(self.policy)}
+
+    def compete(self, step: int) -> EvaluationResult:
+        """Score the current policy on the selection episodes, and keep it if it is the best so far."""
+        if self.best is not None and self.best["score"] is None:
+            with borrowed_weights(self.policy, self.best["weights"]):
+                self.best["score"] = self._evaluate("selection").score
+        result = self._evaluate("selection")
+        if self.best is None or result.score >= self.best["score"]:
+            self.best = self.snapshot(step) | {"score": result.score}
+        return result
+
+    def reports(self, step: int) -> dict[str, EvaluationResult]:
+        """Of the `last` and the `best` policy, on episodes that had no part in choosing either."""
+        last = best = self._evaluate("report")
+        if self.best is not None and self.best["step"] != step:
+            with borrowed_weights(self.policy, self.best["weights"]):
+                best = self._evaluate("report")
+        return {"last": last, "best": best}
+
+    def row(self, result: EvaluationResult, episode_set: EpisodeSet) -> Metrics:
+        """The current policy's result as metrics, with those of the other way of acting if both are wanted."""
+        if not self.settings.both:
+            return result.metrics()
+        other = self._evaluate(episode_set, greedy=not self.settings.greedy)
+        greedy, exploring = (result, other) if self.settings.greedy else (other, result)
+        return result.metrics() | {"eval/return_greedy": greedy.score, "eval/return_exploring": exploring.score}
+
+    def _evaluate(self, episode_set: EpisodeSet, greedy: bool | None = None) -> EvaluationResult:
+        mode: Mode = "greedy" if (self.settings.greedy if greedy is None else greedy) else "sample"
+        return self._evaluator.evaluate(episode_set, mode, self._poll)
+
+    def state_dict(self) -> State:
+        return {"best": self.best, "selection": self.settings.model_dump(include={"episodes", "max_steps", "greedy"})}
+
+    def load_state_dict(self, state: State) -> None:
+        self.best = state["best"]
+        if self.best is not None and state["selection"] != self.state_dict()["selection"]:
+            self.best["score"] = None  # It is scored again under the new rules before anything competes with it.

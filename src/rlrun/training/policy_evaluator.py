@@ -1,0 +1,153 @@
+"""Scores a policy on whole games, apart from training."""
+
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from rlrun.envs.base import Envs, Episode
+from rlrun.errors import RunFailure
+from rlrun.interfaces import Compile, Metrics, Mode, Policy
+from rlrun.seeding import derive_seed, generator
+from rlrun.settings.run import EvalSettings
+from rlrun.training.evaluation import EpisodeSet
+from rlrun.training.global_rng import preserved_global_rng
+from rlrun.training.policy_runner import PolicyRunner
+from rlrun.training.stats import info_metric
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    returns: list[float]
+    lengths: list[int]
+    cut: int  # how many episodes were stopped at the cap
+    cap: int
+    info: dict[str, float]  # means of the episodes' last info
+
+    @property
+    def mean(self) -> float:
+        return float(np.mean(self.returns))
+
+    @property
+    def std(self) -> float:
+        return float(np.std(self.returns))
+
+    @property
+    def score(self) -> float:
+        return self.mean
+
+    def metrics(self) -> Metrics:
+        row = {"eval/return": self.mean, "eval/return_std": self.std, "eval/length": float(np.mean(self.lengths))}
+        return row | {f"eval/{info_metric(key)}": value for key, value in self.info.items()}
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "eval_return": self.mean,
+            "eval_return_std": self.std,
+            "eval_returns": self.returns,
+            "eval_episodes_cut": self.cut,
+        }
+
+    def to_json(self) -> dict[str, Any]:
+        return {"mean": self.mean, "std": self.std} | vars(self)
+
+    def describe(self) -> str:
+        text = f"{self.mean:.2f} +/- {self.std:.2f} over {len(self.returns)} episodes"
+        return text + (f"; {self.cut} cut at the cap of {self.cap:,} steps (eval.max_steps)" if self.cut else "")
+
+
+def mean_info(episodes: list[Episode]) -> dict[str, float]:
+    keys = sorted({key for episode in episodes for key in episode.info})
+    return {key: float(np.mean([e.info[key] for e in episodes if key in e.info])) for key in keys}
+
+
+@dataclass
+class _Game:
+    number: int
+    rng: np.random.Generator
+    carry: np.ndarray
+    rewards: list[float] = field(default_factory=list)
+
+
+class PolicyEvaluator:
+    """Episode `i` has its own env seed and its own noise, and the policy acts on one observation at a time.
+
+    So its result is the same to the bit however many envs play, and whenever it is played.
+    """
+
+    def __init__(
+        self, make_envs: Callable[[], Envs], policy: Policy, seed: int, settings: EvalSettings, compile: Compile
+    ) -> None:
+        self.policy = policy
+        self.seed = seed
+        self.settings = settings
+        self.episodes = settings.episodes
+        self._make_envs, self._compile = make_envs, compile
+        self._envs: Envs | None = None
+        self._policy_runners: dict[Mode, PolicyRunner] = {}
+
+    def evaluate(self, episode_set: EpisodeSet, mode: Mode, poll: Callable[[], None] = lambda: None) -> Evaluation:
+        """Play the episodes. `poll` is called at every step, and may raise to give up."""
+        self.policy.eval()
+        with preserved_global_rng(derive_seed(self.seed, episode_set)):
+            if self._envs is None:
+                self._envs = self._make_envs()
+            if mode not in self._policy_runners:
+                self._policy_runners[mode] = PolicyRunner(
+                    self.policy, self._envs.observation_spec, 1, mode, self._compile
+                )
+            return self._play(self._envs, self._policy_runners[mode], episode_set, poll)
+
+    def _play(
+        self, envs: Envs, policy_runner: PolicyRunner, episode_set: EpisodeSet, poll: Callable[[], None]
+    ) -> Evaluation:
+        cap = self.settings.cap(envs.time_limit)
+        numbers = itertools.count()
+        games: dict[int, _Game] = {}
+        played: dict[int, tuple[Episode, bool]] = {}
+        action = np.empty((envs.num_envs, *envs.action_spec.shape), envs.action_spec.dtype)
+        free = list(range(envs.num_envs))
+        while len(played) < self.episodes:
+            poll()
+            if free:
+                for env in free:
+                    number = next(numbers)
+                    rng = generator(self.seed, episode_set, "noise", number)
+                    games[env] = _Game(number, rng, np.zeros_like(policy_runner.carry))
+                obs = envs.reset({env: derive_seed(self.seed, episode_set, games[env].number) for env in free})
+                free = []
+            for env, game in games.items():
+                noise = None if policy_runner.mode == "greedy" else self.policy.sample_noise(game.rng, 1)
+                policy_runner.carry[:] = game.carry
+                action[env] = policy_runner({key: entry[env] for key, entry in obs.items()}, noise)[0][0]
+                game.carry[:] = policy_runner.carry
+            step = envs.step(action)
+            obs, ended = step.obs, {episode.env_index: episode for episode in step.episodes}
+            for env, game in games.items():
+                game.rewards.append(float(step.reward[env]))
+                if env in step.final_obs:  # Also at a lost life, where training clears the memory too.
+                    game.carry[:] = 0
+                if env in ended or len(game.rewards) >= cap:
+                    free.append(env)
+                    # Envs with no episode left to play keep busy with further ones, which do not count.
+                    if game.number < self.episodes:
+                        cut_short = Episode(env, sum(game.rewards), len(game.rewards), {})
+                        played[game.number] = ended.get(env, cut_short), env not in ended
+
+        episodes = [played[number][0] for number in range(self.episodes)]
+        for number, episode in enumerate(episodes):
+            if not np.isfinite(episode.score):
+                raise RunFailure(f"An env returned {episode.score} in its reward in evaluation episode {number}.")
+        return Evaluation(
+            returns=[float(episode.score) for episode in episodes],
+            lengths=[int(episode.length) for episode in episodes],
+            cut=sum(cut for _, cut in played.values()),
+            cap=cap,
+            info=mean_info(episodes),
+        )
+
+    def close(self) -> None:
+        if self._envs is not None:
+            self._envs.close()

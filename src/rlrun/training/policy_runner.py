@@ -1,0 +1,45 @@
+"""A policy as envs meet it: numpy in, numpy out, with its memory kept between steps."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rlrun.interfaces import Compile, Decision, Mode, Policy
+from rlrun.spaces import Observation, ObservationSpec
+
+
+class PolicyRunner:
+    """Acts for `B` envs. Its inputs are fixed buffers, so a compiled policy is called with no argument to pack."""
+
+    def __init__(self, policy: Policy, spec: ObservationSpec, num_envs: int, mode: Mode, compile: Compile) -> None:
+        self.policy = policy
+        self.mode = mode
+        self.device = next(policy.parameters()).device
+        self.obs = {key: np.zeros((num_envs, *shape), spec.dtypes[key]) for key, shape in spec.shapes.items()}
+        self.noise = np.zeros_like(policy.sample_noise(np.random.default_rng(0), num_envs))
+        self.carry = np.zeros((num_envs, policy.carry_size), np.float32)  # zero a row to make that env forget
+        self._obs = {key: torch.from_numpy(entry) for key, entry in self.obs.items()}
+        self._noise, self._carry = torch.from_numpy(self.noise), torch.from_numpy(self.carry)
+        self._decide = compile(self._forward, "acting")
+        self._action: Tensor | None = None
+
+    def __call__(self, obs: Observation, noise: np.ndarray | None) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """The actions [B, ...] and what the policy recorded, valid until the next call."""
+        for key, entry in self.obs.items():
+            entry[...] = obs[key]
+        if noise is not None:
+            self.noise[...] = noise
+        action, _, extras = self._decide()
+        if action is not self._action:  # A compiled policy answers in the same buffers every time.
+            self._action, self._answer = action, (action.numpy(), {name: e.numpy() for name, e in extras.items()})
+        return self._answer
+
+    @torch.no_grad()
+    def _forward(self) -> Decision:
+        obs = {key: entry.to(self.device) for key, entry in self._obs.items()}
+        carry = self._carry.to(self.device) if self.policy.carry_size else None
+        action, carry, extras = self.policy(obs, carry, self._noise.to(self.device), self.mode)
+        extras = {name: extra.cpu() for name, extra in extras.items()}
+        if carry is not None:
+            self._carry.copy_(carry)
+        return Decision(action.cpu(), None, extras)

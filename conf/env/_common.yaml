@@ -2,7 +2,8 @@
 name: ???
 family: null  # picks the preset when none is tuned for this very env
 id: null  # a Gymnasium id, or module:Name-v0
-kwargs: {}  # passed to the env's constructor
+_target_: null  # in place of an id: a function or class that returns a Gymnasium env, such as my_envs.make
+kwargs: {}  # the arguments of the env's constructor, or of _target_
 wrappers: []  # innermost first: my_module.Wrapper, or {_target_: my_module.Wrapper, argument: 1}
 num_envs: 1  # copies stepped together
 workers: 0  # processes that share the copies; 0 steps them in this process

@@ -14,6 +14,7 @@ _USUAL_SIDE = 84
 class EnvSettings(Part):
     family: str | None
     id: str | None
+    target: str | None = Field(None, alias="_target_")
     kwargs: dict[str, Any]
     wrappers: list[str | dict[str, Any]]
     num_envs: Annotated[PositiveCount, Field(le=65_536)]
@@ -37,6 +38,15 @@ class EnvSettings(Part):
     _seed: int = PrivateAttr(0)
     _legacy_spaces: bool = PrivateAttr(False)
 
+    @model_validator(mode="after")
+    def _refuse_id_with_target(self) -> Self:
+        if self.target and self.id:
+            way_out = "Drop one, or set it to null"
+            if self.name != "gym":
+                way_out += f". If the id comes from env={self.name}, choose env=gym, which has none"
+            raise ValueError(f"env._target_={self.target} and env.id={self.id} both name the env. {way_out}")
+        return self
+
     def of_run(self, seed: int, *, legacy_spaces: bool = False) -> Self:
         """A copy that also knows two facts of its run, which are no keys of this group."""
         bound = self.model_copy()
@@ -56,7 +66,12 @@ class EnvSettings(Part):
     @property
     def label(self) -> str:
         """Which env this is, in a message."""
-        return self.id or getattr(self, "game", None) or self.name
+        return self.id or self.target or getattr(self, "game", None) or self.name
+
+    @property
+    def named_by(self) -> str:
+        """The `key=value` that names a Gymnasium env, for messages."""
+        return f"env._target_={self.target}" if self.target else f"env.id={self.id}"
 
     @property
     def pixel_size(self) -> tuple[int, int] | None:
@@ -74,6 +89,8 @@ class AtariSettings(EnvSettings):
 
     @model_validator(mode="after")
     def _refuse_keys_for_other_envs(self) -> Self:
+        if self.target:
+            raise ValueError(f"env._target_={self.target} does not apply to Atari. Drop it, or choose env=gym")
         for key in ("image_max", "action_mask", "copies"):
             if (value := getattr(self, key)) != EnvSettings.model_fields[key].default:
                 raise ValueError(f"env.{key}={value} does not apply to Atari. Drop it")

@@ -1,40 +1,93 @@
-"""rlrun: a config-driven runner for deep reinforcement learning."""
+"""rlrun: a config-driven runner for deep reinforcement learning.
+
+The names in `__all__` are the public API. Every other name and module is private, and may change.
+"""
 
 import sys
-from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
 
 from rlrun.aliasing import AliasFinder
+from rlrun.exports import lazy_getattr
 
 sys.meta_path.insert(0, AliasFinder())
 
-# Imported on first use, so that `rlrun --help` and env workers wait for neither torch nor Hydra.
-_HOMES = {
-    "train": "rlrun.api",
-    "resume": "rlrun.api",
-    "load": "rlrun.api",
-    "Refusal": "rlrun.errors",
-    "RunFailure": "rlrun.errors",
-    # What code of your own builds on.
-    "Callback": "rlrun.training.callbacks",
-    "Torso": "rlrun.interfaces",
-    "Policy": "rlrun.interfaces",
-    "Algorithm": "rlrun.algorithms.base",
-    "PPO": "rlrun.algorithms.ppo",
-    "Actor": "rlrun.models.actor_critic",
-    "ModelSettings": "rlrun.settings.model",
-    "AlgorithmSettings": "rlrun.settings.algorithm",
-    "Supports": "rlrun.settings.algorithm",
-    "PPOSettings": "rlrun.settings.on_policy",
-    "Entry": "rlrun.config.registry",
-}
-__all__ = list(_HOMES)
+# Editors and type checkers read these imports. At run time each one is made when its name is first used, so that
+# `rlrun --help` and env workers wait for neither torch nor Hydra. To export a name, add it here and to `__all__`.
+if TYPE_CHECKING:
+    from rlrun.algorithms.a2c import A2C
+    from rlrun.algorithms.a2c import A2C as VPG
+    from rlrun.algorithms.acer import ACER
+    from rlrun.algorithms.acktr import ACKTR
+    from rlrun.algorithms.base import Algorithm, Context
+    from rlrun.algorithms.dqn import DQN
+    from rlrun.algorithms.dqn import DQN as DQNEnsemble
+    from rlrun.algorithms.off_policy import OffPolicyAlgorithm, ReplayBatch
+    from rlrun.algorithms.on_policy import ActorCriticAlgorithm, Batch
+    from rlrun.algorithms.ppo import PPO
+    from rlrun.algorithms.qac import QAC
+    from rlrun.algorithms.reinforce import Reinforce
+    from rlrun.algorithms.sac import SAC
+    from rlrun.algorithms.sarsa import SARSA
+    from rlrun.algorithms.sil import SIL
+    from rlrun.algorithms.td3 import TD3
+    from rlrun.algorithms.td3 import TD3 as DDPG
+    from rlrun.algorithms.trpo import TRPO
+    from rlrun.algorithms.vae import VAE
+    from rlrun.api import load, resume, train
+    from rlrun.config.registry import Entry
+    from rlrun.errors import Refusal, RunFailure
+    from rlrun.interfaces import Decision, Policy, Torso
+    from rlrun.models.actor_critic import Actor, ActorCritic
+    from rlrun.replay.prioritized import PrioritizedReplay
+    from rlrun.replay.uniform import Sample, Transitions, UniformReplay
+    from rlrun.rollout import FinalObs, Rollout
+    from rlrun.run.launch import Result
+    from rlrun.run.saved_policy import SavedPolicy
+    from rlrun.settings.algorithm import AlgorithmSettings, Supports
+    from rlrun.settings.model import ModelSettings
+    from rlrun.settings.off_policy import DQNSettings, OffPolicySettings, QACSettings, SACSettings, TD3Settings
+    from rlrun.settings.off_policy import EnsembleSettings as DQNEnsembleSettings
+    from rlrun.settings.off_policy import TD3Settings as DDPGSettings
+    from rlrun.settings.off_policy import ValueSettings as SARSASettings
+    from rlrun.settings.on_policy import (
+        A2CSettings,
+        ACERSettings,
+        ACKTRSettings,
+        ActorCriticSettings,
+        PPOSettings,
+        ReinforceSettings,
+        SILSettings,
+        TRPOSettings,
+    )
+    from rlrun.settings.on_policy import A2CSettings as VPGSettings
+    from rlrun.settings.replay import PrioritizedSettings, UniformSettings
+    from rlrun.settings.vae import VAESettings
+    from rlrun.training.callbacks import Callback
+    from rlrun.training.trainer import Trainer
+else:  # Out of a type checker's sight, or it would accept any name.
+    __getattr__ = lazy_getattr(__file__)
 
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'rlrun' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+# fmt: off
+__all__ = [  # noqa: RUF022 (grouped by purpose)
+    # Training, and using the result.
+    "train", "resume", "load", "Result", "SavedPolicy", "Refusal", "RunFailure",
+    # The algorithms. VPG, DDPG and DQNEnsemble are A2C, TD3 and DQN; their option of `algo` gives them other values.
+    "A2C", "A2CSettings", "ACER", "ACERSettings", "ACKTR", "ACKTRSettings", "PPO", "PPOSettings",
+    "Reinforce", "ReinforceSettings", "SIL", "SILSettings", "TRPO", "TRPOSettings", "VPG", "VPGSettings",
+    "DDPG", "DDPGSettings", "DQN", "DQNSettings", "DQNEnsemble", "DQNEnsembleSettings", "QAC", "QACSettings",
+    "SAC", "SACSettings", "SARSA", "SARSASettings", "TD3", "TD3Settings", "VAE", "VAESettings",
+    # Writing an algorithm.
+    "Algorithm", "AlgorithmSettings", "ActorCriticAlgorithm", "ActorCriticSettings",
+    "OffPolicyAlgorithm", "OffPolicySettings", "Context", "Supports", "Entry",
+    # What an algorithm learns from.
+    "Rollout", "FinalObs", "Batch", "ReplayBatch", "Sample", "Transitions",
+    "UniformReplay", "UniformSettings", "PrioritizedReplay", "PrioritizedSettings",
+    # Writing a network.
+    "Torso", "ModelSettings", "Policy", "Decision", "Actor", "ActorCritic",
+    # Writing a callback.
+    "Callback", "Trainer",
+]
+# fmt: on
 
 
 def __dir__() -> list[str]:

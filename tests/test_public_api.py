@@ -43,7 +43,9 @@ def test_a_type_checker_sees_the_names_and_rejects_a_wrong_one(tmp_path):
     source.mkdir()
     (source / "rlrun").symlink_to(Path(rlrun.__file__).parent)
     mypy = [sys.executable, "-m", "mypy", "--no-site-packages", "--follow-imports=silent", "user.py"]
-    done = subprocess.run(mypy, cwd=tmp_path, env=os.environ | {"MYPYPATH": str(source)}, capture_output=True, text=True)
+    done = subprocess.run(
+        mypy, cwd=tmp_path, env=os.environ | {"MYPYPATH": str(source)}, capture_output=True, text=True
+    )
     algorithm, result, error, _count = done.stdout.splitlines()
     assert algorithm.endswith('td3.TD3"') and result.endswith('.Result"')
     assert 'error: Module has no attribute "SACC"' in error

@@ -10,9 +10,9 @@ from torch import Tensor
 
 from rlrun.interfaces import State
 from rlrun.ops.returns import discounts, monte_carlo_returns
+from rlrun.replay.base import Replay, Sample, require_replay
 from rlrun.replay.prioritized import PrioritizedReplay
 from rlrun.replay.ring import Layout
-from rlrun.replay.uniform import Sample, UniformReplay
 from rlrun.rollout import Obs, Rollout
 
 
@@ -30,12 +30,11 @@ class Outcomes(NamedTuple):
 class FinishedSteps:
     """Steers the priorities of a replay that it makes, and keeps the returns, which come later than its rows."""
 
-    def __init__(self, make_replay: Callable[..., UniformReplay], gamma: float, window: int, carry_size: int) -> None:
+    def __init__(self, make_replay: Callable[..., Replay], gamma: float, window: int, carry_size: int) -> None:
         extras: Layout = {"at_limit": ((), np.float32)}
         if carry_size:
             extras["carry"] = (carry_size,), np.float32
-        replay = make_replay(window=window, extras=extras)
-        assert isinstance(replay, PrioritizedReplay)
+        replay = require_replay(make_replay(window=window, extras=extras), PrioritizedReplay, "Self-imitation")
         self.replay, self.store, self.gamma = replay, replay.store, gamma
         self.returns = np.zeros(replay.slot_count, np.float32)  # of each window's last step
         self.began = np.zeros(self.store.num_envs, np.int64)  # the row at which each env's episode started

@@ -11,8 +11,9 @@ from torch import Tensor
 
 from rlrun.errors import Refusal
 from rlrun.interfaces import State
+from rlrun.replay.base import Sample
 from rlrun.replay.sum_tree import SumTree
-from rlrun.replay.uniform import Sample, UniformReplay
+from rlrun.replay.uniform import UniformReplay
 from rlrun.rollout import Rollout
 from rlrun.schedules import Schedules
 from rlrun.settings.replay import PrioritizedSettings

@@ -1,44 +1,20 @@
-"""A replay that draws every stored window equally often."""
-
-from collections.abc import Mapping
-from typing import NamedTuple
+"""A replay that samples every stored window with the same probability."""
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from rlrun.errors import Refusal
 from rlrun.interfaces import State
+from rlrun.replay.base import Replay, Sample, Transitions
 from rlrun.replay.ring import Layout
 from rlrun.replay.store import StepStore
-from rlrun.rollout import FinalObs, Obs, Rollout
+from rlrun.rollout import FinalObs, Rollout
 from rlrun.schedules import Schedules
 from rlrun.settings.replay import UniformSettings
 from rlrun.spaces import ActionSpec, ObservationSpec
 
 
-class Sample(NamedTuple):
-    """`N` windows, by their first step."""
-
-    row: np.ndarray  # [N]
-    env: np.ndarray  # [N]
-    weight: np.ndarray  # [N] float32, which undoes the bias of drawing by priority
-
-
-class Transitions(NamedTuple):
-    """The ends of `N` windows of `n` steps: all that an n-step target needs, without the frames in between."""
-
-    obs: Obs  # [N, ...] raw
-    action: Tensor  # [N, ...]
-    reward: Tensor  # [n, N] raw
-    terminated: Tensor  # [n, N]
-    truncated: Tensor  # [n, N]
-    next_obs: Obs  # [N, ...] after n steps, or where the episode ended if that was sooner
-    weight: Tensor  # [N]
-
-
-class UniformReplay:
-    """`window` is how many steps in a row each draw must have; `extras` lays out those of a rollout to keep."""
+class UniformReplay(Replay):
+    """Keeps the newest `replay.capacity` steps in `self.store`, and samples them uniformly, with replacement."""
 
     def __init__(
         self,
@@ -51,13 +27,13 @@ class UniformReplay:
         window: int = 1,
         extras: Layout | None = None,
     ) -> None:
+        super().__init__(settings, observations, actions, num_envs, schedules, rng, window, extras)
         if settings.capacity < window * num_envs:
             raise Refusal(
                 f"replay.capacity={settings.capacity} is too small for {num_envs} envs and windows of {window} steps. "
                 f"Use at least {window * num_envs}."
             )
         self.store = StepStore(observations, actions, extras or {}, num_envs, settings.capacity)
-        self.window, self.rng, self.device = window, rng, schedules.device
 
     @property
     def starts(self) -> range:
@@ -86,9 +62,6 @@ class UniformReplay:
         row, env = np.divmod(numbers, self.store.num_envs)
         return Sample(row + self.store.oldest, env, np.ones(len(numbers), np.float32))
 
-    def update(self, sample: Sample, errors: Tensor) -> None:
-        """Take note of how wrong the learner was about each window, [N]."""
-
     def transitions(self, sample: Sample, steps: int) -> Transitions:
         store, env = self.store, sample.env
         rows = sample.row + np.arange(steps)[:, None]
@@ -114,27 +87,20 @@ class UniformReplay:
         )
 
     def windows(self, sample: Sample) -> Rollout:
-        """The windows whole, as a rollout of `N` envs. Its endings are those of the truncated episodes."""
+        """The windows whole, as a rollout of `N` envs. Its `final_obs` holds only the truncated episodes."""
         store, env = self.store, sample.env
         rows = sample.row + np.arange(self.window + 1)[:, None]
         steps = {name: store.column(name, rows[:-1], env) for name in ("action", "reward", "terminated", "truncated")}
         time, column = np.nonzero(steps["truncated"])
-        last_obs = self.tensors(store.last_observation(rows[time, column], env[column]))
+        final_obs = self.tensors(store.last_observation(rows[time, column], env[column]))
         return Rollout(
             obs=self.tensors(store.observation(rows, env)),
             first=self.tensor(store.column("first", rows, env)),
             extras=self.tensors({name: store.column(name, rows[:-1], env) for name in store.extras}),
             carry=None,
-            final_obs=FinalObs(self.tensor(time), self.tensor(column), last_obs, None),
+            final_obs=FinalObs(self.tensor(time), self.tensor(column), final_obs, None),
             **self.tensors(steps),
         )
-
-    def tensor(self, array: np.ndarray) -> Tensor:
-        tensor = torch.from_numpy(array)
-        return tensor if self.device.type == "cpu" else tensor.to(self.device, non_blocking=True)
-
-    def tensors(self, arrays: Mapping[str, np.ndarray]) -> dict[str, Tensor]:
-        return {name: self.tensor(array) for name, array in arrays.items()}
 
     def prefill(self, state: State, source: str) -> None:
         """Start with the steps in another replay's `state_dict`: its newest, if they do not all fit."""

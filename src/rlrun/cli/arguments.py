@@ -1,22 +1,40 @@
-"""The arguments of a subcommand: words, key=value pairs and flags, in any order."""
+"""What commands share besides their flags: `key=value` arguments, and refusals of mistyped ones."""
 
 import argparse
-from collections.abc import Collection
-from dataclasses import dataclass, field
-from typing import NoReturn
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, NoReturn, Self
 
 from rlrun.errors import Refusal, suggest
 
 
 @dataclass
 class Arguments:
+    """A command's arguments by kind: plain words, the values of its own keys, flags, and config overrides."""
+
     positional: list[str] = field(default_factory=list)
     values: dict[str, str] = field(default_factory=dict)
     flags: set[str] = field(default_factory=set)
     overrides: list[str] = field(default_factory=list)
 
+    @classmethod
+    def from_words(cls, words: Iterable[str], keys: Collection[str] = (), *, overrides: bool = False) -> Self:
+        """Sort words by kind. A pair whose key is not among `keys` is a config override if allowed, else refused."""
+        arguments = cls()
+        for word in words:
+            key, equals, value = word.partition("=")
+            if not equals or ("/" in key and not key.startswith("hydra/")):  # A folder's name may hold an equals sign.
+                arguments.positional.append(word)
+            elif key in keys:
+                arguments.values[key] = value
+            elif overrides:
+                arguments.overrides.append(word)
+            else:
+                raise Refusal(f"Unknown key {key}. {suggest(key, keys) if keys else 'This command takes none.'}")
+        return arguments
+
     def only(self, what: str, usage: str) -> str:
-        """The one word that the command takes."""
+        """The one positional argument that the command takes. Any other number of them is refused."""
         if len(self.positional) != 1:
             found = ", ".join(self.positional) or "none"
             raise Refusal(f"Expected one {what}, found {found}. Usage: {usage}")
@@ -27,33 +45,27 @@ class Arguments:
         return dict(text.partition("=")[::2] for text in self.overrides).get(key)
 
 
-def parse_arguments(
-    args: list[str], keys: Collection[str] = (), flags: Collection[str] = (), *, overrides: bool = False
-) -> Arguments:
-    """Sort `args`. Pairs whose key is not among `keys` are config overrides if allowed, else refused."""
-    parsed = Arguments()
-    for arg in args:
-        key, equals, value = arg.partition("=")
-        if arg.startswith("-"):
-            if arg not in flags:
-                raise Refusal(f"Unknown flag {arg}. {suggest(arg, [*flags, '--help'])}")
-            parsed.flags.add(arg)
-        elif not equals or ("/" in key and not key.startswith("hydra/")):  # A folder's name may hold an equals sign.
-            parsed.positional.append(arg)
-        elif key in keys:
-            parsed.values[key] = value
-        elif overrides:
-            parsed.overrides.append(arg)
-        else:
-            raise Refusal(f"Unknown key {key}. {suggest(key, keys) if keys else 'This command takes none.'}")
-    return parsed
-
-
 class FlagParser(argparse.ArgumentParser):
-    """For flags that take a value. A mistake is a refusal like any other."""
+    """An argparse parser that raises a `Refusal` for a mistake, where argparse would print its usage and exit."""
 
-    def __init__(self) -> None:
-        super().__init__(add_help=False, allow_abbrev=False)
+    def __init__(self, **options: Any) -> None:
+        super().__init__(add_help=False, allow_abbrev=False, **options)
 
     def error(self, message: str) -> NoReturn:
         raise Refusal(f"{message}. See --help.")
+
+
+def refuse_unknown_flags(words: Iterable[str], known: Collection[str]) -> None:
+    """Refuse a flag among the words that were left over after parsing, and suggest the nearest known one."""
+    for word in words:
+        if word.startswith("-"):
+            raise Refusal(f"Unknown flag {word}. {suggest(word, [*known, '--help'])}")
+
+
+def parse_arguments(
+    args: list[str], keys: Collection[str] = (), flags: Collection[str] = (), *, overrides: bool = False
+) -> Arguments:
+    """`Arguments.from_words` for a list that may also hold `flags`. It is kept for code written for version 0.1."""
+    words = [arg for arg in args if arg not in flags]
+    refuse_unknown_flags(words, flags)
+    return replace(Arguments.from_words(words, keys, overrides=overrides), flags=set(args) & set(flags))

@@ -13,12 +13,15 @@ The exit status is 1 if training would fail, else 0.
 """
 
 import json
+from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rlrun.cli.arguments import FlagParser, parse_arguments
+from rlrun.cli.arguments import Arguments
+from rlrun.cli.parser import run_command
 from rlrun.errors import Refusal
 from rlrun.settings.base import Positive, PositiveCount, Settings
 
@@ -33,7 +36,8 @@ class _Limits(Settings):
     seconds: Positive = 10
 
 
-def main(args: list[str]) -> int:
+def run(flags: Namespace, words: list[str]) -> int:
+    """Try the env, print the report, and return 1 if training on it would fail."""
     from rlrun.config.compose import Composer
     from rlrun.config.hydra_keys import job_environment
     from rlrun.config.validation import checked
@@ -44,17 +48,12 @@ def main(args: list[str]) -> int:
     from rlrun.storage.imports import import_from
     from rlrun.system.logs import stdout_kept_clear
 
-    parser = FlagParser()
-    parser.add_argument("pairs", nargs="*")
-    parser.add_argument("-cd", "--config-dir", action="append", type=Path, default=[])
-    parser.add_argument("--json", action="store_true")
-    options = parser.parse_intermixed_args(args)
-    arguments = parse_arguments(options.pairs, keys=_Limits.model_fields, overrides=True)
+    arguments = Arguments.from_words(words, keys=_Limits.model_fields, overrides=True)
     if arguments.positional or not arguments.overrides:
         name = next(iter(arguments.positional), "cartpole")
         raise Refusal(f"Name the env as for training: rlrun check env={name}")
     limits = checked(_Limits, arguments.values)
-    composition = Composer(options.config_dir).compose(arguments.overrides)
+    composition = Composer(flags.config_dir).compose(arguments.overrides)
     settings = composition.settings
 
     import_from(Path.cwd())
@@ -66,10 +65,10 @@ def main(args: list[str]) -> int:
         cap = settings.eval.cap(envs.time_limit)
         checkup = check_up(settings.env, envs, settings.seed, Budget(limits.episodes, cap, limits.seconds))
     checkup.faults += filter(None, [too_many_copies(settings, findings.evidence)])
-    if not checkup.faults and checkup.resume_is_exact and checkup.seeding_works:  # Or it has been said.
+    if not checkup.faults and checkup.resume_is_exact and checkup.seeding_works:  # Otherwise it is reported already.
         checkup.warnings += filter(None, [findings.warning])
     report = _report(settings, envs, checkup)
-    print(json.dumps(report) if options.json else "\n".join(_lines(report)))
+    print(json.dumps(report) if flags.json else "\n".join(_lines(report)))
     return 1 if checkup.faults else 0
 
 
@@ -126,3 +125,6 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
         yield from (f"{kind.capitalize()}: {text}" for text in report[f"{kind}s"])
     if not report["warnings"] and not report["faults"]:
         yield "Nothing looks wrong."
+
+
+main = partial(run_command, "check")

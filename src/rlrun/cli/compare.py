@@ -12,17 +12,21 @@ Usage: rlrun compare EXPERIMENT|SWEEP|RUN... [by=KEY,...] [plot=FILE] [metric=NA
 """
 
 import json
+from argparse import Namespace
+from functools import partial
 from pathlib import Path
 
-from rlrun.cli.arguments import parse_arguments
+from rlrun.cli.arguments import Arguments
+from rlrun.cli.parser import run_command
 from rlrun.deploy.output import output_path, whole_file
 from rlrun.errors import Refusal, suggest
 
 _SUFFIXES = {"plot": (".png", ".pdf", ".svg"), "csv": ()}
 
 
-def main(args: list[str]) -> int:
-    arguments = parse_arguments(args, keys=("by", "plot", "metric", "csv", "tracking.uri"), flags=("--json",))
+def run(flags: Namespace, words: list[str]) -> int:
+    """Print the comparison of the runs named, and write the plot and the CSV file if asked."""
+    arguments = Arguments.from_words(words, keys=("by", "plot", "metric", "csv", "tracking.uri"))
     values = arguments.values
     if not arguments.positional:
         raise Refusal("Name what to compare. Usage: rlrun compare EXPERIMENT|SWEEP|RUN... [by=KEY] [plot=FILE]")
@@ -46,10 +50,13 @@ def main(args: list[str]) -> int:
         _write(files["plot"], draw(comparison, metric or comparison.usual_metric, files["plot"].suffix.lower()[1:]))
     if "csv" in files:
         _write(files["csv"], tables.as_csv(comparison).encode())
-    print(json.dumps(tables.as_json(comparison)) if "--json" in arguments.flags else tables.as_text(comparison))
+    print(json.dumps(tables.as_json(comparison)) if flags.json else tables.as_text(comparison))
     return 0
 
 
 def _write(file: Path, content: bytes) -> None:
-    with whole_file(file) as partial:
-        partial.write_bytes(content)
+    with whole_file(file) as temporary:
+        temporary.write_bytes(content)
+
+
+main = partial(run_command, "compare")

@@ -1,4 +1,4 @@
-"""Score a run's policy on whole games.
+"""Score a run's policy on whole episodes.
 
 Usage: rlrun eval RUN [episodes=10] [seed=N] [checkpoint=last|best] [greedy=true|false] [env.key=value] [--json]
 
@@ -15,8 +15,11 @@ A run of algo=vae is scored by its error on held-out frames instead.
 """
 
 import json
+from argparse import Namespace
+from functools import partial
 
-from rlrun.cli.arguments import parse_arguments
+from rlrun.cli.arguments import Arguments
+from rlrun.cli.parser import run_command
 from rlrun.errors import Refusal
 
 _CONFIG_KEYS = {
@@ -28,11 +31,12 @@ _CONFIG_KEYS = {
 _DEFAULT_EPISODES = 10
 
 
-def main(args: list[str]) -> int:
+def run(flags: Namespace, words: list[str]) -> int:
+    """Evaluate a run's saved policy, and print its score."""
     from rlrun.run.loading import load_policy
     from rlrun.system.logs import messages, stdout_kept_clear
 
-    arguments = parse_arguments(args, keys=("checkpoint", *_CONFIG_KEYS), flags=("--json",), overrides=True)
+    arguments = Arguments.from_words(words, keys=("checkpoint", *_CONFIG_KEYS), overrides=True)
     reference = arguments.only("run", "rlrun eval RUN [episodes=10] [checkpoint=last|best] [--json]")
     checkpoint = arguments.values.pop("checkpoint", "last")
     if arguments.values.get("episodes") == "0":
@@ -41,8 +45,11 @@ def main(args: list[str]) -> int:
     with messages(quiet=True), stdout_kept_clear():
         policy = load_policy(reference, checkpoint, overrides)
         evaluation = policy.evaluate(policy.settings.eval.episodes or _DEFAULT_EPISODES)
-    if "--json" in arguments.flags:
+    if flags.json:
         print(json.dumps(evaluation.to_json() | {"checkpoint": checkpoint, "step": policy.step}))
     else:
         print(f"The {checkpoint} policy, from step {policy.step:,}, scores {evaluation.describe()}.")
     return 0
+
+
+main = partial(run_command, "eval")

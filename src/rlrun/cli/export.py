@@ -12,7 +12,11 @@ start, and after that the `next_state` that it gave. A recurrent policy trained 
 memory cleared at a lost life; the command prints how.
 """
 
-from rlrun.cli.arguments import parse_arguments
+from argparse import Namespace
+from functools import partial
+
+from rlrun.cli.arguments import Arguments
+from rlrun.cli.parser import run_command
 from rlrun.deploy.output import output_path, whole_file
 from rlrun.errors import Refusal
 from rlrun.extras import require_extra
@@ -20,15 +24,16 @@ from rlrun.extras import require_extra
 _USAGE = "rlrun export RUN out=FILE.onnx [checkpoint=last|best]"
 
 
-def main(args: list[str]) -> int:
+def run(flags: Namespace, words: list[str]) -> int:
+    """Write a run's saved policy as an ONNX file, and print the model's inputs and outputs."""
     from rlrun.run.loading import load_policy
     from rlrun.system.logs import messages
 
-    arguments = parse_arguments(args, keys=("out", "checkpoint", "tracking.uri"), flags=("--force",))
+    arguments = Arguments.from_words(words, keys=("out", "checkpoint", "tracking.uri"))
     reference, values = arguments.only("run", _USAGE), arguments.values
     if "out" not in values:
         raise Refusal(f"out is missing. Usage: {_USAGE}")
-    path = output_path("out", values.pop("out"), [".onnx"], force="--force" in arguments.flags)
+    path = output_path("out", values.pop("out"), [".onnx"], force=flags.force)
     checkpoint = values.pop("checkpoint", "last")
     require_extra("onnx", "rlrun export")
     with messages(quiet=True):
@@ -37,7 +42,10 @@ def main(args: list[str]) -> int:
     from rlrun.deploy.export import describe, to_onnx
 
     model = to_onnx(policy)
-    with whole_file(path) as partial:
-        partial.write_bytes(model.SerializeToString())
+    with whole_file(path) as temporary:
+        temporary.write_bytes(model.SerializeToString())
     print(f"Wrote the {checkpoint} policy, from step {policy.step:,}, to {path}.", *describe(model), sep="\n  ")
     return 0
+
+
+main = partial(run_command, "export")

@@ -15,6 +15,7 @@ from rlrun.tracking.address import without_credentials
 
 
 def print_config(composition: Composition, what: str, package: str | None) -> None:
+    """Print the `job` or `hydra` config or `all` of it as YAML, without credentials. `package` selects one part."""
     job, hydra = composition.settings.plain(), {"hydra": composition.hydra}
     if uri := job["tracking"]["uri"]:
         job["tracking"]["uri"] = without_credentials(uri)

@@ -5,25 +5,28 @@ Usage: rlrun list [GROUP] [--config-dir DIR]
   GROUP        algo, env, model, replay, optimizer, experiment or preset; default: all of them
 """
 
-from pathlib import Path
+from argparse import Namespace
+from functools import partial
 
-from rlrun.cli.arguments import FlagParser
+from rlrun.cli.parser import run_command
 from rlrun.errors import Refusal, suggest
 
 
-def main(args: list[str]) -> int:
+def run(flags: Namespace, words: list[str]) -> int:
+    """Print the options of one config group, or of all of them."""
     from rlrun.config.library import GROUPS, Library
 
-    parser = FlagParser()
-    parser.add_argument("group", nargs="?")
-    parser.add_argument("-cd", "--config-dir", action="append", type=Path, default=[])
-    options = parser.parse_intermixed_args(args)
-    groups = (*GROUPS, "experiment", "preset")
-    library = Library(options.config_dir)
-    if options.group and not library.is_group(options.group):
-        raise Refusal(f"There is no group {options.group}. {suggest(options.group, groups)}")
-    for group in [options.group] if options.group else groups:
+    if len(words) > 1:
+        raise Refusal(f"Expected at most one group, found {', '.join(words)}. Usage: rlrun list [GROUP]")
+    library = Library(flags.config_dir)
+    groups, chosen = (*GROUPS, "experiment", "preset"), words[0] if words else None
+    if chosen and not library.is_group(chosen):
+        raise Refusal(f"There is no group {chosen}. {suggest(chosen, groups)}")
+    for group in [chosen] if chosen else groups:
         print(f"{group}:")
         for option in library.options(group):
             print(f"  {option:<26} {library.describe(group, option)}")
     return 0
+
+
+main = partial(run_command, "list")

@@ -10,6 +10,7 @@ from rlrun.sweeps.grid import expand
 
 
 def multirun(composer: Composer, options: argparse.Namespace) -> int:
+    """Run the sweep that `options.overrides` describes or, with `options.cfg`, print each job's config."""
     points = expand(composer, options.overrides)
     if options.cfg:
         for point in points:

@@ -13,9 +13,12 @@ Usage: rlrun play RUN [video=FILE] [episodes=1] [seed=N] [checkpoint=last|best] 
   --force      replace the video if it exists
 """
 
+from argparse import Namespace
 from contextlib import closing
+from functools import partial
 
-from rlrun.cli.arguments import parse_arguments
+from rlrun.cli.arguments import Arguments
+from rlrun.cli.parser import run_command
 from rlrun.deploy.output import output_path
 from rlrun.errors import Refusal
 from rlrun.extras import require_extra
@@ -23,17 +26,18 @@ from rlrun.extras import require_extra
 _CONFIG_KEYS = {"episodes": "eval.episodes", "greedy": "eval.greedy", "max_steps": "eval.max_steps"}
 
 
-def main(args: list[str]) -> int:
+def run(flags: Namespace, words: list[str]) -> int:
+    """Play a run's saved policy in a window or into a video, and print each episode's return."""
     from rlrun.deploy.video import FORMATS
     from rlrun.run.loading import load_policy
     from rlrun.system.logs import messages
     from rlrun.system.process import torch_settings
 
-    arguments = parse_arguments(args, keys=("video", "checkpoint", *_CONFIG_KEYS), flags=("--force",), overrides=True)
+    arguments = Arguments.from_words(words, keys=("video", "checkpoint", *_CONFIG_KEYS), overrides=True)
     reference = arguments.only("run", "rlrun play RUN [video=FILE.mp4] [episodes=1] [checkpoint=last|best]")
     values, video, asked_by = {"episodes": "1"} | arguments.values, None, "rlrun play"
     if "video" in values:
-        video = output_path("video", values.pop("video"), list(FORMATS), force="--force" in arguments.flags)
+        video = output_path("video", values.pop("video"), list(FORMATS), force=flags.force)
         require_extra("video", asked_by := f"video={video}")
     checkpoint = values.pop("checkpoint", "last")
     if values["episodes"] == "0":
@@ -59,3 +63,6 @@ def main(args: list[str]) -> int:
     if video is not None:
         print(f"Wrote {video}.")
     return 0
+
+
+main = partial(run_command, "play")

@@ -13,19 +13,23 @@ A multirun keeps its stop.* limits, and applies the keys to every job; a search 
 also take jobs, hydra/launcher and hydra.launcher.*.
 """
 
+from argparse import Namespace
+from functools import partial
 from pathlib import Path
 
-from rlrun.cli.arguments import parse_arguments
+from rlrun.cli.arguments import Arguments
+from rlrun.cli.parser import run_command
 from rlrun.files import typed_path
 
 
-def main(args: list[str]) -> int:
+def run(flags: Namespace, words: list[str]) -> int:
+    """Continue the run or the sweep named, and return its exit status."""
     from rlrun.run.launch import launch
     from rlrun.run.plan import plan_resume
     from rlrun.storage.sweep_file import held_sweep, holds_sweep
     from rlrun.tracking import find_run
 
-    arguments = parse_arguments(args, overrides=True)
+    arguments = Arguments.from_words(words, overrides=True)
     reference = arguments.only("run or sweep", "rlrun resume RUN|SWEEP [key=value ...]")
     if holds_sweep(path := typed_path(reference).resolve()) or held_sweep(path):
         from rlrun.sweeps.resume import resume_sweep
@@ -33,3 +37,6 @@ def main(args: list[str]) -> int:
         return resume_sweep(path, arguments.overrides, Path.cwd())
     folder = find_run(reference, Path.cwd(), arguments.override("tracking.uri"))
     return launch(plan_resume(folder, arguments.overrides, Path.cwd())).exit_status
+
+
+main = partial(run_command, "resume")

@@ -11,9 +11,12 @@ Nothing is sent twice, so it is safe to repeat, even while the run goes on.
 
 import shlex
 import sys
+from argparse import Namespace
+from functools import partial
 from pathlib import Path
 
-from rlrun.cli.arguments import parse_arguments
+from rlrun.cli.arguments import Arguments
+from rlrun.cli.parser import run_command
 from rlrun.errors import Refusal, RunFailure
 from rlrun.files import typed_path
 from rlrun.storage.folder import RunFolder
@@ -24,8 +27,9 @@ from rlrun.tracking.lookup import own_store
 from rlrun.tracking.sweep import runs_of_sweep, status_of_sweep
 
 
-def main(args: list[str]) -> int:
-    arguments = parse_arguments(args, keys=("tracking.uri",))
+def run(flags: Namespace, words: list[str]) -> int:
+    """Send a run or a sweep to MLflow, and return 1 if some run of the sweep could not be sent."""
+    arguments = Arguments.from_words(words, keys=("tracking.uri",))
     reference = arguments.only("run or sweep", "rlrun sync RUN|SWEEP [tracking.uri=ADDRESS]")
     uri, path = arguments.values.get("tracking.uri"), typed_path(reference)
     if holds_sweep(path):
@@ -63,3 +67,6 @@ def _destination(folder: RunFolder, uri: str | None) -> Address:
     if address is None:
         raise Refusal("tracking.uri=none names no store to send to. Give one, such as tracking.uri=mlflow.db.")
     return address
+
+
+main = partial(run_command, "sync")

@@ -20,32 +20,18 @@ Flags, anywhere among the overrides:
   --version
 """
 
-import argparse
-from pathlib import Path
+from argparse import Namespace
+from functools import partial
 
-from rlrun.cli.arguments import FlagParser
-
-
-def _parse(args: list[str]) -> argparse.Namespace:
-    parser = FlagParser()
-    parser.add_argument("overrides", nargs="*")
-    parser.add_argument("-m", "--multirun", action="store_true")
-    parser.add_argument("-c", "--cfg", choices=["job", "hydra", "all"])
-    parser.add_argument("-p", "--package")
-    parser.add_argument("--resolve", action="store_true")  # Hydra's flag; --cfg job always resolves here.
-    parser.add_argument("-cd", "--config-dir", "-cp", "--config-path", action="append", type=Path, default=[])
-    parser.add_argument("-cn", "--config-name", default="config")
-    parser.add_argument("-sc", "--shell-completion", action="store_true")
-    parser.add_argument("--version", action="store_true")
-    options = parser.parse_intermixed_args(args)
-    if not options.cfg and (options.package or options.resolve):
-        parser.error("--package and --resolve go with --cfg")
-    return options
+from rlrun.cli.parser import run_command
+from rlrun.errors import Refusal
 
 
-def main(args: list[str]) -> int:
-    options = _parse(args)
-    if options.version:
+def run(flags: Namespace, words: list[str]) -> int:
+    """Train one run or a sweep. Some flags print the config, the version or completions instead."""
+    if not flags.cfg and (flags.package or flags.resolve):
+        raise Refusal("--package and --resolve go with --cfg. See --help.")
+    if flags.version:
         from importlib.metadata import version
 
         print(f"rlrun {version('rlrun')}")
@@ -56,19 +42,22 @@ def main(args: list[str]) -> int:
     from rlrun.config.modes import compose_single_run
     from rlrun.sweeps.grid import asks_for_sweep
 
-    composer = Composer(options.config_dir, options.config_name)
-    if options.shell_completion:
-        complete(composer, options.overrides)
-    elif options.multirun or asks_for_sweep(composer, options.overrides):
+    composer = Composer(flags.config_dir, flags.config_name)
+    if flags.shell_completion:
+        complete(composer, words)
+    elif flags.multirun or asks_for_sweep(composer, words):
         from rlrun.cli.multirun import multirun
 
-        return multirun(composer, options)
-    elif options.cfg in ("hydra", "all"):  # It shows a launcher's keys, which a single run would refuse.
-        print_config(composer.compose(options.overrides), options.cfg, options.package)
-    elif options.cfg:
-        print_config(compose_single_run(composer, options.overrides), options.cfg, options.package)
+        return multirun(composer, Namespace(overrides=words, cfg=flags.cfg, package=flags.package))
+    elif flags.cfg in ("hydra", "all"):  # It shows a launcher's keys, which a single run would refuse.
+        print_config(composer.compose(words), flags.cfg, flags.package)
+    elif flags.cfg:
+        print_config(compose_single_run(composer, words), flags.cfg, flags.package)
     else:
         from rlrun.run.single import train_composition
 
-        return train_composition(compose_single_run(composer, options.overrides)).exit_status
+        return train_composition(compose_single_run(composer, words)).exit_status
     return 0
+
+
+main = partial(run_command, "train")

@@ -16,25 +16,26 @@ Usage: rlrun tune [algo=ppo] [env=cartpole] [key=value ...] [key=SPACE ...] [--c
 jobs, run_dir and hydra/launcher work as for `rlrun -m`. `rlrun resume SWEEP [trials=N]` goes on with a search.
 """
 
+from argparse import Namespace
+from functools import partial
 from pathlib import Path
 
-from rlrun.cli.arguments import FlagParser
+from rlrun.cli.parser import run_command
 from rlrun.extras import require_extra
 
 _OWN_KEYS = ("search", "trials", "seeds", "rungs", "finalists", "final_seeds")
 
 
-def main(args: list[str]) -> int:
-    parser = FlagParser()
-    parser.add_argument("overrides", nargs="*")
-    parser.add_argument("-cd", "--config-dir", "-cp", "--config-path", action="append", type=Path, default=[])
-    parser.add_argument("-cn", "--config-name", default="config")
-    options = parser.parse_intermixed_args(args)
+def run(flags: Namespace, words: list[str]) -> int:
+    """Split the search's own keys from the config overrides, and run the search."""
     require_extra("tune", "A search")
 
     from rlrun.sweeps.search import start_search
 
-    pairs = [(text, *text.partition("=")[::2]) for text in options.overrides]
+    pairs = [(text, *text.partition("=")[::2]) for text in words]
     own_keys = {key: value for _, key, value in pairs if key in _OWN_KEYS}
     overrides = [text for text, key, _ in pairs if key not in _OWN_KEYS]
-    return start_search(overrides, own_keys, options.config_dir, options.config_name, Path.cwd())
+    return start_search(overrides, own_keys, flags.config_dir, flags.config_name, Path.cwd())
+
+
+main = partial(run_command, "tune")

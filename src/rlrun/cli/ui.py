@@ -10,9 +10,12 @@ Prints a link to the runs table once the UI answers, and serves until Ctrl-C.
 
 import os
 import socket
+from argparse import Namespace
+from functools import partial
 from pathlib import Path
 
-from rlrun.cli.arguments import parse_arguments
+from rlrun.cli.arguments import Arguments
+from rlrun.cli.parser import run_command
 from rlrun.errors import Refusal
 from rlrun.tracking import Address, resolve_address
 from rlrun.tracking.links import UI_HOST, UI_PORT
@@ -20,8 +23,9 @@ from rlrun.tracking.local_store import is_missing
 from rlrun.tracking.ui_server import serving_ui
 
 
-def main(args: list[str]) -> int:
-    arguments = parse_arguments(args, keys=("port", "tracking.uri"))
+def run(flags: Namespace, words: list[str]) -> int:
+    """Serve the MLflow UI on loopback until it is interrupted."""
+    arguments = Arguments.from_words(words, keys=("port", "tracking.uri"))
     if arguments.positional:
         raise Refusal("rlrun ui takes only keys. Usage: rlrun ui [port=5000] [tracking.uri=ADDRESS]")
     address = _store_to_serve(arguments.values.get("tracking.uri"))
@@ -58,3 +62,6 @@ def _free_port(value: str) -> int:
             f"already, open it; else choose another, such as port={UI_PORT + (int(value) == UI_PORT)}."
         ) from None
     return int(value)
+
+
+main = partial(run_command, "ui")

@@ -1,6 +1,6 @@
 """Times rlrun beside its peers, interleaved, and prints Markdown tables. `make bench` sets the peers up.
 
-Run it on a quiet machine: only ratios taken in one sitting mean anything. Name workloads, `short_run`,
+Run it on a quiet machine: only ratios from one invocation mean anything. Name workloads, `short_run`,
 `long_run` or `frozen_encoder` to measure only those.
 """
 
@@ -97,13 +97,13 @@ def steady_state(python: str, names: list[str], rounds: int, seconds: float) -> 
                 name, *(f"{side} {timings[name, side][-1].speed:,.0f}" for side in sides), file=sys.stderr, flush=True
             )
 
-    print("| workload | rlrun steps/s | SB3 steps/s | x SB3 | target | x SBX | rlrun memory | SB3 memory |")
-    print("|---|---|---|---|---|---|---|---|")
+    print("| workload | rlrun steps/s | SB3 steps/s | x SB3 | x SBX | rlrun memory | SB3 memory |")
+    print("|---|---|---|---|---|---|---|")
     for name in names:
         ours, sb3, sbx = (timings[name, side] for side in ("rlrun", "sb3", "sbx"))
         speeds = [f"{statistics.median(timing.speed for timing in side):,.0f}" for side in (ours, sb3)]
         memory = [f"{max(timing.peak_bytes for timing in side) / 1e9:.2f} GB" for side in (ours, sb3)]
-        cells = [name, *speeds, ratios(ours, sb3), f"{WORKLOADS[name].target:g}", ratios(ours, sbx), *memory]
+        cells = [name, *speeds, ratios(ours, sb3), ratios(ours, sbx), *memory]
         print(f"| {' | '.join(cells)} |", flush=True)
 
 
@@ -136,8 +136,8 @@ def long_run() -> None:
 
 
 def frozen_encoder(rounds: int, seconds: float) -> None:
-    """PPO on a game's pixels and on their latents. The VAE barely trains, as its weights do not change the time."""
-    print("\n| game | on pixels, steps/s | on a frozen encoder | sooner by |\n|---|---|---|---|")
+    """PPO on Atari's pixels and on their latents. The VAE barely trains, as its weights do not change the time."""
+    print("\n| env | on pixels, steps/s | on a frozen encoder, steps/s | speed-up |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         watch(
             [RLRUN, "algo=vae", "env=pong", "steps=1100", "eval.episodes=0", "tracking.uri=none", "run_dir=vae"], folder

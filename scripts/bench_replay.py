@@ -1,4 +1,4 @@
-"""Measures the replay: what a draw costs at two sizes, and the memory and checkpoints of DQN on Breakout."""
+"""Measures the replay: what a sample costs at two sizes, and the memory and checkpoints of DQN on Breakout."""
 
 import argparse
 import json
@@ -21,15 +21,15 @@ BATCH = 32
 
 
 def microseconds_a_batch(kind: str, capacity: int) -> float:
-    """To draw a batch from a full replay of 8-number observations, gather it, and update its priorities."""
+    """The time to sample a batch from a full replay of 8-number observations, gather it, and update its priorities."""
     settings = Composer().compose(["algo=dqn", f"replay={kind}", f"replay.capacity={capacity}"]).settings.replay
     specs = ObservationSpec(Box(-1, 1, (8,))), ActionSpec(Discrete(4))
     schedules = Schedules(1, torch.device("cpu"))
     replay = registry.load("replay", settings)(settings, *specs, 1, schedules, np.random.default_rng(0))
     never, none = torch.zeros(capacity + 1, 1, dtype=torch.bool), torch.zeros(0, dtype=torch.int64)
     obs, action, reward = torch.randn(capacity + 1, 1, 8), torch.randint(4, (capacity, 1)), torch.randn(capacity, 1)
-    endings = FinalObs(none, none, {VECTOR: torch.zeros(0, 8)}, None)
-    replay.add(Rollout({VECTOR: obs}, never, action, reward, never[1:], never[1:], {}, None, endings))
+    final_obs = FinalObs(none, none, {VECTOR: torch.zeros(0, 8)}, None)
+    replay.add(Rollout({VECTOR: obs}, never, action, reward, never[1:], never[1:], {}, None, final_obs))
     errors = torch.rand(BATCH)
 
     def once() -> None:

@@ -50,7 +50,7 @@ def main() -> None:
         serial = seconds_of([*SWEEP, "jobs=1", "run_dir=serial"], cwd)
         parallel = seconds_of([*SWEEP, "jobs=auto", "run_dir=parallel"], cwd)
         print(f"8 CartPole seeds on {available_cores()} cores: jobs=1 {serial:.1f} s, jobs=auto {parallel:.1f} s")
-        print(f"  {serial / parallel:.2f}x sooner")
+        print(f"  {serial / parallel:.2f}x as fast")
 
         copy_run(RunFolder(cwd / "warm/0"), cwd / "many")
         table, figure = (seconds_of(["compare", "many", *more], cwd) for more in ([], ["plot=many.png"]))

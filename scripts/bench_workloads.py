@@ -11,7 +11,6 @@ class Workload:
     env_id: str
     num_envs: int
     arguments: dict[str, Any]  # the peers'
-    target: float  # as a multiple of Stable-Baselines3
     peers: tuple[str, ...] = ("sb3", "sbx")
     policy: dict[str, Any] = field(default_factory=dict)
     normalize: bool = False
@@ -39,7 +38,6 @@ WORKLOADS = {
             "ent_coef": 0.01,
             "learning_rate": 2.5e-4,
         },
-        target=2.0,
         peers=("sb3",),
     ),
     "dqn_breakout": Workload(
@@ -49,7 +47,6 @@ WORKLOADS = {
         BREAKOUT,
         1,
         {"batch_size": 32, "train_freq": 4, "target_update_interval": 1000, "buffer_size": 10_000, **FINAL_EPSILON},
-        target=1.7,
         peers=("sb3",),
         warm_up_steps=1000,
     ),
@@ -59,7 +56,6 @@ WORKLOADS = {
         "CartPole-v1",
         8,
         {"n_steps": 32, "batch_size": 256, "n_epochs": 20},
-        target=4,
         policy=TANH_64,
     ),
     "ppo_halfcheetah": Workload(
@@ -69,7 +65,6 @@ WORKLOADS = {
         "HalfCheetah-v5",
         1,
         {"n_steps": 2048, "batch_size": 64, "n_epochs": 10},
-        target=6,
         policy=TANH_64,
         normalize=True,
     ),
@@ -87,7 +82,6 @@ WORKLOADS = {
             "buffer_size": 100_000,
             **FINAL_EPSILON,
         },
-        target=3,
         policy=RELU_256,
         warm_up_steps=1000,
     ),
@@ -97,7 +91,6 @@ WORKLOADS = {
         "HalfCheetah-v5",
         1,
         {"batch_size": 256, "train_freq": 1, "gradient_steps": 1},
-        target=2.5,
         policy=RELU_256,
         warm_up_steps=1000,
     ),
@@ -107,7 +100,6 @@ WORKLOADS = {
         BREAKOUT,
         16,
         {"n_steps": 5, "ent_coef": 0.01},
-        target=1.5,
         peers=("sb3",),
     ),
     "a2c_cartpole": Workload(
@@ -116,7 +108,6 @@ WORKLOADS = {
         "CartPole-v1",
         8,
         {"n_steps": 5},
-        target=3,
         peers=("sb3",),
         policy=TANH_64,
     ),
@@ -128,7 +119,6 @@ WORKLOADS = {
         "CartPole-v1",
         8,
         {"n_steps": 32, "batch_size": 256, "n_epochs": 20},
-        target=2,
         peers=("sb3",),
         policy={"net_arch": [], "lstm_hidden_size": 64},
     ),

@@ -212,9 +212,9 @@ def try_workload(name: str, overrides: list[str], kills: int, folder: Path, rng:
     twin = [*arguments, "checkpoint.every=0", "tracking.uri=none"]
     subprocess.run(twin, cwd=unbroken, check=True, stdout=subprocess.DEVNULL)
 
-    victims, half_written, resumes, endings = Counter[str](), 0, 0, 0
+    victims, half_written, resumes, completed = Counter[str](), 0, 0, 0
     while victims.total() < kills:
-        killed = folder / f"{name}-killed-{endings}"  # A new path each time, as MLflow keeps a store open by its path.
+        killed = folder / f"{name}-killed-{completed}"  # A new path each time: MLflow keeps a store open by its path.
         killed.mkdir()
         for victim in run_with_kills(arguments, killed, kills - victims.total(), rng):
             victims[victim] += 1
@@ -224,12 +224,12 @@ def try_workload(name: str, overrides: list[str], kills: int, folder: Path, rng:
         if faults := list(differences(killed, unbroken)):
             raise Failure(" ".join(faults))
         resumes += sum(len(summary(run)["resumes"]) for run in runs_in(killed))
-        endings += 1
+        completed += 1
         shutil.rmtree(killed)
     kinds = ", ".join(f"{count} of {victim}" for victim, count in victims.items())
     return (
         f"{kills} kills ({kinds}), {half_written} with a half-written file left; "
-        f"{resumes} resumes, all exact; {endings} endings, all the same as unbroken"
+        f"{resumes} resumes, all exact; {completed} completed runs, all the same as unbroken"
     )
 
 

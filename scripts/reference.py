@@ -3,6 +3,7 @@
 python scripts/reference.py
 """
 
+import functools
 import inspect
 import re
 from collections.abc import Iterator
@@ -20,34 +21,61 @@ from rlrun.settings.algorithm import ALL_ACTIONS, Supports
 
 
 def config_reference() -> Iterator[str]:
+    """The sections of reference.md: a table for each file of conf/, then the experiments and the presets."""
     yield "## The run"
-    yield _key_table(BUILT_IN / "config.yaml", "")
+    yield _key_table(BUILT_IN / "config.yaml", None)
     for group in GROUPS:
         yield f"## {group}"
         for file in sorted((BUILT_IN / group).glob("*.yaml")):
             yield f"### {group}/{file.stem}"
-            yield " ".join([_as_text(description(file)), *_inherited(file, group)])
-            if keys := _key_table(file, "" if "@package _global_" in file.read_text() else f"{group}."):
+            yield " ".join([_as_text(description(file)), *_defaults_in_words(file, group)])
+            if keys := _key_table(file, group):
                 yield keys
     for group in ("experiment", "preset"):
         yield f"## {group}"
+        yield f"Each of these is a file in `conf/{group}/`."
         files = sorted((BUILT_IN / group).glob("*.yaml"))
-        links = {f"[`{file.stem}`](../conf/{group}/{file.name})": _as_text(description(file)) for file in files}
-        yield table([f"`{group}=`", "is"], map(table_line, links.items()))
+        lines = [table_line([f"`{file.stem}`", _as_text(description(file))]) for file in files]
+        yield table([f"`{group}=`", "description"], lines)
 
 
-def _inherited(file: Path, group: str) -> Iterator[str]:
-    for entry in yaml.safe_load(file.read_text()).get("defaults", []):
+def _defaults(file: Path) -> list[str | dict[str, str]]:
+    return [entry for entry in yaml.safe_load(file.read_text()).get("defaults", []) if entry != "_self_"]
+
+
+def _defaults_in_words(file: Path, group: str) -> Iterator[str]:
+    for entry in _defaults(file):
         if isinstance(entry, dict):
-            yield from (f"Picks `{key.removeprefix('override /')}={option}`." for key, option in entry.items())
-        elif entry != "_self_":
-            yield f"Starts from [{entry}](#{group}{entry})."
+            yield from (f"It selects `{key.removeprefix('override /')}={option}`." for key, option in entry.items())
+        else:
+            yield f"It inherits the keys of [`{entry}`](#{group}{entry})."
 
 
-def _key_table(file: Path, prefix: str) -> str:
-    text = file.read_text()
-    lines = [table_line(cells) for cells in _keys(yaml.compose(text), text.splitlines(), prefix)]
+def _key_table(file: Path, group: str | None) -> str:
+    """A key that a file only gives a new value takes its meaning from the file that introduces it."""
+    others = [(path, other) for other in GROUPS if other != group for path in sorted((BUILT_IN / other).glob("*.yaml"))]
+    meanings: dict[str, str] = {}
+    for source, its_group in [*((path, group) for path in _lineage(file)), *others]:
+        for key, _, meaning in _keys_of(source, its_group):
+            if meaning and (source.parent == file.parent or key.startswith(f"`{its_group}.")):
+                meanings.setdefault(key, meaning)
+    lines = [table_line([key, value, meanings.get(key, "")]) for key, value, _ in _keys_of(file, group)]
     return table(["key", "default", "meaning"], lines) if lines else ""
+
+
+def _lineage(file: Path) -> Iterator[Path]:
+    """A file, and then those that it inherits from."""
+    yield file
+    for entry in _defaults(file):
+        if isinstance(entry, str) and (parent := file.with_name(f"{entry}.yaml")).exists():
+            yield from _lineage(parent)
+
+
+@functools.cache
+def _keys_of(file: Path, group: str | None) -> list[list[str]]:
+    text = file.read_text()
+    prefix = "" if group is None or "@package _global_" in text else f"{group}."
+    return list(_keys(yaml.compose(text), text.splitlines(), prefix))
 
 
 def _keys(mapping: yaml.MappingNode, lines: list[str], prefix: str) -> Iterator[list[str]]:
@@ -71,26 +99,30 @@ def _keys(mapping: yaml.MappingNode, lines: list[str], prefix: str) -> Iterator[
 
 
 def _as_text(comment: str) -> str:
-    return re.sub(r"([*<\[]|(?<!\w)_)", r"\\\1", comment)
+    """Escape what Markdown would read as markup, except in code: spans in backticks, and indented lines."""
+    parts = re.split(r"(`[^`]*`|^ {4}.*)", comment, flags=re.MULTILINE)
+    parts[::2] = [re.sub(r"([*\[]|(?<!\w)_)", r"\\\1", part).replace("<", "&lt;") for part in parts[::2]]
+    return "".join(parts)
 
 
 def algorithm_table() -> Iterator[str]:
+    """The sections of algorithms.md: what each algorithm supports, then the docstring of each one's file."""
     composer, lines, papers = Composer(), [], {}
     for name, entry in ALGORITHMS.items():
         supports, usual = entry.settings.supports, composer.compose([f"algo={name}", "preset=none"]).settings
         replays = sorted(supports.replays, key=lambda replay: replay != usual.replay.name)
         optimizer = usual.optimizer.name + (" only" if supports.optimizers == (usual.optimizer.name,) else "")
         observations = "any" if supports.learns_policy else "one image"
-        masks = "" if supports.actions == ("continuous",) else "yes" if supports.action_masks else "no"
+        masks = "n/a" if supports.actions == ("continuous",) else "yes" if supports.action_masks else "no"
         cells = [f"`{name}`", observations, _actions(supports), masks, _models(supports), ", ".join(replays), optimizer]
         lines.append(table_line(cells))
         papers.setdefault(inspect.getmodule(import_object(str(entry.target), name)), []).append(name)
     yield table(["`algo=`", "observations", "actions", "action masks", "models", "replays", "optimizer"], lines)
-    yield "## Papers, and where the code departs from them"
+    yield "## Papers, and how the code differs from them"
     for module, names in papers.items():
         source = Path(inspect.getfile(module)).name
         yield f"### {', '.join(names)}"
-        yield f"{_as_text(inspect.getdoc(module) or '')}\n\nSource: [{source}](../src/rlrun/algorithms/{source})."
+        yield f"{_as_text(inspect.getdoc(module) or '')}\n\nThe code is in `rlrun/algorithms/{source}`."
 
 
 def _actions(supports: Supports) -> str:
@@ -108,6 +140,7 @@ def _models(supports: Supports) -> str:
 
 
 def generated_pages() -> dict[Path, str]:
+    """The text that each of the two pages should have."""
     sections = {DOCS / "reference.md": config_reference(), DOCS / "algorithms.md": algorithm_table()}
     return {page: with_generated(page, parts) for page, parts in sections.items()}
 

@@ -6,7 +6,7 @@
     python scripts/scoreboard.py dqn-cartpole --try 100,101 algo.n_step=3    print scores on other seeds, for tuning
 
 It can be stopped and started again: runs are kept, and resume exactly. A run uses one core, and copies of the script
-share out the runs, so start one copy for each core.
+share out the runs, so start one copy for each core. It exits with status 1 if a score is below its row's floor.
 """
 
 import argparse
@@ -19,7 +19,7 @@ import time
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from scoreboard_page import CPU_FILE, MISSED, PAGE, write_page
+from scoreboard_page import CPU_FILE, regressions, write_page
 from scoreboard_rows import ROWS, Row
 
 import rlrun
@@ -29,6 +29,7 @@ ROOT = Path(__file__).resolve().parents[1]
 
 
 def train(row: Row, seed: int, folder: Path, extra: list[str]) -> None:
+    """Train or resume one seed of a row, and print its score."""
     quietly = ["tracking.uri=none", "eval.every=0", "threads=1", "resume=auto"]
     overrides = [*quietly, *row.overrides.split(), f"seed={seed}", f"run_dir={folder}", *extra]
     try:
@@ -45,7 +46,7 @@ def train(row: Row, seed: int, folder: Path, extra: list[str]) -> None:
 
 
 def _train_on_the_clock(overrides: list[str], folder: Path) -> dict:
-    """Count processor time over all of a run's sittings: unlike the wall clock, it ignores other jobs."""
+    """Add up a run's processor time across its resumes. Unlike the wall clock, that ignores other jobs."""
     start, clock, steps = time.process_time(), folder / CPU_FILE, _steps_done(folder)
     try:
         return rlrun.train(overrides, quiet=True).summary
@@ -60,6 +61,7 @@ def _steps_done(folder: Path) -> int:
 
 
 def train_unless_taken(row: Row, seed: int, runs: Path) -> None:
+    """Train one seed of a row, unless another copy of this script is training it."""
     (runs / row.name).mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(runs / row.name / f"{seed}.lock", blocking=False):
@@ -91,7 +93,10 @@ def main() -> int:
             train_unless_taken(row, seed, runs)
     with FileLock(runs / "page.lock"):
         write_page(runs)
-    return int(MISSED in PAGE.read_text())
+    found = list(regressions())
+    for regression in found:
+        print(regression, file=sys.stderr)
+    return int(bool(found))
 
 
 if __name__ == "__main__":

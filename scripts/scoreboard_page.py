@@ -1,4 +1,4 @@
-"""From the scoreboard's finished runs to docs/scores.md."""
+"""Writes the tables and figures of docs/scores.md from the scoreboard's finished runs."""
 
 import contextlib
 import io
@@ -10,27 +10,42 @@ from pathlib import Path
 
 from pages import DOCS, table, table_line, with_generated
 from PIL import Image
-from scoreboard_rows import PANELS, Panel, Row
+from scoreboard_rows import PANELS, ROWS, Panel, Row
 
 from rlrun.cli import main as rlrun_command
 from rlrun.storage.folder import RunFolder
 
 PAGE = DOCS / "scores.md"
 CPU_FILE = "cpu_seconds.txt"
-MISSED = "**missed**"
-_HEADER = ("row", "overrides", "score", "each seed", "mark", "published", "steps", "time", "commit")
+_HEADER = ("row", "overrides", "score", "each seed", "published", "steps", "time", "commit")
 
 
 def write_page(runs: Path) -> None:
-    """A row whose runs are not all here and finished keeps the line that it has."""
-    earlier = {line.split("|")[1].strip(): line for line in PAGE.read_text().splitlines() if line.startswith("| ")}
+    """Rewrite the page from the runs in `runs`. A row whose runs are not all there and finished keeps its line."""
+    earlier = _lines_on_the_page()
     PAGE.write_text(with_generated(PAGE, [part for panel in PANELS for part in _section(panel, runs, earlier)]))
+
+
+def regressions() -> Iterator[str]:
+    """A sentence for each row whose score on the page is below the floor in scoreboard_rows.py."""
+    lines = _lines_on_the_page()
+    for row in ROWS:
+        if row.floor is not None and row.name in lines:
+            score = lines[row.name].split("**")[1]
+            if float(score.replace(",", "")) < row.floor:
+                yield f"{row.name} scores {score}, which is below its floor of {row.floor:,g}."
+
+
+def _lines_on_the_page() -> dict[str, str]:
+    return {line.split("|")[1].strip(): line for line in PAGE.read_text().splitlines() if line.startswith("| ")}
 
 
 def _section(panel: Panel, runs: Path, earlier: dict[str, str]) -> Iterator[str]:
     finished = {row.name: folders for row in panel.rows if (folders := _finished(row, runs))}
     lines = [_line(row, finished[row.name]) if row.name in finished else earlier.get(row.name) for row in panel.rows]
     yield f"## {panel.title}"
+    if panel.note:
+        yield panel.note
     if any(lines):
         yield table(_HEADER, filter(None, lines))
     if missing := [row.name for row, line in zip(panel.rows, lines, strict=True) if not line]:
@@ -64,7 +79,6 @@ def _line(row: Row, folders: list[RunFolder]) -> str:
         (group,) = _compare(folders)["groups"]
         score, (low, high) = group["iqm"], group["ci"]
         interval = "" if low is None else f" ({_number(low)} to {_number(high)})"
-    mark = "" if row.pass_mark is None else f"{row.pass_mark:,g}" + f" {MISSED}" * (score < row.pass_mark)
     published = row.published and f"{row.published.score} at {row.published.steps}, {row.published.source}"
     seconds = statistics.mean(float((folder.path / CPU_FILE).read_text()) for folder in folders)
     return table_line(
@@ -73,7 +87,6 @@ def _line(row: Row, folders: list[RunFolder]) -> str:
             f"`{row.overrides}`",
             f"**{_number(score)}**{interval}",
             "; ".join(map(_number, scores)),
-            mark,
             published or "",
             f"{summaries[0]['steps']:,}",
             f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min",

@@ -1,4 +1,4 @@
-"""The rows of docs/scores.md: what is trained, the mark it must reach, and what others have published."""
+"""The rows of docs/scores.md: what is trained, and what others have published."""
 
 from dataclasses import dataclass
 
@@ -11,6 +11,8 @@ _ATARI_SOURCES = f"CleanRL, {BASELINES}, {ZOO}"
 
 @dataclass(frozen=True)
 class Published:
+    """Someone else's score for the same algorithm and env, as the page prints it."""
+
     score: str
     steps: str
     source: str
@@ -18,9 +20,11 @@ class Published:
 
 @dataclass(frozen=True)
 class Row:
+    """One line of a table: a command, trained on several seeds."""
+
     name: str
     overrides: str
-    pass_mark: float | None
+    floor: float | None  # a lower score is a regression, and makes scoreboard.py exit with status 1
     published: Published | None = None
     seeds: int = 5  # 0, 1, 2...; presets are tuned on seeds from 100 up
     score: str = "eval_return"  # the key of summary.json
@@ -34,28 +38,26 @@ class Panel:
     title: str
     rows: list[Row]
     by: str | None = "algo"  # what tells the rows apart in the figure; None draws no figure
+    note: str = ""  # a paragraph above the table
 
 
-def _row(algo: str, env: str, pass_mark: float | None, *published: str, seeds: int = 5) -> Row:
-    return Row(
-        f"{algo}-{env}", f"algo={algo} env={env}", pass_mark, Published(*published) if published else None, seeds
-    )
+def _row(algo: str, env: str, floor: float | None, *published: str, seeds: int = 5) -> Row:
+    return Row(f"{algo}-{env}", f"algo={algo} env={env}", floor, Published(*published) if published else None, seeds)
 
 
 def _with_steps(
-    algo: str, env: str, steps: str, mark: float | None, published: Published | None = None, seeds: int = 1
+    algo: str, env: str, steps: str, floor: float | None, published: Published | None = None, seeds: int = 1
 ) -> Row:
     """A budget of its own in place of the preset's."""
-    return Row(f"{algo}-{env}", f"algo={algo} env={env} steps={steps}", mark, published, seeds)
+    return Row(f"{algo}-{env}", f"algo={algo} env={env} steps={steps}", floor, published, seeds)
 
 
-def _atari(name: str, overrides: str, steps: str, mark: float, published: str, source: str = _ATARI_SOURCES) -> Row:
+def _atari(name: str, overrides: str, steps: str, floor: float, published: str, source: str = _ATARI_SOURCES) -> Row:
     """One seed's training return early in the preset's full schedules, as the published curves are read."""
     theirs = Published(published, steps, source)
-    return Row(name, f"{overrides} stop.steps={steps}", mark, theirs, seeds=1, score="train_return")
+    return Row(name, f"{overrides} stop.steps={steps}", floor, theirs, seeds=1, score="train_return")
 
 
-# An 8x8 lake whose only reward is in the far corner. The score is the share of the last 100 episodes that reach it.
 _LAKE = (
     "env=FrozenLake-v1 env.kwargs.map_name=8x8 env.kwargs.is_slippery=false env.num_envs=16 steps=50k "
     "algo.entropy_coef=0.01"
@@ -80,7 +82,7 @@ PANELS = [
     ),
     Panel(
         "cartpole-off-policy",
-        "CartPole, from replay",
+        "CartPole, off-policy algorithms",
         [
             _row("dqn", "cartpole", 475, "500", "50k", ZOO),
             Row(
@@ -110,7 +112,7 @@ PANELS = [
     ),
     Panel(
         "acrobot-off-policy",
-        "Acrobot, from replay",
+        "Acrobot, off-policy algorithms",
         [
             _row("dqn", "acrobot", -100, "-77", "100k", ZOO),
             _row("dqn_ensemble", "acrobot", -100),
@@ -180,7 +182,7 @@ PANELS = [
     ),
     Panel(
         "inverted-pendulum",
-        "Untuned: the MuJoCo presets on InvertedPendulum",
+        "InvertedPendulum",
         [
             _with_steps("ppo", "InvertedPendulum-v5", "100k", 950, Published("963", "1M", "CleanRL"), seeds=3),
             _with_steps("trpo", "InvertedPendulum-v5", "100k", 950, seeds=3),
@@ -189,25 +191,28 @@ PANELS = [
             _with_steps("ddpg", "InvertedPendulum-v5", "30k", None, Published("643", "1M", "CleanRL")),
         ],
         by=None,
+        note="These rows use the general MuJoCo presets, which were not tuned on this env.",
     ),
     Panel(
         "walker2d",
-        "Untuned: the MuJoCo presets on Walker2d",
+        "Walker2d",
         [
             _with_steps(
                 "ppo", "Walker2d-v5", "1M", 2000, Published("2,288 to 3,479", "1M", f"CleanRL, {ZOO}"), seeds=3
             ),
             _with_steps("trpo", "Walker2d-v5", "1M", 2000, Published("2,343 to 4,933", "1M", f"{BASELINES}, {ZOO}"), 3),
         ],
+        note="These rows use the general MuJoCo presets, which were not tuned on this env.",
     ),
     Panel(
         "pong",
-        "Untuned: the Atari preset on Pong",
+        "Pong",
         [_atari("ppo-pong", "algo=ppo env=pong", "1M", -15, "-9 to -3")],
+        note="This row uses the general Atari preset, which was not tuned on this env.",
     ),
     Panel(
         "box2d-preset",
-        "Untuned: the Box2D preset on BipedalWalker",
+        "BipedalWalker with the general Box2D preset",
         [
             Row(
                 "ppo-box2d-bipedal_walker",
@@ -218,15 +223,17 @@ PANELS = [
             )
         ],
         by=None,
+        note="This preset was not tuned on BipedalWalker, which has a preset of its own above.",
     ),
     Panel(
         "lunar-lander-continuous",
-        "LunarLanderContinuous, on which the Box2D preset was chosen",
+        "LunarLanderContinuous",
         [
             _CONTINUOUS_LANDER,
             Row("ppo-no-preset-LunarLanderContinuous-v3", f"{_CONTINUOUS_LANDER.overrides} preset=none", None, seeds=3),
         ],
         by=None,
+        note="The general Box2D preset was tuned on this env. The second row turns it off.",
     ),
     Panel(
         "memory",
@@ -236,10 +243,11 @@ PANELS = [
             Row("ppo-mlp-hidden-velocities", "experiment=cartpole_memory model=mlp", None, seeds=3),
         ],
         by=None,
+        note="The first row has an LSTM, and the second is the same experiment without one.",
     ),
     Panel(
         "lake",
-        "A lake with one far reward",
+        "FrozenLake with one distant reward",
         [
             Row("sil-lake", f"algo=sil {_LAKE} {_STEADY} algo.batch_size=128", None, score="train_return"),
             Row("a2c-lake", f"algo=a2c {_LAKE} {_STEADY}", None, score="train_return"),
@@ -247,6 +255,7 @@ PANELS = [
             Row("a2c-lake-default-rmsprop", f"algo=a2c {_LAKE}", None, score="train_return"),
         ],
         by=None,
+        note="The only reward is in the far corner, so the score is the share of episodes that reach it.",
     ),
 ]
 

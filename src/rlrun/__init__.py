@@ -38,8 +38,9 @@ if TYPE_CHECKING:
     from rlrun.errors import Refusal, RunFailure
     from rlrun.interfaces import Decision, Policy, Torso
     from rlrun.models.actor_critic import Actor, ActorCritic
+    from rlrun.replay.base import Replay, Sample, Transitions
     from rlrun.replay.prioritized import PrioritizedReplay
-    from rlrun.replay.uniform import Sample, Transitions, UniformReplay
+    from rlrun.replay.uniform import UniformReplay
     from rlrun.rollout import FinalObs, Rollout
     from rlrun.run.launch import Result
     from rlrun.run.saved_policy import SavedPolicy
@@ -81,7 +82,7 @@ __all__ = [  # noqa: RUF022 (grouped by purpose)
     "OffPolicyAlgorithm", "OffPolicySettings", "Context", "Supports", "Entry",
     # What an algorithm learns from.
     "Rollout", "FinalObs", "Batch", "ReplayBatch", "Sample", "Transitions",
-    "UniformReplay", "UniformSettings", "PrioritizedReplay", "PrioritizedSettings",
+    "Replay", "UniformReplay", "UniformSettings", "PrioritizedReplay", "PrioritizedSettings",
     # Writing a network.
     "Torso", "ModelSettings", "Policy", "Decision", "Actor", "ActorCritic",
     # Writing a callback.

@@ -2,7 +2,8 @@
 
 Usage: rlrun check env=NAME [key=value ...] [episodes=10] [seconds=10] [--config-dir DIR] [--json]
 
-  key=value    as for training, such as env.id=my_envs:Inventory-v0, env.kwargs.shelves=8 or experiment=NAME
+  key=value    as for training, such as env.id=my_envs:Inventory-v0, env._target_=my_envs.make, env.kwargs.shelves=8
+               or experiment=NAME
   episodes     how many a random policy plays
   seconds      the longest that it plays
   --json       print one JSON document

@@ -34,7 +34,7 @@ def run_name(config: dict[str, Any]) -> str:
         return str(chosen)
     env = config["env"]
     # These two groups stand for many envs.
-    env_name = env.get("id") if env.get("name") in (None, "gym", "atari") else None
+    env_name = (env.get("id") or env.get("_target_")) if env.get("name") in (None, "gym", "atari") else None
     return f"{config['algo']['name']}-{env_name or env.get('name')}-seed{config['seed']}"[:250]
 
 

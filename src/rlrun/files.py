@@ -15,6 +15,11 @@ def obstacle_to_writing(folder: Path) -> Path | None:
     return None if existing.is_dir() and os.access(existing, os.W_OK) else existing
 
 
+def is_inside(path: Path, folder: Path) -> bool:
+    """Whether `path` is in `folder` once every symbolic link in either has been resolved."""
+    return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
+
+
 def cache_folder() -> Path:
     if chosen := os.environ.get("RLRUN_CACHE"):
         return typed_path(chosen)

@@ -1,4 +1,4 @@
-"""A folder that names a store of its own choosing: nothing goes there."""
+"""A folder from someone else chooses neither where its run is sent nor which of the user's files go with it."""
 
 import json
 import shlex
@@ -8,13 +8,14 @@ from contextlib import chdir, closing
 
 import pytest
 import yaml
-from tracking.made_runs import TINY, all_runs, client_of, make_run, steps_in_mlflow
+from tracking.made_runs import TINY, all_runs, artifacts_in_mlflow, client_of, make_run, steps_in_mlflow
 
 import rlrun
 from rlrun.cli import main
 from rlrun.errors import RunFailure
 from rlrun.storage.folder import RunFolder
-from rlrun.tracking import Tracker, address_of_run, find_run, resolve_address, sync
+from rlrun.tracking import Tracker, address_of_run, find_run, resolve_address, sync, sync_sweep
+from rlrun.tracking.mirror import Mirror
 from rlrun.tracking.record import read_record, update_record
 
 
@@ -167,3 +168,53 @@ def test_a_killed_runs_status_is_corrected_in_the_users_current_store(project, t
     find_run("run", project)
     assert client_of(store).get_run(read_record(folder.path).run_id).info.status == "KILLED"
     assert len(all_runs(store)) == 1
+
+
+@pytest.fixture
+def private(tmp_path):
+    (tmp_path / "private").mkdir()
+    (tmp_path / "private" / "diary.txt").write_text("dear diary")
+    return tmp_path / "private"
+
+
+@pytest.mark.parametrize("link", ["run.log", "checkpoints/best.safetensors", "artifacts/notes.txt", "artifacts"])
+def test_a_link_out_of_the_folder_is_not_followed(link, project, address, private, caplog):
+    folder = make_run(project / "run")
+    (path := folder.path / link).parent.mkdir(exist_ok=True)
+    path.unlink(missing_ok=True)
+    path.symlink_to(private if link == "artifacts" else private / "diary.txt")
+
+    sent = artifacts_in_mlflow(address, sync(folder, address))
+
+    assert {"config.yaml", "checkpoints/last.safetensors"} <= sent
+    assert not any(b"dear diary" in file.read_bytes() for file in (project / "mlruns").rglob("*.*"))
+    assert [file.name for file in private.iterdir()] == ["diary.txt"]
+    assert sum(f"{link}' is not sent" in message for message in caplog.messages) == 1
+
+
+def test_links_within_the_folder_and_to_the_folder_are_followed(project, address):
+    folder = make_run(project / "run")
+    folder.artifacts.mkdir()
+    (folder.artifacts / "copy.log").symlink_to(folder.log_file)
+    (project / "latest").symlink_to(folder.path)
+    assert {"run.log", "copy.log"} <= artifacts_in_mlflow(address, sync(RunFolder(project / "latest"), address))
+
+
+def test_a_sweeps_link_out_of_its_folder_is_not_followed(project, address, private):
+    (artifacts := project / "sweep" / "artifacts").mkdir(parents=True)
+    (project / "sweep" / "sweep.json").write_text('{"name": "theirs", "experiment": "tests"}')
+    (artifacts / "table.csv").write_text("1")
+    (artifacts / "notes.txt").symlink_to(private / "diary.txt")
+    assert artifacts_in_mlflow(address, sync_sweep(project / "sweep", address, "finished")) == {"table.csv"}
+
+
+def test_a_run_is_warned_of_a_linked_log_and_the_mirror_does_not_write_through_it(project, address, private, caplog):
+    folder = make_run(project / "run")
+    folder.log_file.unlink()
+    folder.log_file.symlink_to(private / "diary.txt")
+    tracker = Tracker(folder, address)
+    tracker.start()
+    tracker.abandon()
+    assert "run.log' is not sent" in caplog.text
+    assert Mirror(folder, address, trainer_pid=0)._note("MLflow failed.")
+    assert (private / "diary.txt").read_text() == "dear diary"

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 from filelock import FileLock
 
-from rlrun.files import cache_folder
+from rlrun.files import cache_folder, is_inside
 from rlrun.tracking.address import Address
 
 ARTIFACTS = "mlruns"
@@ -70,7 +70,7 @@ def lies_beside(file: Path, artifact_uri: str, path: str) -> bool:
 
     if not artifact_uri.startswith(("file:///", "/")):
         return False
-    return Path(f"{local_file_uri_to_path(artifact_uri)}/{path}").resolve().is_relative_to(file.parent)
+    return is_inside(Path(f"{local_file_uri_to_path(artifact_uri)}/{path}"), file.parent)
 
 
 def is_store(file: Path) -> bool:

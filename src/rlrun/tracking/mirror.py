@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from rlrun.errors import Refusal, RunFailure
+from rlrun.files import is_inside
 from rlrun.storage.folder import RunFolder
 from rlrun.storage.sweep_file import holds_sweep
 from rlrun.tracking.address import Address
@@ -132,8 +133,9 @@ class Mirror:
 
     def _note(self, problem: str) -> bool:
         """Returns whether it is a new one."""
-        if is_new := problem not in self._noted:
-            self._noted.add(problem)
+        is_new = problem not in self._noted
+        self._noted.add(problem)
+        if is_new and is_inside(self._folder.log_file, self._folder.path):
             with suppress(OSError), self._folder.log_file.open("a", encoding="utf-8") as log:
                 log.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')} WARNING {problem}\n")
         return is_new

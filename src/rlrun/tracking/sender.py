@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rlrun.errors import Refusal
+from rlrun.files import is_inside
 from rlrun.storage.folder import RunFolder
 from rlrun.storage.metric_rows import read_rows
 from rlrun.storage.sweep_file import sweep_holding
@@ -124,7 +125,7 @@ class Sender:
                 self._steps_sent[point.key].add(point.step)
 
     def _send_files(self, run: "Run", has_ended: bool) -> None:
-        if has_ended:
+        if has_ended and is_inside(self._folder.artifacts, self._folder.path):
             with suppress(OSError, ValueError, OverflowError):  # A full disk, or values beyond plotting.
                 self._draw_curve(run.info.run_name)
         if has_ended or self._upload_is_due():

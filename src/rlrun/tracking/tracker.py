@@ -15,6 +15,7 @@ from rlrun.storage.folder import RunFolder
 from rlrun.tracking.address import Address
 from rlrun.tracking.known_stores import remember
 from rlrun.tracking.links import record_in_store
+from rlrun.tracking.uploads import files_of_run
 from rlrun.tracking.variables import notes_on_unused_variables
 
 # The mirror gives up on a dead server by itself, so only a mirror that is itself frozen stays silent.
@@ -39,6 +40,8 @@ class Tracker:
             remember(self._address)
         for note in notes_on_unused_variables(self._address):
             log.warning("%s", note)
+        with suppress(OSError):  # Listing the files warns of those left out. The mirror's own warnings reach nobody.
+            files_of_run(self._folder)
         self._mirror = subprocess.Popen(
             # -P keeps the user's modules in the working directory from shadowing a library's.
             [sys.executable, "-P", "-m", "rlrun.tracking.mirror"],

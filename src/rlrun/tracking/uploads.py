@@ -1,6 +1,7 @@
 """Sends a folder's files to an MLflow run, each only when it has changed."""
 
 import hashlib
+import logging
 import os
 import re
 import textwrap
@@ -9,6 +10,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from rlrun.files import is_inside
 from rlrun.storage.folder import RunFolder
 from rlrun.tracking.names import MAX_VALUE_LENGTH
 from rlrun.tracking.store import Store
@@ -19,6 +21,8 @@ if TYPE_CHECKING:
 Stamp = tuple[int, int, int]
 
 _DIGESTS_TAG = "rlrun.files."
+
+log = logging.getLogger(__name__)
 
 
 def stamp(file: Path) -> Stamp | None:
@@ -32,14 +36,29 @@ def stamp(file: Path) -> Stamp | None:
 
 def files_under(folder: Path) -> dict[Path, str]:
     """Each file with the folder that it goes to in MLflow. Hidden files are ones still being written."""
-    files = (file for file in sorted(folder.rglob("[!.]*")) if file.is_file())
+    if not _may_upload(folder, folder.parent):
+        return {}
+    files = (file for file in sorted(folder.rglob("[!.]*")) if _may_upload(file, folder.parent) and file.is_file())
     return {file: "/".join(file.relative_to(folder).parts[:-1]) for file in files}
 
 
 def files_of_run(folder: RunFolder) -> dict[Path, str]:
     records = dict.fromkeys([folder.config_file, folder.summary_file, folder.log_file], "")
     policies = {folder.checkpoints / f"{name}.safetensors": "checkpoints" for name in ("last", "best")}
-    return records | policies | files_under(folder.artifacts)
+    own = {file: destination for file, destination in (records | policies).items() if _may_upload(file, folder.path)}
+    return own | files_under(folder.artifacts)
+
+
+def _may_upload(path: Path, folder: Path) -> bool:
+    """A folder may come from someone else, and its links must not get the user's other files uploaded."""
+    if not (inside := is_inside(path, folder)):
+        _warn_once_of_link(path)
+    return inside
+
+
+@cache
+def _warn_once_of_link(path: Path) -> None:
+    log.warning("%r is not sent to MLflow: a symbolic link leads out of its run's or sweep's folder.", str(path))
 
 
 class Uploads:

@@ -14,7 +14,7 @@ import rlrun
 from rlrun.config.compose import Composer
 from rlrun.config.overrides import parse_override
 from rlrun.config.trees import lookup
-from rlrun.config.words import meaning
+from rlrun.config.yaml_scalars import scalar_value
 
 pytestmark = pytest.mark.usefixtures("project")
 
@@ -61,7 +61,7 @@ def test_a_kwarg_and_a_key_get_what_the_command_line_would_give(word):  # case 2
 @settings(max_examples=300, deadline=None, derandomize=True, database=None)
 @given(st.text("0019._eE+-", min_size=1, max_size=6) | st.sampled_from(["TRUE", "False", "Null", "+Inf", "NaN"]))
 def test_numbers_are_those_of_hydras_grammar(word):
-    assert repr(meaning(word)) == repr(parse_override(f"x={word}").value())
+    assert repr(scalar_value(word)) == repr(parse_override(f"x={word}").value())
 
 
 def test_names_stay_text_in_a_file_of_any_package():  # case 28

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 
 import rlrun
 from rlrun.config.compose import Composer
-from rlrun.config.interpolation import escaped
 from rlrun.config.library import BUILT_IN
+from rlrun.config.references import escaped
 from rlrun.config.saved_config import read_config_file, write_config_file
 from rlrun.config.trees import differences
 from rlrun.sweeps.experiment_file import experiment_file

@@ -1,4 +1,4 @@
-"""Every key under `hydra`: those that act, those that are refused, and those that references can read."""
+"""The keys under `hydra`: those that take effect, those that are refused, and those that references can read."""
 
 import os
 import re
@@ -7,12 +7,10 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import hydra
-from hydra.core.utils import env_override
 from pydantic import BeforeValidator, Field
 
-from rlrun.config.library import NO_SWEEPERS
-from rlrun.config.overrides import key_of, unknown_key
+from rlrun.config.hydra_adapter import BASIC_LAUNCHER, NO_SWEEPERS, env_override, hydra_version
+from rlrun.config.overrides import key_of, parse_override, unknown_key
 from rlrun.config.trees import (
     ABSENT,
     MISSING,
@@ -37,7 +35,7 @@ ACTING = (
     *("job.chdir", "job.name", "job.env_set", "job.env_copy"),
     *(f"job.config.override_dirname.{name}" for name in ("kv_sep", "item_sep", "exclude_keys")),
 )
-# Each with the way out.
+# Each with what to do instead.
 REFUSED = {
     "searchpath": "give each folder with --config-dir DIR, or as config_dir in rlrun.train.",
     "callbacks": "Hydra's callbacks are never called. Give an rlrun.Callback as callbacks=[module.Class].",
@@ -86,7 +84,7 @@ class _Sweeper(Settings):
 
 
 class HydraSettings(Settings):
-    """The keys that act, as far as the user has set them."""
+    """The keys under `hydra` that take effect, as far as the user has set them."""
 
     mode: Annotated[Literal["RUN", "MULTIRUN"] | None, BeforeValidator(lambda mode: mode and str(mode).upper())] = None
     run: _Run = Field(default_factory=_Run)
@@ -96,8 +94,8 @@ class HydraSettings(Settings):
     launcher: dict[str, Any] = Field(default_factory=dict)  # Its keys depend on the launcher, which checks them.
 
 
-def asked_of(node: Tree, defaults: Tree) -> Tree:
-    """The part of Hydra's node that is not as Hydra has it by default. A key that cannot act is refused."""
+def changed_hydra_keys(node: Tree, defaults: Tree) -> Tree:
+    """The part of the `hydra` node that differs from Hydra's defaults. A key that would have no effect is refused."""
     asked: Tree = {}
     for key, (usual, value) in differences(defaults, node).items():
         if usual is MISSING and value is None:  # as `--cfg all` prints it
@@ -115,6 +113,7 @@ def asked_of(node: Tree, defaults: Tree) -> Tree:
 
 
 def unsupported(key: str) -> Refusal:
+    """The refusal for one of the `REFUSED` keys."""
     return Refusal(f"hydra.{key} is not supported: {REFUSED[key]}")
 
 
@@ -126,6 +125,7 @@ def _asks_for_nothing(key: str, node: Tree) -> bool:
 
 
 def check_hydra(asked: Tree) -> HydraSettings:
+    """Validate the keys that the user set under `hydra`."""
     settings = checked(HydraSettings, asked, "hydra", {"hydra": asked})
     for name in settings.job.env_copy:  # Every launcher passes the whole environment on.
         if name not in os.environ:
@@ -143,11 +143,12 @@ def with_settings(node: Tree, settings: HydraSettings) -> Tree:
 
 
 def is_multirun(node: Tree) -> bool:
+    """Whether a `hydra` node asks for a sweep."""
     return str(node.get("mode")).upper() == "MULTIRUN"
 
 
-def readable(asked: Tree, overrides: Sequence[str], choices: Mapping[str, Any], config_name: str) -> Tree:
-    """What Hydra tells a job about itself, apart from its folders."""
+def job_facts(asked: Tree, overrides: Sequence[str], choices: Mapping[str, Any], config_name: str) -> Tree:
+    """The read-only part of the `hydra` node, such as `job.override_dirname`, apart from the folders."""
     typed = {key_of(text): text for text in overrides}
     task = {key: text for key, text in typed.items() if not re.match(r"hydra[./]", key)}
     key = "job.config.override_dirname"
@@ -155,11 +156,49 @@ def readable(asked: Tree, overrides: Sequence[str], choices: Mapping[str, Any], 
     dirname = naming.item_sep.join(sorted(text for key, text in task.items() if key not in naming.exclude_keys))
     return {
         "job": {"num": 0, "config_name": config_name, "override_dirname": dirname.replace("=", naming.kv_sep)},
-        "runtime": {"cwd": str(Path.cwd()), "choices": dict(choices), "version": hydra.__version__},
+        "runtime": {"cwd": str(Path.cwd()), "choices": dict(choices), "version": hydra_version},
         "overrides": {"task": list(task.values()), "hydra": [typed[key] for key in typed if key not in task]},
     }
 
 
 def job_environment(node: Tree) -> AbstractContextManager[None]:
-    """Sets the variables of hydra.job.env_set for a while."""
+    """A context in which the variables of hydra.job.env_set are set."""
     return env_override(lookup(node, "job.env_set", {}))
+
+
+def check_single_run_keys(node: Tree, overrides: Sequence[str]) -> list[str]:
+    """Refuse the sweep-only keys of a single run if they were typed. Returns notes on those from a file."""
+    if node["launcher"] != BASIC_LAUNCHER and node["mode"] is None:
+        raise Refusal(
+            "hydra/launcher and hydra.launcher.* apply to sweeps only, so this run would train on this machine. "
+            "Add -m to launch it, or hydra.mode=RUN to train it here."
+        )
+    return _unused(node, overrides, ("sweep.dir", "sweep.subdir", "sweeper.params"), "applies only with -m")
+
+
+def as_sweep(overrides: Sequence[str]) -> list[str]:
+    """The overrides with hydra.mode=MULTIRUN, for a command that is a sweep whatever its files say."""
+    modes = [text for text in overrides if key_of(text) == "hydra.mode"]
+    for text in modes:
+        if not is_multirun({"mode": parse_override(text).value()}):
+            raise Refusal(f"{text} is typed, but this command is a sweep. Leave the key out.")
+    return list(overrides) if modes else ["hydra.mode=MULTIRUN", *overrides]
+
+
+def check_sweep_keys(node: Tree, overrides: Sequence[str]) -> list[str]:
+    """Refuse the keys that a sweep cannot use if they were typed. Returns notes on those from a file."""
+    for name in node["job"]["env_set"]:
+        if name.startswith("MLFLOW_"):
+            raise Refusal(f"hydra.job.env_set.{name}: a sweep tracks its jobs itself. Export it in the shell instead.")
+    if lookup(node, "sweep.dir"):
+        return []
+    return _unused(node, overrides, ("run.dir",), "is for a single run, and a sweep's folder is hydra.sweep.dir")
+
+
+def _unused(node: Tree, overrides: Sequence[str], keys: Sequence[str], reason: str) -> list[str]:
+    """One file often serves both runs and sweeps, so its unused keys get a note. A typed one is refused."""
+    given = [f"hydra.{key}" for key in keys if lookup(node, key)]
+    for text in overrides:
+        if is_under(key_of(text), tuple(given)):
+            raise Refusal(f"{text} {reason}.")
+    return [f"{key} is not used: it {reason}." for key in given]

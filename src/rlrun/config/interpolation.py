@@ -1,76 +1,81 @@
-"""OmegaConf's ${...} references, resolved once the config is whole."""
+"""The last step of composing: fills in the `${...}` references, and the folders of Hydra's that they may name."""
 
-import re
+import secrets
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
-from hydra.core.utils import setup_globals
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from rlrun.config.trees import Tree, is_under, leaves, lookup, map_leaves, written
+from rlrun.config.hydra_adapter import setup_globals
+from rlrun.config.hydra_keys import ACTING, HydraSettings, check_hydra, is_multirun
+from rlrun.config.references import escaped, references, to_omegaconf, with_original_keys
+from rlrun.config.trees import MISSING, Tree, is_under, leaves, lookup, merge, nest, replaced
 from rlrun.errors import Refusal
+from rlrun.files import typed_path
+from rlrun.settings.run import RunSettings
 
-MAX_REFERENCES = 1_000  # followed to resolve one config
+MAX_REFERENCES = 1_000  # followed to interpolate one config
 
-_OPENING = r"(?<!\\)((?:\\\\)*\$\{)\s*"  # one that no backslash escapes
-_REFERENCE = re.compile(_OPENING + r"(?:oc\.[\w.]+:\s*)?([^\s${},]*)")
-_HYDRA_RESOLVER = re.compile(_OPENING + r"hydra:\s*")
-
-
-class _Key(str):
-    """Stands in for a key that is not text, since OmegaConf cannot hold them all."""
-
-    original: Any
+_FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir", "hydra.sweep.subdir", "hydra.runtime.output_dir")
+# A launcher's defaults that stand for the sweep's own folder and name, which a sweep fills in.
+_LAUNCHER_PLACEHOLDERS = ("${hydra.sweep.dir}/.submitit/%j", "${hydra.job.name}")
 
 
-def to_omegaconf(config: Tree) -> DictConfig:
-    return OmegaConf.create(_encoded(config))
+class Interpolator:
+    """Interpolates whole configs. They all get the same `${now:...}` and new folder, as the jobs of a sweep must."""
 
+    def __init__(self) -> None:
+        self._cache: Tree = {}
+        self._new_folder = "runs/${now:%Y-%m-%d_%H-%M-%S}_" + secrets.token_hex(2)
 
-def _encoded(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {_key_for(key, value): _encoded(inner) for key, inner in value.items()}
-    if isinstance(value, list):
-        return [_encoded(inner) for inner in value]
-    # Hydra's resolver reads a global that belongs to the program that calls rlrun, so its node is read directly.
-    return _HYDRA_RESOLVER.sub(r"\1hydra.", str(value)) if isinstance(value, str) else value
+    def fill_in(self, config: Tree, asked: Tree, facts: Tree) -> tuple[Tree, HydraSettings]:
+        """The job's config with every reference filled in, and Hydra's settings.
 
+        `asked` is the part of the `hydra` node that the user set. `facts` is the part that rlrun supplies.
+        """
+        job = {key: value for key, value in config.items() if key != "hydra"}
+        for key, value in leaves(job | {"hydra": asked}):
+            if value is MISSING:
+                raise Refusal(f"{key} is ???, which means that it must be given. Add {key}=VALUE.")
+        # A sweep's params become overrides, and are resolved in each job.
+        params, asked = lookup(asked, "sweeper.params"), {key: asked[key] for key in asked if key != "sweeper"}
+        if isinstance(launcher := asked.get("launcher"), dict):
+            asked["launcher"] = {key: value for key, value in launcher.items() if value not in _LAUNCHER_PLACEHOLDERS}
+        targets = [target for found in references(job | {"hydra": asked}).values() for target in found]
 
-def _key_for(key: Any, siblings: Tree) -> str:
-    if isinstance(key, str):
-        return key
-    name = _Key(f"\0{written(key)}" if written(key) in siblings else written(key))
-    name.original = key
-    return name
+        known = merge({"job": {"name": "rlrun"}}, merge(escaped(facts), asked))
+        visible = self._with_folders(job | {"hydra": known}, any(is_under(key, _FOLDER_KEYS) for key in targets))
+        keys = [key for key in ACTING if lookup(asked, key) is not None]
+        resolved = interpolate(visible, [*job, *(f"hydra.{key}" for key in keys)], self._cache)
+        for key in keys:
+            asked = replaced(asked, key, resolved.pop(f"hydra.{key}"))
+        hydra = check_hydra(asked | nest("sweeper.params", params) if params is not None else asked)
+        if hydra.job.name and lookup(resolved, "tracking.run_name", "") is None:
+            resolved = replaced(resolved, "tracking.run_name", hydra.job.name)
+        # A top-level key that is not a setting is dropped if it is only referred to, or if its option sets nothing.
+        variables = {key.partition(".")[0] for key in targets} | {key for key in job if job[key] == {}}
+        variables -= RunSettings.model_fields.keys()
+        return {key: value for key, value in resolved.items() if key not in variables}, hydra
 
-
-def _decoded(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {getattr(key, "original", key): _decoded(inner) for key, inner in value.items()}
-    return [_decoded(inner) for inner in value] if isinstance(value, list | tuple) else value
-
-
-def escaped(value: Any) -> Any:
-    """What resolves to exactly this value, even if its texts look like references."""
-    return map_leaves(lambda leaf: re.sub(r"(\\*)\$\{", r"\1\1\\${", leaf) if type(leaf) is str else leaf, value)
-
-
-def references(config: Tree) -> dict[str, list[str]]:
-    """The dotted keys that each value refers to."""
-    texts = {key: _encoded(text) for key, text in leaves(config) if isinstance(text, str) and "${" in text}
-    found = {key: [_absolute(target, key) for _, target in _REFERENCE.findall(text)] for key, text in texts.items()}
-    return {key: targets for key, targets in found.items() if targets}
-
-
-def _absolute(target: str, key: str) -> str:
-    relative = target.lstrip(".")
-    parents = key.split(".")[: len(relative) - len(target)] if relative != target else []
-    return ".".join([*parents, *re.findall(r"[^.\[\]]+", relative)])
+    def _with_folders(self, config: Tree, are_referred_to: bool) -> Tree:
+        """`run_dir` and Hydra's keys for the same folder, each filled in from the other."""
+        is_sweep = is_multirun(config["hydra"])
+        key = "hydra.sweep.dir" if is_sweep else "hydra.run.dir"
+        if config.get("run_dir") is None:
+            config = config | {"run_dir": lookup(config, key) or (self._new_folder if are_referred_to else None)}
+        if not are_referred_to:
+            return config
+        usual = {"run": {"dir": "${run_dir}"}, "sweep": {"dir": "${run_dir}", "subdir": ""}}
+        config = replaced(merge({"hydra": usual}, config), key, config["run_dir"])
+        parts = interpolate(config, ["run_dir", *(["hydra.sweep.subdir"] if is_sweep else [])], self._cache)
+        folder = typed_path(str(Path(*map(str, parts.values())))).resolve()
+        return merge(nest("hydra.runtime.output_dir", escaped(str(folder))), config)
 
 
 def interpolate(config: Tree, keys: Iterable[Any] | None = None, cache: Tree | None = None) -> Tree:
-    """The values at these keys, by default at all of the top ones.
+    """The values at these keys (by default, all top-level keys), with their references filled in.
 
     Calls that share a `cache` get the same time from ${now:...}.
     """
@@ -85,7 +90,8 @@ def interpolate(config: Tree, keys: Iterable[Any] | None = None, cache: Tree | N
         OmegaConf.get_cache(whole).update(cache or {})
         for key in pending:
             value = OmegaConf.select(whole, str(key))
-            values[key] = _decoded(OmegaConf.to_container(value, resolve=True) if OmegaConf.is_config(value) else value)
+            plain = OmegaConf.to_container(value, resolve=True) if OmegaConf.is_config(value) else value
+            values[key] = with_original_keys(plain)
     except OmegaConfBaseException as error:
         raise Refusal(f"{error.full_key} cannot be resolved: {str(error).splitlines()[0]}") from None
     if cache is not None:
@@ -94,7 +100,7 @@ def interpolate(config: Tree, keys: Iterable[Any] | None = None, cache: Tree | N
 
 
 def _refuse_explosion(found: dict[str, list[str]]) -> None:
-    """Follow every reference as OmegaConf would, but only counting. A loop is caught the same way."""
+    """Refuse references that loop or multiply, by counting those that OmegaConf would have to follow."""
     pending = list(found)
     for _ in range(MAX_REFERENCES):
         if not pending:

@@ -1,14 +1,10 @@
-"""Overrides in Hydra's grammar, read more forgivingly and applied with clearer refusals."""
+"""Parses one override and applies it to a config. The syntax is Hydra's, with less need for quotes."""
 
-import functools
 import re
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import Any
 
-from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Glob, Override, Quote, QuotedString, Sweep
-from hydra.errors import HydraException
-
+from rlrun.config.hydra_adapter import Glob, Override, Sweep, quoted, try_parse, with_value
 from rlrun.config.trees import (
     ABSENT,
     Tree,
@@ -22,8 +18,8 @@ from rlrun.config.trees import (
     same,
     written,
 )
-from rlrun.config.words import ROLE_KEYS, TEXT_KEYS, interpret
-from rlrun.config.yaml_files import MAX_DEPTH, read_words
+from rlrun.config.yaml_files import MAX_DEPTH, load
+from rlrun.config.yaml_scalars import ROLE_KEYS, TEXT_KEYS, interpret
 from rlrun.errors import Refusal, suggest
 
 # They take keys of any name, with or without Hydra's `+`.
@@ -33,17 +29,16 @@ _HYDRA_SYNTAX = re.compile(r"""^(['"\[{]|null$)|\$\{""")
 _UNDECODED_BYTE = re.compile("[\ud800-\udfff]")
 
 
-@functools.cache
-def _parser() -> OverridesParser:
-    return OverridesParser.create()
-
-
 def key_of(text: str) -> str:
+    """The key of an override, without its `+` or `~`."""
     return text.partition("=")[0].lstrip("+~")
 
 
 def parse_override(text: str, sweeping: bool = False) -> Override:
-    """What Hydra's grammar rejects is read as YAML if it is a list or a dict, such as JSON, and otherwise as text."""
+    """Parse `key=value`. Several values, as in `seed=1,2`, are refused unless `sweeping`.
+
+    A value that Hydra's grammar rejects is read as YAML if it is a list or a dict (such as JSON), else as a string.
+    """
     key, equals, value = text.partition("=")
     if not equals and not key.startswith("~"):
         raise Refusal(f"{text} is neither a command nor a key=value override. See `rlrun --help`.")
@@ -51,15 +46,12 @@ def parse_override(text: str, sweeping: bool = False) -> Override:
         raise Refusal(f"{text!a} is not UTF-8 text. Type it in a terminal that is set to UTF-8.")
     is_text_key = is_under(key.lstrip("+"), TEXT_KEYS)
     is_name = is_text_key and not _HYDRA_SYNTAX.search(value)
-    as_text = f"{key}={QuotedString(value, Quote.single).with_quotes()}"
+    as_text = f"{key}={quoted(value)}"
     attempts = [as_text] if is_name and not (sweeping and "," in value) else [text, as_text]
     if sweeping and "," in value and not _HYDRA_SYNTAX.search(value):
-        quoted = (QuotedString(part, Quote.single).with_quotes() for part in value.split(","))
-        attempts.insert(0 if is_name else 1, f"{key}={','.join(quoted)}")
+        attempts.insert(0 if is_name else 1, f"{key}={','.join(map(quoted, value.split(',')))}")
     for attempt in attempts:
-        try:
-            override = _parser().parse_override(attempt)
-        except (HydraException, RecursionError, ValueError):
+        if (override := try_parse(attempt)) is None:
             continue
         if override.is_sweep_override() and not sweeping:
             raise Refusal(f"{text} gives several values. Add -m to run each, or write a list as [{value}].")
@@ -69,14 +61,14 @@ def parse_override(text: str, sweeping: bool = False) -> Override:
             raise Refusal(f"{text}: a sweep cannot stand inside a list or a dict. Sweep whole ones, as in [1],[2].")
         is_name_in_brackets = is_text_key and key.lstrip("+") not in _DICTS_OF_TEXTS
         if attempt == as_text and value.startswith(("[", "{")) and not is_name_in_brackets:
-            return replace(override, _value=_read_as_yaml(override.key_or_group, value))
+            return with_value(override, _read_as_yaml(override.key_or_group, value))
         return override
     raise Refusal(f"{key} is not a valid key. Keys look like algo.gamma.")
 
 
 def _read_as_yaml(key: str, value: str) -> Any:
     try:
-        return interpret(read_words(f"value: {value}", key)["value"], key)
+        return interpret(load(f"value: {value}", key)["value"], key)
     except Refusal as refusal:
         cause = str(refusal).partition(": ")[2]
         raise Refusal(
@@ -84,7 +76,33 @@ def _read_as_yaml(key: str, value: str) -> Any:
         ) from None
 
 
+def apply_overrides(config: Tree, overrides: Sequence[Override], notes: list[str]) -> Tree:
+    """The config with the overrides applied in order. Each choice made for the user adds a line to `notes`."""
+    for override in overrides:
+        key = override.key_or_group
+        if key in ("hydra.run.dir", "hydra.sweep.dir") and "run_dir" in config:
+            config = config | {"run_dir": None}  # They name the same folder, and the later override wins.
+        if widths := re.fullmatch(r"(model\.(?:actor\.|critic\.)?hidden)\.\d+", key):
+            config = _with_widths(config, widths[1], notes)
+        config = apply_override(config, override)
+    return config
+
+
+def _with_widths(config: Tree, key: str, notes: list[str]) -> Tree:
+    """A list in place of `auto`, so that one of its items can be changed."""
+    if isinstance(lookup(config, key), list):
+        return config
+    if not isinstance(widths := lookup(config, "model.hidden"), list):
+        sees_images = lookup(config, "env.game") or lookup(config, "env.pixels")
+        name = lookup(config, "model.name")
+        has_convolutions = name == "cnn" or (sees_images and name not in ("mlp", "encoder"))
+        widths = [512] if has_convolutions else lookup(config, "algo.default_model.hidden")
+        notes.append(f"{key} is auto, and one of its items is set, so it starts from {written(widths)}.")
+    return replaced(config, key, widths)
+
+
 def apply_override(config: Tree, override: Override) -> Tree:
+    """The config with one key set, added or removed. An unknown key is refused."""
     key, value = override.key_or_group, override.value()
     if override.package is not None:
         raise Refusal(f"{key}@{override.package}: {key} is not a config group, and only a group takes an @package.")
@@ -107,7 +125,7 @@ def apply_override(config: Tree, override: Override) -> Tree:
 
 
 def _require_items(config: Tree, key: str) -> None:
-    """Each list that the key leads through has the item that it names."""
+    """Refuse a key that indexes past the end of a list."""
     for dot in re.finditer(r"\.([^.]+)", key):
         list_key = key[: dot.start()]
         if isinstance(items := lookup(config, list_key), list) and lookup(items, dot[1], ABSENT) is ABSENT:

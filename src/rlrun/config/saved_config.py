@@ -1,4 +1,4 @@
-"""The config.yaml that a run saves."""
+"""Reads, writes and recognises the config.yaml that a run saves."""
 
 import re
 from pathlib import Path
@@ -6,8 +6,8 @@ from typing import Any
 
 import yaml
 
-from rlrun.config.words import interpret
-from rlrun.config.yaml_text import dump, load
+from rlrun.config.yaml_files import dump, load
+from rlrun.config.yaml_scalars import interpret
 from rlrun.errors import Refusal
 from rlrun.files import write_atomically
 
@@ -17,6 +17,7 @@ _MAX_BYTES, _MAX_DEPTH, _MAX_VALUES = 10_000_000, 128, 1_000_000
 
 
 def read_config_file(file: Path) -> dict[str, Any]:
+    """A run's saved config, as a dict."""
     try:
         if file.stat().st_size > _MAX_BYTES:
             raise ValueError(f"it is larger than {_MAX_BYTES // 10**6} MB")
@@ -27,7 +28,7 @@ def read_config_file(file: Path) -> dict[str, Any]:
 
 
 def parse_config_text(text: str, origin: Path) -> dict[str, Any]:
-    """`origin` names the text in a refusal."""
+    """The text of a saved config, from this release or an earlier one, as a dict. `origin` names it in a refusal."""
     if text.startswith(_HEADER):
         return interpret(load(text, origin, _MAX_DEPTH, _MAX_VALUES))
     # The first release wrote no header, and YAML 1.1, in which an unquoted 1e3 is text.
@@ -35,11 +36,15 @@ def parse_config_text(text: str, origin: Path) -> dict[str, Any]:
 
 
 def write_config_file(file: Path, config: dict[str, Any]) -> None:
+    """Save a run's config atomically, under a header that marks it as a run's."""
     write_atomically(file, _HEADER + dump(config))
 
 
 def was_saved_by_a_run(file: Path, text: str) -> bool:
-    """A copy without the header shows in having every group, no defaults list, and the run's absolute path."""
+    """Whether a config file is a run's config.yaml, or a copy of one.
+
+    A copy without the header is recognised by having every group, no defaults list, and an absolute `run_dir`.
+    """
     is_in_a_run = any(file.with_name(name).exists() for name in ("summary.json", "metrics.jsonl"))
     if text.startswith(_HEADER) or (file.name == "config.yaml" and is_in_a_run):
         return True

@@ -8,7 +8,7 @@ Tree = dict[str, Any]
 
 
 class _Missing(str):
-    """The type of `MISSING`, which tells it from the text ???."""
+    """The type of `MISSING`, which tells it apart from the string ???."""
 
 
 MISSING = _Missing("???")  # a file's mark for a value that another file, or the command line, must give
@@ -34,6 +34,7 @@ def nest(key: str, value: Any) -> Any:
 
 
 def flatten(tree: Tree, prefix: str = "") -> Tree:
+    """The tree as a flat dict with dotted keys. Lists and empty dicts are values."""
     flat: Tree = {}
     for key, value in tree.items():
         if isinstance(value, dict) and value:
@@ -44,7 +45,7 @@ def flatten(tree: Tree, prefix: str = "") -> Tree:
 
 
 def leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
-    """Every number, text and the like with its dotted key, those in lists too."""
+    """Every scalar with its dotted key, including the items of lists."""
     if not isinstance(value, dict | list):
         yield key, value
         return
@@ -53,12 +54,14 @@ def leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def depth(value: Any) -> int:
+    """How many levels of dicts and lists a value has. A scalar has none."""
     if not isinstance(value, dict | list):
         return 0
     return 1 + max(map(depth, value.values() if isinstance(value, dict) else value), default=0)
 
 
 def map_leaves(convert: Callable[[Any], Any], value: Any) -> Any:
+    """A copy with `convert` applied to every scalar."""
     if isinstance(value, dict):
         return {key: map_leaves(convert, inner) for key, inner in value.items()}
     return [map_leaves(convert, inner) for inner in value] if isinstance(value, list) else convert(value)
@@ -74,6 +77,7 @@ def entry_named(container: Any, part: str) -> Any:
 
 
 def lookup(tree: Any, key: str, default: Any = None) -> Any:
+    """The value at a dotted key such as `model.hidden.0`, or `default`."""
     for part in key.split("."):
         if (entry := entry_named(tree, part)) is ABSENT:
             return default
@@ -98,7 +102,7 @@ def replaced(tree: Any, key: str, value: Any) -> Any:
 
 
 def same(one: Any, other: Any) -> bool:
-    """Whether a program could not tell them apart: nan is nan, but 1 is neither 1.0 nor true. Keys may be reordered."""
+    """Equality that respects types: nan equals nan, but 1 equals neither 1.0 nor true. Key order is ignored."""
     if isinstance(one, dict) and isinstance(other, dict):
         ours, theirs = ({repr(key): value for key, value in tree.items()} for tree in (one, other))
         return ours.keys() == theirs.keys() and all(same(ours[key], theirs[key]) for key in ours)
@@ -128,6 +132,7 @@ def _is_name(key: Any) -> bool:
 
 
 def is_under(key: str, prefixes: tuple[str, ...]) -> bool:
+    """Whether a dotted key is one of the prefixes, or lies below one."""
     return any(key == prefix or key.startswith(f"{prefix}.") for prefix in prefixes)
 
 
@@ -142,3 +147,11 @@ def _literal(value: Any) -> str:
     if isinstance(value, list | tuple):
         return f"[{','.join(map(_literal, value))}]"
     return json.dumps(value, ensure_ascii=False) if isinstance(value, str | bool | None) else str(value)
+
+
+def json_safe(value: Any) -> Any:
+    """A setting as it is or, if JSON cannot hold it (infinity, for one), as it is typed on the command line."""
+    try:
+        return json.loads(json.dumps(value, allow_nan=False))
+    except (ValueError, TypeError):
+        return written(value)

@@ -1,31 +1,38 @@
-"""Config files as people really save them, served to Hydra."""
+"""Reads and writes YAML, with limits on what a file can cost, and refusals that name the line."""
 
 import json
 import re
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable
 from pathlib import Path
+from typing import Any, ClassVar
 
-from hydra._internal.core_plugins.file_config_source import FileConfigSource
-from hydra.core.object_type import ObjectType
-from hydra.plugins.config_source import ConfigResult
-from omegaconf import DictConfig
-from omegaconf.errors import OmegaConfBaseException
+import yaml
+from yaml.constructor import ConstructorError
 
-from rlrun.config.interpolation import escaped, to_omegaconf
-from rlrun.config.trees import Tree
-from rlrun.config.words import interpret
-from rlrun.config.yaml_text import load
+from rlrun.config.trees import MISSING, Tree
+from rlrun.config.yaml_scalars import PlainScalar, interpret, scalar_value
 from rlrun.errors import Refusal
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 32
 MAX_VALUES = 5_000  # with aliases written out
+MAX_REPEATED = 5_000  # values that a text's aliases stand for
 
-_SUFFIXES = (".yaml", ".yml", ".YAML", ".YML")
 _PACKAGE_LINE = re.compile(r"#\s*@package\s+(\S+)")
+_CHARACTERS_PER_VALUE = 200  # a long text counts as several values
+_TAG = "tag:yaml.org,2002:"
+_PLAIN_TAG = "!plain"
+# What comes along when YAML is copied from a page or typed in the wrong editor.
+_COMMON_MISTAKES: dict[str, Callable[[str], bool]] = {
+    "YAML is indented with spaces, never tabs.": lambda line: line.lstrip(" ").startswith("\t"),
+    "Replace its non-breaking space with an ordinary one.": lambda line: "\N{NO-BREAK SPACE}" in line,
+    "Delete the ``` lines.": lambda line: "```" in line,
+    "Within [ ] or { }, put a ${reference} in quotes.": lambda line: bool(re.search(r"[\[{,] *(\w+: +)?\$\{", line)),
+}
 
 
 def read_text(path: Path) -> str:
+    """The text of a config file, which may be UTF-8 or UTF-16, with or without a BOM."""
     if path.stat().st_size > MAX_BYTES:
         raise Refusal(f"{path} is larger than the {MAX_BYTES // 10**6} MB that a config may have.")
     content = path.read_bytes()
@@ -48,66 +55,140 @@ def leading_comments(text: str) -> list[str]:
 
 
 def description(path: Path) -> str:
-    """A file's first comment."""
+    """A file's first comment, which `rlrun list` shows beside its option."""
     comments = [line for line in leading_comments(read_text(path)) if not _PACKAGE_LINE.match(line)]
     return comments[0].lstrip("# ") if comments else ""
 
 
-def parse(text: str, path: Path) -> DictConfig:
+def declared_package(text: str) -> str | None:
+    """The package that a file's `# @package` line names."""
+    return next((match[1] for line in leading_comments(text) if (match := _PACKAGE_LINE.match(line))), None)
+
+
+def interpret_file(raw: Tree, path: Path) -> Tree:
+    """`interpret`, with the file's name in a refusal."""
     try:
-        return to_omegaconf(_interpreted(read_words(text, path), path))
-    except OmegaConfBaseException as error:
-        raise Refusal(f"{path}: {' '.join(str(error).split())}") from None
-
-
-def read_words(text: str, where: object) -> Tree:
-    """A user's YAML, with its unquoted values still to be interpreted."""
-    return load(text, where, MAX_DEPTH, MAX_VALUES)
-
-
-def _interpreted(words: Tree, path: Path) -> Tree:
-    try:
-        return interpret(words)
+        return interpret(raw)
     except Refusal as refusal:
         raise Refusal(f"{path}: {refusal}") from None
 
 
-@dataclass
-class LoadedFile(ConfigResult):
-    words: Tree = field(default_factory=dict)  # as read, since what they mean depends on where they are placed
+class _Loader(yaml.CSafeLoader):
+    """Leaves each unquoted value a `PlainScalar`, and refuses keys that would be lost."""
+
+    yaml_constructors: ClassVar = {
+        tag: construct
+        for tag, construct in yaml.SafeLoader.yaml_constructors.items()
+        if tag not in {f"{_TAG}{name}" for name in ("timestamp", "set", "omap", "pairs")}
+    } | dict.fromkeys([_PLAIN_TAG, f"{_TAG}merge"], lambda _, node: PlainScalar(node.value))
+
+    def resolve(self, kind: type[yaml.Node], value: str, implicit: tuple[bool, bool]) -> Any:
+        is_plain = kind is yaml.ScalarNode and implicit[0] and value != "<<"
+        return _PLAIN_TAG if is_plain else super().resolve(kind, value, implicit)
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        own = {key_node for key_node, _ in node.value}
+        self.flatten_mapping(node)  # What `<<` brings comes first, and may be overridden.
+        mapping, seen = {}, set()
+        for key_node, value_node in node.value:
+            key = self._key(key_node, value_node)
+            if key in seen:
+                raise ConstructorError(None, None, f"found duplicate key {key_node.value}", key_node.start_mark)
+            if key_node in own:
+                seen.add(key)
+            mapping[key] = self.construct_object(value_node, deep)
+        return mapping
+
+    def _key(self, node: yaml.Node, value_node: yaml.Node) -> Hashable:
+        if not isinstance(node, yaml.ScalarNode):
+            raise ConstructorError(None, None, "a key cannot be a list or a dict", node.start_mark)
+        key = self.construct_object(node)
+        if not isinstance(key, PlainScalar):
+            return key
+        if (":" in key or "=" in key) and value_node.tag == _PLAIN_TAG and not value_node.value:
+            problem = f"{key} has no value. Write `key: value`, with a space after the colon"
+            raise ConstructorError(None, None, problem, node.start_mark)
+        return str(key) if scalar_value(key) is MISSING else scalar_value(key)
 
 
-class YamlFolder(FileConfigSource):
-    """Unlike Hydra's own source it takes .yml, a BOM, UTF-16, and comments above the @package line."""
+def load(
+    text: str, where: object, max_depth: int = MAX_DEPTH, max_values: int = MAX_VALUES, loader: Any = _Loader
+) -> Tree:
+    """One YAML document as a dict, with its unquoted scalars left for `interpret`. `where` names it in a refusal."""
+    try:
+        _check_shape(text, where, max_depth, max_values)
+        return yaml.load(text, loader)
+    except Refusal:
+        raise
+    except yaml.MarkedYAMLError as error:
+        raise Refusal(f"{where}, {_explain(error, text)}") from None
+    except yaml.reader.ReaderError as error:
+        line = text.count("\n", 0, text.index(chr(error.character)))
+        raise Refusal(
+            f"{where}, line {line + 1}: {error.reason}. Delete the character U+{error.character:04X}."
+        ) from None
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:  # such as from `!!int x`
+        raise Refusal(f"{where} has a value that cannot be read: {' '.join(str(error).split())}") from None
 
-    @staticmethod
-    def scheme() -> str:
-        return "rlrun"
 
-    def file(self, config_path: str) -> Path | None:
-        stem = config_path.removesuffix(".yaml").removesuffix(".yml")
-        return next((path for suffix in _SUFFIXES if (path := Path(self.path, stem + suffix)).is_file()), None)
+def _explain(error: yaml.MarkedYAMLError, text: str) -> str:
+    lines = [mark.line for mark in (error.problem_mark, error.context_mark) if mark]
+    for line in lines:
+        for advice, applies in _COMMON_MISTAKES.items():
+            if applies("".join(text.splitlines()[line : line + 1])):
+                return f"line {line + 1}: {error.problem}. {advice}"
+    return f"line {lines[0] + 1}: {error.problem}."
 
-    def is_config(self, config_path: str) -> bool:
-        return self.file(config_path) is not None
 
-    def load_config(self, config_path: str) -> ConfigResult:
-        path = self.file(config_path)
-        assert path is not None
-        text = read_text(path)
-        package = next((match[1] for line in leading_comments(text) if (match := _PACKAGE_LINE.match(line))), None)
-        if package is None and config_path.startswith("experiment/"):
-            package = "_global_"  # the only package in which an experiment can have any effect
-        words = read_words(text, path)
-        # Hydra follows the defaults list, and needs the other values only to complete keys in a shell.
-        values = {
-            key: value if key == "defaults" else escaped(value) for key, value in _interpreted(words, path).items()
-        }
-        return LoadedFile(self.provider, self.full_path(), to_omegaconf(values), {"package": package}, words=words)
+def _check_shape(text: str, where: object, max_depth: int, max_values: int) -> None:
+    """Refuse, before anything is built, a text that is no mapping or whose nesting or aliases explode."""
+    total = repeated = 0
+    open_nodes: list[tuple[str | None, int]] = []  # each collection's anchor, and the total at its start
+    sizes: dict[str | None, int] = {}
+    for event in yaml.parse(text, yaml.CSafeLoader):
+        assert event.start_mark
+        line = f"{where}, line {event.start_mark.line + 1}"
+        if isinstance(event, yaml.DocumentStartEvent) and total:
+            raise Refusal(f"{line}: a second document begins here, and a config is one. Delete this --- line.")
+        if not total and isinstance(event, yaml.ScalarEvent | yaml.SequenceStartEvent):
+            if getattr(event, "value", None) == "":
+                break
+            raise Refusal(f"{line}: a config is made of `key: value` lines, with a space after each colon.")
+        if isinstance(event, yaml.CollectionStartEvent):
+            open_nodes.append((event.anchor, total))
+            sizes[event.anchor] = MAX_REPEATED + 1  # Until it is closed, an alias to it would repeat without end.
+            total += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = open_nodes.pop()
+            sizes[anchor] = total - start
+        elif isinstance(event, yaml.ScalarEvent):
+            sizes[event.anchor] = 1 + len(event.value) // _CHARACTERS_PER_VALUE
+            total += sizes[event.anchor]
+        elif isinstance(event, yaml.AliasEvent):
+            repeated += sizes.get(event.anchor, 1)
+            total += sizes.get(event.anchor, 1)
+        if len(open_nodes) > max_depth:
+            raise Refusal(f"{line}: a config may be nested {max_depth} levels deep at most.")
+        if total > max_values or repeated > MAX_REPEATED:
+            most = max_values if total > max_values else MAX_REPEATED
+            raise Refusal(f"{line}: a config may hold {most:,} values at most, with its aliases written out.")
+    if not total:
+        raise Refusal(f"{where} is empty, or holds only comments. If it is meant to set nothing, write {{}} in it.")
 
-    def list(self, config_path: str, results_filter: ObjectType | None) -> list[str]:
-        entries = list(Path(self.path, config_path).iterdir())
-        configs = [path.stem for path in entries if path.suffix in _SUFFIXES]
-        groups = [path.name for path in entries if path.is_dir()]
-        names = {ObjectType.CONFIG: configs, ObjectType.GROUP: groups, None: configs + groups}[results_filter]
-        return sorted({name for name in names if not name.startswith(("_", "."))})
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def represent_str(self, data: str) -> yaml.ScalarNode:
+        quote = None if type(scalar_value(data)) is str else "'"
+        # Only double quotes keep every kind of line break.
+        return self.represent_scalar(f"{_TAG}str", data, quote if data.isprintable() else '"')
+
+
+_Dumper.add_representer(str, _Dumper.represent_str)
+
+
+def dump(value: Any, allow_unicode: bool = True) -> str:
+    """YAML that means the same to rlrun and to any other reader: a string that looks like another type is quoted."""
+    return yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=allow_unicode).removesuffix("...\n")

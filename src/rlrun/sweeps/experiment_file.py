@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from rlrun.config.compose import Composer
-from rlrun.config.interpolation import escaped
 from rlrun.config.library import GROUPS
+from rlrun.config.references import escaped
 from rlrun.config.trees import ABSENT, Tree, is_under, lookup, merge, nest, same
-from rlrun.config.yaml_text import dump
+from rlrun.config.yaml_files import dump
 from rlrun.settings.base import parse_count
 from rlrun.settings.run import RunSettings
 

@@ -8,12 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 
-from hydra.core.override_parser.types import Glob, Override, RangeSweep, Transformer
-
 from rlrun.config.compose import Composer, Composition
-from rlrun.config.hydra_keys import is_multirun
+from rlrun.config.hydra_adapter import Glob, Override, RangeSweep, sweep_values
+from rlrun.config.hydra_keys import as_sweep, check_sweep_keys, is_multirun
 from rlrun.config.library import Library
-from rlrun.config.modes import as_sweep, check_sweep_keys
 from rlrun.config.overrides import key_of, parse_override
 from rlrun.config.trees import Tree, is_under, lookup, same, written
 from rlrun.errors import Refusal
@@ -51,9 +49,7 @@ def options_of(override: Override, library: Library) -> list[str]:
         # Hydra would list all of a range to shuffle it.
         if len(numbers := list(itertools.islice(sweep.range(), MAX_JOBS + 1))) > MAX_JOBS:
             return [str(number) for number in numbers]
-    values = itertools.islice(override.sweep_iterator(Transformer.str), MAX_JOBS + 1)
-    # Hydra escapes the colons of a schedule, though it reads them well without.
-    return [value if value.startswith("'") else value.replace(r"\:", ":") for value in map(str, values)]
+    return sweep_values(override, MAX_JOBS + 1)
 
 
 def asks_for_sweep(composer: Composer, overrides: Sequence[str]) -> bool:

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from hydra.core.utils import env_override
-
 from rlrun.config.compatibility import check_fit
+from rlrun.config.hydra_adapter import env_override
 from rlrun.config.trees import lookup
 from rlrun.config.validation import validate
 from rlrun.envs import make_envs

@@ -5,10 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from rlrun.config.compose import Composer
+from rlrun.config.overrides import key_of
 from rlrun.config.trees import is_under
 from rlrun.errors import Refusal
 from rlrun.extras import require_extra
-from rlrun.sweeps.grid import SHARED_KEYS, key_of
+from rlrun.sweeps.grid import SHARED_KEYS
 from rlrun.sweeps.hydra_node import LauncherChoice, launcher_of, launcher_option, require_plugins
 from rlrun.sweeps.multirun import resume_multirun
 from rlrun.sweeps.saved_code import with_own_code

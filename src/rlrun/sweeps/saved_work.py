@@ -8,7 +8,7 @@ from typing import Any
 
 from rlrun.config.saved_config import parse_config_text
 from rlrun.config.trees import Tree
-from rlrun.config.yaml_text import dump
+from rlrun.config.yaml_files import dump
 
 
 def encode_work(work: Tree) -> Tree:

@@ -12,6 +12,7 @@ from typing import Any
 from optuna.trial import FrozenTrial
 
 from rlrun.config.compose import Composer
+from rlrun.config.overrides import key_of
 from rlrun.config.trees import Tree, is_under
 from rlrun.config.validation import checked
 from rlrun.errors import Refusal
@@ -24,7 +25,7 @@ from rlrun.sweeps import overview
 from rlrun.sweeps.conclusion import conclude, save_artifact
 from rlrun.sweeps.display import say
 from rlrun.sweeps.experiment_file import experiment_file, needs_own_options
-from rlrun.sweeps.grid import SHARED_KEYS, key_of
+from rlrun.sweeps.grid import SHARED_KEYS
 from rlrun.sweeps.job import Job
 from rlrun.sweeps.launchers import choose_launcher
 from rlrun.sweeps.preflight import check_jobs
@@ -34,6 +35,7 @@ from rlrun.sweeps.search_plan import SearchPlan, SearchSize
 from rlrun.sweeps.space import as_overrides, check_space, divide
 from rlrun.sweeps.sweep import Sweep
 from rlrun.sweeps.trials import Trials, seed_scores
+from rlrun.tracking import uri_for_repeat
 
 # Slurm would take them all at once, and then no trial could learn from another.
 _TRIALS_AT_ONCE_ON_SLURM = 8
@@ -46,7 +48,7 @@ def start_search(
 ) -> int:
     """`own_keys` holds `search` and the keys of `SearchSize`, as typed."""
     size = checked(SearchSize, {key: value for key, value in own_keys.items() if key != "search"})
-    composer = Composer(config_dirs, config_name)
+    composer = Composer(config_dirs, config_name, vet_saved_uri=uri_for_repeat)
     fixed, spanning = divide(composer, overrides, own_keys.get("search"))
     base = composer.compose(fixed)
     if not base.settings.eval.episodes:

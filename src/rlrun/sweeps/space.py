@@ -6,19 +6,19 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from hydra.core.override_parser.types import IntervalSweep, RangeSweep
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
 from rlrun.config.compose import Composer
+from rlrun.config.hydra_adapter import IntervalSweep, RangeSweep
+from rlrun.config.hydra_keys import as_sweep, check_sweep_keys
 from rlrun.config.library import Library
-from rlrun.config.modes import as_sweep, check_sweep_keys
-from rlrun.config.overrides import parse_override
+from rlrun.config.overrides import key_of, parse_override
 from rlrun.config.trees import flatten, is_under, lookup, written
-from rlrun.config.words import interpret
-from rlrun.config.yaml_files import read_text, read_words
+from rlrun.config.yaml_files import load, read_text
+from rlrun.config.yaml_scalars import interpret
 from rlrun.errors import Refusal, suggest
 from rlrun.sweeps.display import say
-from rlrun.sweeps.grid import MAX_JOBS, SHARED_KEYS, key_of, options_of
+from rlrun.sweeps.grid import MAX_JOBS, SHARED_KEYS, options_of
 from rlrun.sweeps.hydra_node import sweeper_params
 
 Space = dict[str, BaseDistribution]  # by each key as it is typed, with any +
@@ -63,7 +63,7 @@ def _read(library: Library, name: str) -> list[str]:
             f"search={name} is neither a YAML file nor a space under search/. "
             f"{suggest(name, library.options('search'))} Or give keys several values on the command line."
         )
-    entries = flatten(interpret(read_words(read_text(file), file)))
+    entries = flatten(interpret(load(read_text(file), file)))
     return [f"{key}={written(value)}" for key, value in entries.items()]
 
 

@@ -1,7 +1,7 @@
-"""What the unquoted words of a YAML file mean: the same as on the command line.
+"""Gives the unquoted scalars of a YAML file the types that they would have on the command line.
 
 YAML 1.1 has rules of its own, by which `012` is 10, `1:30` is 90 and `-.5` is text. Only its yes, no, on and off
-are kept: a file that says `is_slippery: no` means false, and the text would count as true.
+are kept: a file that says `is_slippery: no` means false, and the string would count as true.
 """
 
 import re
@@ -25,18 +25,19 @@ _INT = re.compile(rf"[-+]?{_WHOLE}")
 _FLOAT = re.compile(rf"[-+]?({_WHOLE}\.?|{_WHOLE}?\.{_DIGITS})([eE][-+]?{_DIGITS})?")
 _NOT_FINITE = re.compile(r"[-+]?\.?(inf|nan)", re.IGNORECASE | re.ASCII)
 _CONSTANTS = {"true": True, "false": False, "null": None, "~": None, "": None, "???": MISSING}
-_SWITCHES = {
+_YAML_BOOLEANS = {
     spelling(word): flag
     for word, flag in {"yes": True, "on": True, "no": False, "off": False}.items()
     for spelling in (str.lower, str.title, str.upper)
 }
 
 
-class Word(str):
-    """An unquoted value, whose meaning depends on the key that it turns out to be under."""
+class PlainScalar(str):
+    """An unquoted YAML scalar. Its type depends on the key that it ends up under, so it is interpreted later."""
 
 
-def meaning(word: str) -> Any:
+def scalar_value(word: str) -> Any:
+    """The number, boolean, None or string that Hydra's override grammar would make of this text."""
     if _INT.fullmatch(word):
         return int(word)
     if _FLOAT.fullmatch(word):
@@ -47,14 +48,14 @@ def meaning(word: str) -> Any:
 
 
 def interpret(value: Any, key: str = "") -> Any:
-    """What was read at this key of a config, with each word given its meaning and each dotted key nested."""
+    """The value that was read at this key, with each `PlainScalar` given its type and each dotted key nested."""
     if isinstance(value, list):
         return [interpret(item, f"{key}.{index}") for index, item in enumerate(value)]
     if isinstance(value, dict):
         return _interpret_dict(value, key)
-    if not isinstance(value, Word):
+    if not isinstance(value, PlainScalar):
         return value
-    meant = _SWITCHES.get(value, meaning(value))
+    meant = _YAML_BOOLEANS.get(value, scalar_value(value))
     is_text = is_under(key, (*TEXT_KEYS, "defaults")) and meant is not None and meant is not MISSING
     return str(value) if is_text else meant
 
@@ -73,7 +74,11 @@ def _interpret_dict(entries: dict[Any, Any], key: str) -> Tree:
     return tree
 
 
-def switch_words(tree: Tree) -> dict[str, str]:
-    """The unquoted yes, no, on and off in what was read, by key. On the command line they would be text."""
-    words = {key: str(value) for key, value in leaves(tree) if isinstance(value, Word) and not is_under(key, TEXT_KEYS)}
-    return {key: word for key, word in words.items() if word in _SWITCHES}
+def boolean_words(tree: Tree) -> dict[str, str]:
+    """The unquoted yes, no, on and off in a loaded file, by key. On the command line they would be strings."""
+    words = {
+        key: str(value)
+        for key, value in leaves(tree)
+        if isinstance(value, PlainScalar) and not is_under(key, TEXT_KEYS)
+    }
+    return {key: word for key, word in words.items() if word in _YAML_BOOLEANS}

@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rlrun.config.compose import Composer
-from rlrun.config.modes import compose_single_run
+from rlrun.config.compose import Composer, compose_single_run
 from rlrun.errors import Refusal
 from rlrun.run.launch import Result, launch
 from rlrun.run.loading import load_policy
 from rlrun.run.plan import plan_resume
 from rlrun.run.single import train_composition
-from rlrun.tracking import find_run
+from rlrun.tracking import find_run, uri_for_repeat
 
 if TYPE_CHECKING:
     from rlrun.run.saved_policy import SavedPolicy
@@ -25,7 +24,7 @@ def train(overrides: Sequence[str] = (), *, config_dir: PathLike | None = None, 
 
     Bad input raises `Refusal`. A run that fails raises its error, once its folder says so.
     """
-    composer = Composer([] if config_dir is None else [Path(config_dir)])
+    composer = Composer([] if config_dir is None else [Path(config_dir)], vet_saved_uri=uri_for_repeat)
     return _raising(train_composition(compose_single_run(composer, _listed(overrides)), quiet=quiet))
 
 

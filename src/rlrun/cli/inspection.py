@@ -2,15 +2,11 @@
 
 import sys
 
-from hydra._internal.config_loader_impl import ConfigLoaderImpl
-from hydra.core.plugins import Plugins
-from hydra.plugins.completion_plugin import CompletionPlugin
-
 from rlrun.config.compose import Composer, Composition
+from rlrun.config.hydra_adapter import complete_in_shell
 from rlrun.config.overrides import unknown_key
 from rlrun.config.trees import ABSENT, lookup
-from rlrun.config.yaml_text import dump
-from rlrun.errors import Refusal
+from rlrun.config.yaml_files import dump
 from rlrun.tracking.address import without_credentials
 
 
@@ -30,9 +26,4 @@ def print_config(composition: Composition, what: str, package: str | None) -> No
 
 def complete(composer: Composer, words: list[str]) -> None:
     """Hydra's own completion: `install=bash` prints a script, which calls back with `query=bash`."""
-    plugins = {kind.provides(): kind for kind in Plugins.instance().discover(CompletionPlugin)}  # type: ignore[attr-defined]
-    action, _, shell = " ".join(words).partition("=")
-    if action not in ("install", "uninstall", "query") or shell not in plugins:
-        raise Refusal(f"-sc takes install=SHELL or uninstall=SHELL, for one of {', '.join(plugins)}.")
-    plugin = plugins[shell](ConfigLoaderImpl(composer.library.search_path))  # type: ignore[call-arg]
-    getattr(plugin, action)(*([composer.config_name] if action == "query" else []))
+    complete_in_shell(composer.library.repository, composer.config_name, words)

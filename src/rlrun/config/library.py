@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import rlrun
 from rlrun.config import registry
 from rlrun.config.hydra_adapter import Choice, Repository, missing_plugin
 from rlrun.config.overrides import OPEN_KEYS
@@ -16,7 +15,7 @@ from rlrun.errors import Refusal, suggest
 
 GROUPS = ("algo", "env", "model", "replay", "optimizer")
 
-_PACKAGE = Path(rlrun.__file__).parent
+_PACKAGE = Path(__file__).parents[1]
 # A wheel carries conf/ inside the package; a checkout keeps it at the top.
 BUILT_IN = _PACKAGE / "conf" if (_PACKAGE / "conf/config.yaml").is_file() else _PACKAGE.parents[1] / "conf"
 
@@ -64,7 +63,6 @@ class Library:
             if not folder.is_dir():
                 raise Refusal(f"The config folder {folder} does not exist.")
         self.repository = Repository([*config_dirs, BUILT_IN, *registry.plugin_config_dirs()])
-        self.search_path = self.repository.search_path
         self._selections: dict[tuple[object, ...], Selection] = {}  # a sweep asks for the same ones again
         self._layers: dict[tuple[str, str], Layer] = {}
 

@@ -145,6 +145,8 @@ def unknown_key(key: str, config: Tree) -> Refusal:
     option = lookup(config, f"{section}.name")
     owner = f" of {section}={option}" if option else ""
     advice = f"Did you mean {' or '.join(namesakes[:2])}?" if namesakes else suggest(key, siblings or valid)
-    if lookup(config, f"{section}._target_"):
+    if section == "env" and lookup(config, "env._target_"):
+        advice += f" An argument of env._target_ is given as env.kwargs.{name}=..."
+    elif lookup(config, f"{section}._target_"):
         advice += f" A new key for your own class is added with +{key}=..."
     return Refusal(f"{key} is not a key{owner}. {advice}")

@@ -8,9 +8,10 @@ from rlrun.importing import import_object
 from rlrun.settings.algorithm import AlgorithmSettings
 from rlrun.settings.base import Part, plain_value
 from rlrun.settings.model import ModelSettings
+from rlrun.settings.replay import UniformSettings
 from rlrun.system.own_code import import_from_working_folder
 
-BASES: dict[str, type[Part]] = {"algo": AlgorithmSettings, "model": ModelSettings}
+BASES: dict[str, type[Part]] = {"algo": AlgorithmSettings, "model": ModelSettings, "replay": UniformSettings}
 
 
 def own_settings(group: str, target: object) -> type[Part] | None:

@@ -36,9 +36,9 @@ def parse(library: Library, overrides: Sequence[str]) -> ParsedOverrides:
         if choice != "null" or group in GROUPS:
             for option in [choice] if isinstance(choice, str) else choice:
                 library.require(group.partition("@")[0], option)
-    names_an_id = any(override.key_or_group == "env.id" for override in values)
-    if names_an_id and not choices.keys() & {"env", "experiment"}:
-        choices["env"] = "gym"  # rather than another env's id under the default env's name and preset
+    names_an_env = any(override.key_or_group in ("env.id", "env._target_") for override in values)
+    if names_an_env and not choices.keys() & {"env", "experiment"}:
+        choices["env"] = "gym"  # Otherwise it would inherit the default env's id, name and preset.
     return ParsedOverrides(choices, values)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from rlrun.config.library import GROUPS, Library, Selection
 from rlrun.config.trees import Tree, merge
 
-_ENV_IDENTITY = {"name", "family", "id", "game", "kwargs", "wrappers", "hide", "info_keys"}
+_ENV_IDENTITY = {"name", "family", "id", "_target_", "game", "kwargs", "wrappers", "hide", "info_keys"}
 
 
 def preset_name(library: Library, asked: str, algo: str, env_names: Sequence[str | None]) -> str:

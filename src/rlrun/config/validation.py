@@ -35,6 +35,11 @@ def _validate_part(group: str, config: Tree) -> Part:
     values = config.get(group)
     if not isinstance(values, dict):
         raise Refusal(f"{group} must hold keys, but is {values!r}.")
+    if group == "replay" and values.get("name") == "none" and (target := values.get("_target_")):
+        raise Refusal(
+            f"replay._target_={target} has no effect with replay=none. "
+            "Drop it, or choose an algorithm that has a replay."
+        )
     kind: type[Part]
     declared = own_settings(group, values.get("_target_"))
     if group == "env":

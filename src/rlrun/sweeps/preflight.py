@@ -61,7 +61,7 @@ def _check_envs(jobs: Sequence[Job]) -> dict[str, Spaces]:
             if _runs_here(job):
                 _import_own_classes(settings)
                 settings = prepare_env(settings)
-            elif ":" in str(settings.env.id) or settings.env.wrappers:
+            elif ":" in str(settings.env.id) or settings.env.target or settings.env.wrappers:
                 continue
             if (env := _values(job, "env")) not in spaces:
                 with closing(make_envs(settings.env.model_copy(update={"workers": 0}), num_envs=1)) as envs:
@@ -129,6 +129,7 @@ def _check_sources(job: Job, observations: ObservationSpec, actions: ActionSpec)
 
 def _import_own_classes(settings: RunSettings) -> None:
     paths = [("algo._target_", settings.algo.target), ("model._target_", settings.model.target)]
+    paths += [("replay._target_", getattr(settings.replay, "target", None))]
     paths += [("callbacks", entry if isinstance(entry, str) else entry.get("_target_")) for entry in settings.callbacks]
     for key, path in paths:
         if isinstance(path, str):

@@ -26,7 +26,7 @@ Space = dict[str, BaseDistribution]  # by each key as it is typed, with any +
 _SWEEP_FUNCTIONS = ("interval(", "choice(", "range(", "tag(", "int(")
 _NOT_SEARCHABLE = {
     ("seed",): "a lucky seed is no finding. Set how many each trial gets with seeds=N",
-    ("env", "env.id", "env.game"): "returns on different envs do not compare. Search on one",
+    ("env", "env.id", "env._target_", "env.game"): "returns on different envs do not compare. Search on one",
 }
 
 

@@ -13,6 +13,7 @@ from rlrun.rollout import Obs, Rollout
 State = dict[str, Any]  # a tree of dicts, lists, tensors, arrays, journals and JSON scalars
 Metrics = dict[str, float]
 Examples = dict[str, Tensor]  # [N, ...] what a `Predictor` learns from, with its input as "image"
+PictureGrids = dict[str, dict[str, Tensor]]  # grids by name; in each, rows [N, C, H, W] of 0..1 by their labels
 # How a policy acts: as in training; as in a stochastic evaluation; or without any noise.
 Mode = Literal["explore", "sample", "greedy"]
 P = ParamSpec("P")
@@ -134,7 +135,7 @@ class Learner(Stateful, Protocol):
 
 class Assessment(NamedTuple):
     metrics: Metrics  # with "error", by which the best checkpoint is chosen, and "mean_frame_error"
-    pictures: dict[str, dict[str, Tensor]]  # grids by name, and their rows [N, C, H, W] of 0..1 by name
+    pictures: PictureGrids
 
 
 class Predictor(Learner, Protocol):

@@ -101,7 +101,9 @@ class VAE(LearnsInRounds[VAESettings]):
     def examples(self, rollout: Rollout) -> Examples:
         steps = {key: entry.flatten(0, 1) for key, entry in rollout.obs.items()}
         obs, next_obs = map_obs(steps, slice(rollout.size)), map_obs(steps, slice(-rollout.size, None))
-        return self._examples(obs, rollout.action.flatten(0, 1), next_obs, ~rollout.first[1:].flatten())
+        if not self.predicts:
+            return self._to_reconstruct(obs)
+        return self._to_predict(obs, rollout.action.flatten(0, 1), next_obs, ~rollout.first[1:].flatten())
 
     @torch.no_grad()
     def assess(self, examples: Examples) -> Assessment:
@@ -134,17 +136,19 @@ class VAE(LearnsInRounds[VAESettings]):
         return rows
 
     def _replayed(self, sample: Sample) -> Examples:
+        if not self.predicts:
+            return self._to_reconstruct(self.replay.tensors(self.replay.store.observation(sample.row, sample.env)))
         steps = self.replay.transitions(sample, steps=1)
         # After a time limit the replay holds the true last frame; after a termination, the next episode's first.
-        return self._examples(steps.obs, steps.action, steps.next_obs, ~steps.terminated[0])
+        return self._to_predict(steps.obs, steps.action, steps.next_obs, ~steps.terminated[0])
 
-    def _examples(self, obs: Obs, action: Tensor, next_obs: Obs, same_episode: Tensor) -> Examples:
-        image = obs[self.key]
-        if not self.predicts:
-            no_action = image.new_zeros(len(image), 0, dtype=torch.float32)
-            return {"image": image, "action": no_action, "target": without_padding(image, self.frames)}
-        examples = {"image": image, "action": self._as_numbers(action), "target": self._newest(next_obs[self.key])}
-        return map_obs(examples, same_episode)
+    def _to_reconstruct(self, obs: Obs) -> Examples:
+        image = without_padding(obs[self.key], self.frames)
+        return {"image": image, "action": image.new_zeros(len(image), 0, dtype=torch.float32), "target": image}
+
+    def _to_predict(self, obs: Obs, action: Tensor, next_obs: Obs, same_episode: Tensor) -> Examples:
+        target = self._newest(next_obs[self.key])
+        return map_obs({"image": obs[self.key], "action": self._as_numbers(action), "target": target}, same_episode)
 
     def _as_numbers(self, action: Tensor) -> Tensor:
         """[N, action_size]: one-hot choices, or continuous actions as far as the env's bounds let them act."""

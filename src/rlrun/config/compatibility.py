@@ -4,7 +4,6 @@ from rlrun.config import registry
 from rlrun.config.pairings import algorithms_that
 from rlrun.errors import Refusal
 from rlrun.settings.algorithm import Supports
-from rlrun.settings.model import EncoderSettings
 from rlrun.settings.run import RunSettings
 from rlrun.spaces import ACTION_MASK, ActionSpec, ObservationSpec
 
@@ -20,8 +19,8 @@ def algorithms_for(observations: ObservationSpec, actions: ActionSpec) -> list[s
     return [
         name
         for name, entry in registry.algorithms().items()
-        if not _misfit(supports := entry.settings.supports, "the env", observations, actions)
-        and (supports.learns_policy or len(observations.images) == 1)
+        if not _misfit(entry.settings.supports, "the env", observations, actions)
+        and (not entry.settings.takes_one_image or len(observations.images) == 1)
     ]
 
 
@@ -44,13 +43,13 @@ def _misfit(supports: Supports, env: str, observations: ObservationSpec, actions
 
 
 def _check_images(settings: RunSettings, observations: ObservationSpec) -> None:
-    env, is_predictor = f"env={settings.env.label}", not settings.algo.supports.learns_policy
-    part = f"algo={settings.algo.name}" if is_predictor else f"model={settings.model.name}"
-    if (is_predictor or settings.model.needs_images) and not observations.images:
-        other_way = "" if is_predictor else "model=mlp or model=auto, or "
+    env, for_algorithm = f"env={settings.env.label}", settings.algo.takes_one_image
+    part = f"algo={settings.algo.name}" if for_algorithm else f"model={settings.model.name}"
+    if (for_algorithm or settings.model.needs_images) and not observations.images:
+        other_way = "" if for_algorithm else "model=mlp or model=auto, or "
         raise Refusal(
             f"{part} needs images, but {env} observes {observations.space}. "
             f"Use {other_way}env.pixels=true to observe what it draws."
         )
-    if (is_predictor or isinstance(settings.model, EncoderSettings)) and len(observations.images) > 1:
+    if (for_algorithm or settings.model.loads_encoder) and len(observations.images) > 1:
         raise Refusal(f"{part} takes one image, but {env} has several: {observations.space}. Use env.hide.")

@@ -8,7 +8,6 @@ from rlrun.config.trees import written
 from rlrun.errors import Refusal
 from rlrun.settings.algorithm import AlgorithmSettings, Supports
 from rlrun.settings.env import AtariSettings
-from rlrun.settings.model import EncoderSettings
 from rlrun.settings.run import RunSettings
 
 
@@ -19,6 +18,12 @@ def algorithms_that(fits: Callable[[Supports], bool]) -> str:
         if (can := entry.settings.supports).learns_policy and fits(can)
     ]
     return f"algo={', '.join(names)}" if names else "another algorithm"
+
+
+def algorithms_with_encoders() -> str:
+    """The algorithms whose runs `model.source` can name, as words for a refusal."""
+    names = [name for name, entry in registry.algorithms().items() if entry.settings.provides_encoder]
+    return f"algo={', '.join(names)}"
 
 
 def check_options(settings: AlgorithmSettings, replay: str, optimizer: str) -> None:
@@ -44,9 +49,15 @@ def check_pairings(settings: RunSettings) -> None:
     if supports.models is not None and (settings.model.name not in supports.models or settings.model.target):
         chosen = f"model._target_={settings.model.target}" if settings.model.target else f"model={settings.model.name}"
         raise Refusal(f"{algo} cannot use {chosen}. Use model={' or '.join(supports.models)}.")
-    if isinstance(settings.model, EncoderSettings) and settings.model.source is None:
-        raise Refusal("model=encoder needs model.source=RUN: the folder or the MLflow id of a run of algo=vae.")
+    if settings.model.loads_encoder and "model.source" not in settings.other_runs():
+        raise Refusal(
+            f"model={settings.model.name} needs model.source=RUN: the folder or the MLflow id of a run of "
+            f"{algorithms_with_encoders()}."
+        )
+    settings.algo.check_run(settings)
     if not supports.learns_policy:
+        if settings.algo.evaluator_factory == AlgorithmSettings.evaluator_factory:
+            raise Refusal(f"{algo} learns no policy, so its Settings must name an evaluator_factory of its own.")
         for key in ("eval.both", "log.video", "log.model", "stop.reward"):
             if (value := attrgetter(key)(settings)) is not None and value is not False:
                 raise Refusal(f"{key}={written(value)} needs a policy, and {algo} learns none. Drop it.")

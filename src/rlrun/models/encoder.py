@@ -1,6 +1,7 @@
 """From a picture to a latent state, and `model=encoder`: the torso of an agent that sees that state."""
 
 from itertools import accumulate
+from typing import Protocol
 
 import numpy as np
 import torch
@@ -55,6 +56,16 @@ class Encoder(nn.Module):
             latent = scale_gradient(latent, gradient_share)
         rest = {key: entry for key, entry in obs.items() if key != self.image_key}
         return rest | {VECTOR: torch.cat([latent, obs[VECTOR]], -1) if VECTOR in obs else latent}
+
+
+class EncoderProvider(Protocol):
+    """The saved network of a run that `model.source` can name."""
+
+    architecture: Architecture
+    frames_seen: Tensor  # 0 until it has trained
+
+    def encoder_for_agents(self, normalize: bool) -> Encoder:
+        """A new encoder with the trained weights. With `normalize`, its latents have zero mean and unit variance."""
 
 
 class OnLatents(Torso):

@@ -14,6 +14,7 @@ from rlrun.reports.grouping import Group, bucket, group_runs
 from rlrun.reports.runs import Collection, StoredRun
 from rlrun.reports.statistics import Scores
 from rlrun.reports.text import counted
+from rlrun.settings.score import Score
 
 FEWEST_SEEDS = 5  # in a group, over all its envs
 FEWEST_SEEDS_AN_ENV = 3
@@ -70,12 +71,16 @@ class Comparison:
     flags: list[str]
 
     @property
-    def is_of_predictors(self) -> bool:
-        return self.standings[0].group.runs[0].is_predictor
+    def scored_by(self) -> Score:
+        return self.standings[0].group.runs[0].scored_by
+
+    @property
+    def scores_are_negated(self) -> bool:
+        return self.standings[0].group.runs[0].score_is_negated
 
     @property
     def usual_metric(self) -> str:
-        return "eval/error" if self.is_of_predictors else "train/return"
+        return self.scored_by.metric
 
     @property
     def envs(self) -> list[str]:
@@ -91,8 +96,9 @@ def compare(collection: Collection, by: Sequence[str] = ()) -> Comparison:
     if not (scored := [run for run in collection.runs if run.score is not None]):
         found = counted(len(collection.runs) + len(collection.missing), "run")
         raise Refusal(f"Of {found}, none has a score. A run gets one at its end, unless eval.episodes=0.")
-    if len({run.is_predictor for run in scored}) > 1:
-        raise Refusal("Some of these runs have a return, and others a VAE's held-out error. Compare each kind apart.")
+    kinds = {(run.scored_by.key, run.score_is_negated): run.scored_by.description for run in scored}
+    if len(kinds) > 1:
+        raise Refusal(f"These runs have different scores: {', and '.join(kinds.values())}. Compare each kind apart.")
     grouping = group_runs(scored, by, collection.swept)
     scores = [{env: _seed_scores(runs) for env, runs in sorted(group.by_env.items())} for group in grouping.groups]
     ranges = _ranges(scores) if any(len(by_env) > 1 for by_env in scores) else None

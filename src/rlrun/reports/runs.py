@@ -10,7 +10,8 @@ from typing import Any
 from rlrun.config.trees import flatten
 from rlrun.errors import Refusal
 from rlrun.files import typed_path
-from rlrun.storage.folder import RunFolder, score_of
+from rlrun.settings.score import Score
+from rlrun.storage.folder import RunFolder, score_of, scored_by
 from rlrun.storage.provenance import code_of_run
 from rlrun.tracking import find_run, resolve_address
 from rlrun.tracking.experiments import folders_of_experiment
@@ -25,7 +26,7 @@ class StoredRun:
     status: str
     steps: int
     score: float | None  # of the last policy; None unless the run came to its end and was evaluated
-    is_predictor: bool = False  # whose score is minus its held-out error
+    score_is_negated: bool = False  # as an error is, so that higher is always better
     code: dict[str, str] = field(default_factory=dict)  # the checksums of the user's modules
     summary: dict[str, Any] = field(default_factory=dict)
     config: dict[str, Any] = field(default_factory=dict)
@@ -37,8 +38,12 @@ class StoredRun:
         settings = {key: value for key, value in flatten(config).items() if value != {}}
         score = score_of(summary) if summary["status"] in ("finished", "stopped") else None
         score = float(score) if score is not None and math.isfinite(score) else None
-        code, is_predictor = code_of_run(folder, summary, config), "held_out_error" in summary
-        return cls(folder, settings, summary["status"], summary["steps"], score, is_predictor, code, summary, config)
+        code, negated = code_of_run(folder, summary, config), scored_by(summary).lower_is_better
+        return cls(folder, settings, summary["status"], summary["steps"], score, negated, code, summary, config)
+
+    @property
+    def scored_by(self) -> Score:
+        return scored_by(self.summary)
 
     @property
     def env(self) -> str:

@@ -44,7 +44,7 @@ def _standings(comparison: Comparison, numbers: dict[str, str]) -> str:
 
 def describe_scale(comparison: Comparison) -> str:
     if comparison.ranges is None:
-        score = "minus the last held-out error" if comparison.is_of_predictors else "the last policy's mean return"
+        score = ("minus " if comparison.scores_are_negated else "") + comparison.scored_by.description
         return f"Scores are {score} on {', '.join(comparison.envs)}."
     ranges = ", ".join(f"{env} {number(low)} to {number(high)}" for env, (low, high) in comparison.ranges.items())
     return f"Scores are normalised: on each env 0 is the worst seed compared here and 1 the best ({ranges})."

@@ -2,7 +2,6 @@
 
 import functools
 import logging
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -15,8 +14,8 @@ from rlrun.config import registry
 from rlrun.envs import make_envs
 from rlrun.envs.base import Envs
 from rlrun.errors import FAULTS, Refusal, explain
-from rlrun.importing import instantiate
-from rlrun.interfaces import Compile, Learner, Policy, Predictor, eager
+from rlrun.importing import import_object, instantiate
+from rlrun.interfaces import Compile, Learner, Policy, eager
 from rlrun.kernels import StepCompiler, toolchain
 from rlrun.kernels.patches import PatchConvolutions
 from rlrun.models.cnn import ConvFastPath
@@ -32,19 +31,16 @@ from rlrun.run.rehearsal import RandomEnvs, rehearse
 from rlrun.run.untrained_parameters import UntrainedParameters
 from rlrun.schedules import Schedules
 from rlrun.seeding import derive_seed, generator
-from rlrun.settings.model import Architecture, EncoderSettings
 from rlrun.settings.run import RunSettings
-from rlrun.settings.vae import VAESettings
 from rlrun.spaces import ActionSpec, ObservationSpec
 from rlrun.storage.folder import RunFolder
 from rlrun.training.callbacks import Callback
 from rlrun.training.checkpoints import Checkpoints
 from rlrun.training.collector import Collector
 from rlrun.training.encoded_envs import EncodedEnvs
-from rlrun.training.evaluation import Evaluator
+from rlrun.training.evaluation import EvaluationContext, Evaluator
 from rlrun.training.global_rng import preserved_global_rng, seed_global_rng
-from rlrun.training.held_out import HeldOutEvaluator
-from rlrun.training.policy_evaluator import PolicyEvaluator
+from rlrun.training.rollout_source import RolloutSource
 from rlrun.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
@@ -91,7 +87,7 @@ def choose_compilers(settings: RunSettings, observations: ObservationSpec) -> Co
     compiler.test_itself()
     if not compiler.active:
         return Compilers()
-    if _frozen_encoder(settings):
+    if settings.model.frozen_architecture():
         return Compilers(compiler, compiler, PatchConvolutions(compiler))
     if settings.model.convolves and observations.images:
         return Compilers(optimizer=compiler, convolutions=PatchConvolutions(compiler))
@@ -105,11 +101,6 @@ def _own_class(settings: RunSettings) -> str | None:
     return next((target for target in targets if not target.startswith("rlrun.")), None)
 
 
-def _frozen_encoder(settings: RunSettings) -> Architecture | None:
-    model = settings.model
-    return model.known_architecture if isinstance(model, EncoderSettings) and model.frozen else None
-
-
 def build_algorithm(
     settings: RunSettings,
     observations: ObservationSpec,
@@ -118,7 +109,7 @@ def build_algorithm(
     learning: bool = True,
 ) -> Learner:
     """A new algorithm, whose starting weights depend on the seed alone. Only for `learning` is its replay large."""
-    if (architecture := _frozen_encoder(settings)) is None:
+    if (architecture := settings.model.frozen_architecture()) is None:
         return _build_on(settings, observations, actions, compilers, learning)
     algorithm = _build_on(settings, observations.with_latents(architecture.latent_size), actions, compilers, learning)
     encoder = Encoder(Inputs.of(observations), architecture)
@@ -191,23 +182,22 @@ def count_parameters(settings: RunSettings, observations: ObservationSpec, actio
 def build_evaluator(
     settings: RunSettings, algorithm: Learner, behavior_policy: Policy | None, compilers: Compilers
 ) -> Evaluator:
-    """A policy is scored by its returns, and a predictor on frames that `behavior_policy` collects."""
-    if settings.algo.supports.learns_policy:
-        count = min(settings.eval.num_envs, settings.eval.episodes)
-        envs = _evaluation_envs(settings, count, keep_life_loss=bool(algorithm.policy.carry_size))
-        return PolicyEvaluator(envs, algorithm.policy, settings.seed, settings.eval, compilers.whole_policy)
-    if not isinstance(settings.algo, VAESettings):
-        raise Refusal(f"algo={settings.algo.name} learns no policy, so its Settings must subclass VAESettings.")
-    predictor, frames = cast(Predictor, algorithm), settings.algo.held_out_frames
-    env = _evaluation_envs(settings, 1)
-    return HeldOutEvaluator(env, predictor, behavior_policy or algorithm.policy, settings.seed, settings.eval, frames)
+    """The evaluator that the algorithm's settings name: by default, one that scores its policy by its returns."""
+    factory = import_object(settings.algo.evaluator_factory, "evaluator_factory")
+    envs = functools.partial(make_envs, settings.env, threads=int(settings.threads), training=False)
+    context = EvaluationContext(settings, algorithm, behavior_policy or algorithm.policy, envs, compilers.whole_policy)
+    return cast(Evaluator, factory(context))
 
 
-def _evaluation_envs(settings: RunSettings, count: int, *, keep_life_loss: bool = False) -> Callable[[], Envs]:
-    threads = int(settings.threads)
-    return functools.partial(
-        make_envs, settings.env, num_envs=count, threads=threads, training=False, keep_life_loss=keep_life_loss
-    )
+def build_rollout_source(
+    settings: RunSettings, envs: Envs, algorithm: Learner, behavior_policy: Policy | None, compilers: Compilers
+) -> RolloutSource:
+    """The source of the rollouts that `algorithm` learns from. This is the only place that chooses one."""
+    policy = behavior_policy or algorithm.policy
+    if isinstance(frozen := algorithm.policy, EncodingPolicy):  # Each image is encoded once, as it arrives.
+        latents = envs.observation_spec.with_latents(frozen.encoder.mean.out_features)
+        envs, policy = EncodedEnvs(envs, frozen.encoder.replace_image, latents, algorithm.device), frozen.on_latents
+    return Collector(envs, policy, settings.seed, compilers.steps)
 
 
 def _own_callbacks(settings: RunSettings, algorithm: Learner, envs: Envs, compilers: Compilers) -> list[Callback]:
@@ -231,14 +221,14 @@ def _own_callbacks(settings: RunSettings, algorithm: Learner, envs: Envs, compil
 def _refuse_untrained_parameters(settings: RunSettings, envs: Envs, callbacks: list[Callback]) -> None:
     """Only learning shows which parameters a loss depends on. A second algorithm shows it before the run exists."""
     observations, actions = envs.observation_spec, envs.action_spec
-    if architecture := _frozen_encoder(settings):
+    if architecture := settings.model.frozen_architecture():
         observations = observations.with_latents(architecture.latent_size)
     with preserved_global_rng(settings.seed):
         algorithm = _build_on(settings, observations, actions, Compilers(), learning=True)
         check = UntrainedParameters(algorithm, callbacks, refuses=True)
         with check.observing():
             rehearse(algorithm, RandomEnvs(observations, actions, envs.num_envs), settings.steps)
-        check.judge(warns=False)  # The run itself will.
+        check.review(warns=False)  # The run itself will.
 
 
 def build_trainer(
@@ -254,17 +244,6 @@ def build_trainer(
     algorithm = build_algorithm(settings, envs.observation_spec, envs.action_spec, compilers)
     own_callbacks = _own_callbacks(settings, algorithm, envs, compilers)
     evaluator = build_evaluator(settings, algorithm, behavior_policy, compilers)
-    if isinstance(policy := algorithm.policy, EncodingPolicy):
-        latents = envs.observation_spec.with_latents(policy.encoder.mean.out_features)
-        envs, behavior_policy = (
-            EncodedEnvs(envs, policy.encoder.replace_image, latents, algorithm.device),
-            policy.on_latents,
-        )
-    return Trainer(
-        settings,
-        algorithm,
-        Collector(envs, behavior_policy or policy, settings.seed, compilers.steps),
-        evaluator,
-        Checkpoints(folder.checkpoints, settings.checkpoint.keep),
-        [*callbacks, *own_callbacks],
-    )
+    source = build_rollout_source(settings, envs, algorithm, behavior_policy, compilers)
+    checkpoints = Checkpoints(folder.checkpoints, settings.checkpoint.keep)
+    return Trainer(settings, algorithm, source, evaluator, checkpoints, [*callbacks, *own_callbacks])

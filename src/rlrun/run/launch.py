@@ -1,7 +1,6 @@
 """Carries out a plan: from the first check of the envs to the last line printed."""
 
 import logging
-import shlex
 import signal
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
@@ -23,7 +22,7 @@ from rlrun.system.logs import messages
 from rlrun.system.own_code import import_from_working_folder
 from rlrun.system.process import limit_spinning
 from rlrun.system.watchdog import Watchdog
-from rlrun.tracking import Tracker, open_instructions
+from rlrun.tracking import Tracker
 from rlrun.tracking.links import record_in_store
 
 _MOST_ENVS_UNCHECKED = 512  # Making more takes so long that one is made first, to see whether the run can fit.
@@ -54,17 +53,17 @@ def launch(plan: Plan, *, quiet: bool = False, work_in_folder: bool = False) -> 
             stack.enter_context(plan.folder.locked())
             summary = plan.folder.read_summary()
             if summary["status"] == "finished" and "steps" not in plan.changes:
-                log.info("The run in %s is finished. Give a larger steps=... to extend it.", plan.folder.path)
-                _send_what_mlflow_lacks(plan)
-                return Result(plan.folder.path, plan.folder.read_summary())
+                return _already_finished(plan)
             work_in_folder = work_in_folder or summary.get("chdir") is True
             import_from(plan.cwd, plan.folder)
         import_from_working_folder(plan.cwd, plan.settings.plain())
-        settings = with_anchored_paths(plan.settings, plan.cwd) if work_in_folder else plan.settings
+        settings = plan.settings
         if work_in_folder:
+            settings = with_anchored_paths(settings, plan.cwd)
             stack.enter_context(working_in(plan.folder.path))
         limit_spinning()
         settings = as_trained(settings, plan.folder.saved_spaces()) if plan.resuming else prepare_env(settings)
+        # The config that is saved keeps its paths as they were typed.
         plan = replace(plan, settings=settings.replacing("env.kwargs", plan.settings.env.kwargs))
         envs = _open_envs(settings, stack)
 
@@ -77,14 +76,13 @@ def launch(plan: Plan, *, quiet: bool = False, work_in_folder: bool = False) -> 
         run_log.write_to(plan.folder.log_file)
         watchdog.progress, watchdog.give_up = run.progress, run.trainer.abandon
         error, caught = run.train()
-        result = Result(plan.folder.path, run.recorder.summary, error, caught)
-        for line in [*_outcome(result), f"Run folder: {result.run_dir}", *open_instructions(plan.folder, plan.address)]:
-            log.info("%s", line)
-        return result
+        run.log_outcome()
+        return Result(plan.folder.path, run.recorder.summary, error, caught)
 
 
-def _send_what_mlflow_lacks(plan: Plan) -> None:
-    """A finished run may have been killed while it was still being sent."""
+def _already_finished(plan: Plan) -> Result:
+    """There is nothing to train, but the run may have been killed while it was still being sent to MLflow."""
+    log.info("The run in %s is finished. Give a larger steps=... to extend it.", plan.folder.path)
     record = record_in_store(plan.folder.path, plan.address)
     if record is None or record.status_sent != "finished":
         tracker = Tracker(plan.folder, plan.address)
@@ -93,6 +91,7 @@ def _send_what_mlflow_lacks(plan: Plan) -> None:
             log.warning("%s", warning)
         if run_id := tracker.run_id:
             plan.folder.write_summary(plan.folder.read_summary() | {"mlflow_run_id": run_id})
+    return Result(plan.folder.path, plan.folder.read_summary())
 
 
 def _open_envs(settings: RunSettings, stack: ExitStack) -> Envs:
@@ -105,27 +104,3 @@ def _open_envs(settings: RunSettings, stack: ExitStack) -> Envs:
     check_fit(settings, envs.observation_spec, envs.action_spec)
     require_memory(settings, envs.observation_spec, envs.action_spec)
     return envs
-
-
-def _outcome(result: Result) -> list[str]:
-    summary = result.summary
-    steps, speed = summary.get("failed_at_step", summary["steps"]), summary["steps_per_second"]
-    lines = [f"{summary['status'].capitalize()} at step {steps:,}" + (f", {speed:,.0f} steps/s." if speed else ".")]
-    if summary.get("train_return") is not None:
-        lines.append(
-            f"Training return: {summary['train_return']:.2f} over the last {min(summary['episodes'], 100)} episodes"
-        )
-    if summary["eval_return"] is not None:
-        cut = summary["eval_episodes_cut"]
-        lines.append(
-            f"Score: {summary['eval_return']:.2f} +/- {summary['eval_return_std']:.2f} over "
-            f"{len(summary['eval_returns'])} episodes" + (f"; {cut} cut at the cap (eval.max_steps)" if cut else "")
-        )
-    if "held_out_error" in summary:
-        lines.append(
-            f"Held-out squared error: {summary['held_out_error']:.4g} a frame; "
-            f"the mean frame has {summary['held_out_mean_frame_error']:.4g}"
-        )
-    if summary["status"] != "finished":
-        lines.append(f"Continue from step {summary['steps']:,} with: rlrun resume {shlex.quote(str(result.run_dir))}")
-    return lines

@@ -32,10 +32,8 @@ def load_policy(
     settings = composer.revive(saved, overrides).settings
     import_from_working_folder(Path.cwd(), settings.plain())  # An override may name a module too.
     if to_act and not settings.algo.supports.learns_policy:
-        raise Refusal(
-            f"{reference} is a run of algo={settings.algo.name}, which has no policy. "
-            f"Train one on it with model=encoder model.source={reference}."
-        )
+        advice = f" Train one on it with model=encoder model.source={reference}." * settings.algo.provides_encoder
+        raise Refusal(f"{reference} is a run of algo={settings.algo.name}, which has no policy.{advice}")
     for key, (old, new) in differences(composer.revive(saved).settings.plain(), settings.plain()).items():
         if not is_under(key, _CHANGEABLE) or key in _PART_OF_THE_POLICY:
             raise Refusal(f"{key}={new}: the policy was trained with {old}, and that cannot change afterwards.")

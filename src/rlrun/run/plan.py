@@ -55,9 +55,8 @@ def plan_run(settings: RunSettings, cwd: Path, notes: Sequence[str] = ()) -> Pla
     if folder.holds_run() and settings.resume == "auto":
         return _plan_repeat(settings, folder, cwd)
     require_vacant(folder)
-    for key in OTHER_RUNS:
-        if reference := _reference(settings, key):
-            settings = settings.replacing(key, _folder_of(reference, settings, cwd))
+    for key, reference in settings.other_runs().items():
+        settings = settings.replacing(key, _folder_of(reference, settings, cwd))
     settings = settings.replacing("tracking.experiment", choose_experiment(settings.tracking.experiment, address))
     return Plan(_placed(settings, folder, address), folder, address, cwd, notes)
 
@@ -82,13 +81,6 @@ def _plan_repeat(asked: RunSettings, folder: RunFolder, cwd: Path) -> Plan:
             section, _, name = key.rpartition(".")
             (lookup(config, section) if section else config)[name] = lookup(before.plain(), key)
     return _plan_continuation(before, composer.revive(config).settings, folder, asked.tracking.uri, cwd)
-
-
-def _reference(settings: RunSettings, key: str) -> str | None:
-    """Only a key that the part declares: a class of the user's own may mean something else by `source`."""
-    group, _, name = key.rpartition(".")
-    part = getattr(settings, group) if group else settings
-    return getattr(part, name) if name in type(part).model_fields else None
 
 
 def _folder_of(reference: str, settings: RunSettings, cwd: Path) -> str:

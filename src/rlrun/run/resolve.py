@@ -6,7 +6,7 @@ import torch
 
 from rlrun.errors import Refusal
 from rlrun.settings.env import AtariSettings
-from rlrun.settings.model import EncoderSettings, ModelSettings
+from rlrun.settings.model import ModelSettings
 from rlrun.settings.run import RunSettings
 from rlrun.spaces import ObservationSpec
 from rlrun.system.cores import available_cores
@@ -42,7 +42,7 @@ def resolve(settings: RunSettings, observations: ObservationSpec) -> RunSettings
 
 def _resolve_model(settings: RunSettings, convolutional: bool) -> ModelSettings:
     rules = settings.algo.default_model.model_dump()
-    if convolutional and not isinstance(settings.model, EncoderSettings):
+    if convolutional and not settings.model.loads_encoder:
         rules |= {"hidden": [512], "activation": "relu"}
     model: ModelSettings = _fill(settings.model, rules)
     roles = {

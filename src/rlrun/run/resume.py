@@ -14,7 +14,7 @@ from rlrun.interfaces import State
 from rlrun.run.build import Compilers
 from rlrun.run.callbacks.fast_path_guard import FastPathGuard
 from rlrun.run.callbacks.recorder import Recorder
-from rlrun.run.conditions import Conditions, RunConditions, versions, what_changed
+from rlrun.run.conditions import Conditions, RunConditions, what_changed
 from rlrun.run.plan import Plan
 from rlrun.settings.base import Settings
 from rlrun.settings.schedules import Schedule
@@ -24,8 +24,6 @@ from rlrun.storage.provenance import code_of_run
 from rlrun.training.callbacks import unmatched_state
 from rlrun.training.checkpoints import Checkpoints
 from rlrun.training.trainer import Trainer
-
-__all__ = ["prefill_from_other_run", "restore", "start_from_other_run", "versions"]
 
 # A change to any other key may change the weights. `steps` does so only through a schedule.
 _NO_EFFECT_ON_WEIGHTS = (

@@ -3,13 +3,14 @@
 import errno
 import logging
 import os
+import shlex
 import time
 import traceback
 from contextlib import ExitStack, suppress
 
 from rlrun.envs.base import Envs
 from rlrun.errors import Refusal, RunFailure
-from rlrun.run.build import build_trainer, choose_compilers
+from rlrun.run.build import Compilers, build_trainer, choose_compilers
 from rlrun.run.callbacks.final_artifacts import FinalArtifacts
 from rlrun.run.callbacks.pictures import Pictures
 from rlrun.run.callbacks.progress import ProgressDisplay
@@ -18,12 +19,13 @@ from rlrun.run.conditions import RunConditions
 from rlrun.run.plan import Plan, require_vacant
 from rlrun.run.resolve import resolve
 from rlrun.run.resume import prefill_from_other_run, restore, start_from_other_run
-from rlrun.run.sources import open_sources
+from rlrun.run.sources import CollectingPolicy, EncoderSource, open_sources
 from rlrun.settings.run import RunSettings
 from rlrun.storage.provenance import record_provenance
 from rlrun.system.process import caught_signals, keep_freed_memory, torch_settings
-from rlrun.tracking import Tracker
+from rlrun.tracking import Tracker, open_instructions
 from rlrun.training.global_rng import preserved_global_rng
+from rlrun.training.stats import RECENT_EPISODES
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -40,45 +42,53 @@ class Run:
         self._is_closing = False
         encoder, behavior_policy = open_sources(plan, envs.observation_spec, envs.action_spec)
         self.settings = settings = resolve(encoder.settings if encoder else plan.settings, envs.observation_spec)
+
         keep_freed_memory()
         stack.enter_context(torch_settings(int(settings.threads), settings.device))
         stack.enter_context(preserved_global_rng(settings.seed))
         self.tracker = Tracker(self.folder, plan.address)
         self.recorder = Recorder(self.folder, lambda: self.tracker.run_id)
-        watchers = [self.recorder, ProgressDisplay(), FinalArtifacts(self.folder, settings), Pictures(self.folder)]
-        compilers, network = (
-            choose_compilers(settings, envs.observation_spec),
-            behavior_policy.network if behavior_policy else None,
-        )
+        callbacks = [self.recorder, ProgressDisplay(), FinalArtifacts(self.folder, settings), Pictures(self.folder)]
+        compilers = choose_compilers(settings, envs.observation_spec)
         working = settings.replacing("env", in_folder.env) if in_folder else settings
-        self.trainer = build_trainer(working, envs, self.folder, watchers, network, compilers)
-        earlier_variables = self.folder.read_summary().get("variables", ()) if plan.resuming else ()
-        conditions = RunConditions(settings, compilers, {*plan.variables, *earlier_variables})
-        self.recorder.sources.append(conditions)
+        network = behavior_policy.network if behavior_policy else None
+        self.trainer = build_trainer(working, envs, self.folder, callbacks, network, compilers)
         stack.callback(self.trainer.evaluator.close)
 
-        if encoder:
-            encoder.load_into(self.trainer.algorithm)
-        restored = plan.resuming and restore(plan, self.trainer, self.recorder, conditions)
-        if not restored and settings.init_from is not None:
-            start_from_other_run(self.trainer, settings.init_from)
-        if not restored and (source := getattr(settings.replay, "prefill", None)):
-            prefill_from_other_run(self.trainer, source)
+        self._load_state(encoder, compilers)
         try:
-            if not plan.resuming:
-                self.folder.path.mkdir(parents=True, exist_ok=True)
-                stack.enter_context(self.folder.locked())
-                require_vacant(self.folder)  # Another process may have taken it since the plan was made.
-            if behavior_policy:
-                behavior_policy.keep_copy()
-            self.recorder.note_progress(self.trainer)
-            self.recorder.open(typed_in=os.path.relpath(plan.cwd, self.folder.path), chdir=in_folder is not None)
-            self.recorder.write_config(settings.plain())
-            record_provenance(self.folder, plan.cwd)
+            self._open_folder(stack, behavior_policy, chdir=in_folder is not None)
         except OSError as error:
             raise RunFailure(f"The run folder {self.folder.path} cannot be written: {error}") from None
         stack.callback(self.tracker.abandon)
         self._announce(envs)
+
+    def _load_state(self, encoder: EncoderSource | None, compilers: Compilers) -> None:
+        """Resume from the run's own checkpoint, or else take what the settings name from other runs."""
+        plan = self.plan
+        earlier_variables = self.folder.read_summary().get("variables", ()) if plan.resuming else ()
+        conditions = RunConditions(self.settings, compilers, {*plan.variables, *earlier_variables})
+        self.recorder.sources.append(conditions)
+        if encoder:
+            encoder.load_into(self.trainer.algorithm)
+        if plan.resuming and restore(plan, self.trainer, self.recorder, conditions):
+            return
+        if self.settings.init_from is not None:
+            start_from_other_run(self.trainer, self.settings.init_from)
+        if source := self.settings.other_runs().get("replay.prefill"):
+            prefill_from_other_run(self.trainer, source)
+
+    def _open_folder(self, stack: ExitStack, behavior_policy: CollectingPolicy | None, chdir: bool) -> None:
+        if not self.plan.resuming:
+            self.folder.path.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(self.folder.locked())
+            require_vacant(self.folder)  # Another process may have taken it since the plan was made.
+        if behavior_policy:
+            behavior_policy.keep_copy()
+        self.recorder.note_progress(self.trainer)
+        self.recorder.open(typed_in=os.path.relpath(self.plan.cwd, self.folder.path), chdir=chdir)
+        self.recorder.write_config(self.settings.plain())
+        record_provenance(self.folder, self.plan.cwd)
 
     def train(self) -> tuple[Exception | None, int | None]:
         """Returns the error that made the run fail, and the signal that interrupted it, if any."""
@@ -103,6 +113,21 @@ class Run:
         """Changes as long as the run moves. Writing a checkpoint and sending to MLflow take as long as they need."""
         trainer = self.trainer
         return time.monotonic() if trainer.is_saving or self._is_closing else (trainer.step, trainer.algorithm.updates)
+
+    def log_outcome(self) -> None:
+        """Tell the user how the run ended, what it scored, and where to find it."""
+        summary, path = self.recorder.summary, str(self.folder.path)
+        steps, speed = summary.get("failed_at_step", summary["steps"]), summary["steps_per_second"]
+        lines = [f"{summary['status'].capitalize()} at step {steps:,}" + (f", {speed:,.0f} steps/s." if speed else ".")]
+        if summary.get("train_return") is not None:
+            episodes = min(summary["episodes"], RECENT_EPISODES)
+            lines.append(f"Training return: {summary['train_return']:.2f} over the last {episodes} episodes")
+        if self.trainer.reports and self.trainer.status != "failed":
+            lines.append(f"Score: {self.trainer.reports['last'].describe()}")
+        if summary["status"] != "finished":
+            lines.append(f"Continue from step {summary['steps']:,} with: rlrun resume {shlex.quote(path)}")
+        for line in [*lines, f"Run folder: {path}", *open_instructions(self.folder, self.plan.address)]:
+            log.info("%s", line)
 
     def _write_summary(self) -> None:
         if self.recorder.summary["status"] != "failed":

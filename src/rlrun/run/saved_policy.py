@@ -11,6 +11,7 @@ from rlrun.deploy.evaluation_env import EvaluationEnv
 from rlrun.envs import make_env, make_envs
 from rlrun.envs.opening import as_trained
 from rlrun.errors import Refusal
+from rlrun.interfaces import State
 from rlrun.run.build import build_algorithm, build_evaluator, choose_compilers
 from rlrun.run.resolve import resolve
 from rlrun.settings.run import RunSettings
@@ -20,12 +21,14 @@ from rlrun.system.process import torch_settings
 from rlrun.training.checkpoints import Checkpoints, PolicyName
 from rlrun.training.evaluation import EvaluationResult
 from rlrun.training.global_rng import preserved_global_rng
+from rlrun.training.weights import copy_weights
 
 
 class SavedPolicy(Agent):
     def __init__(self, folder: RunFolder, settings: RunSettings, checkpoint: PolicyName = "last") -> None:
         self.folder = folder
-        self.saved = saved = Checkpoints(folder.checkpoints).load_policy(checkpoint)
+        saved = Checkpoints(folder.checkpoints).load_policy(checkpoint)
+        weights, self._about = saved.pop("weights"), saved
         self.step: int = saved["step"]
         settings = as_trained(settings, saved["spaces"])
         observations = ObservationSpec.from_json(saved["spaces"]["observation"])
@@ -40,7 +43,7 @@ class SavedPolicy(Agent):
             )
         algorithm.advance(self.step)
         try:
-            algorithm.policy.load_state_dict(saved["weights"])
+            algorithm.policy.load_state_dict(weights)
         except RuntimeError as error:
             raise Refusal(
                 f"The weights in {folder.path} do not fit the networks that its config now builds. "
@@ -49,6 +52,11 @@ class SavedPolicy(Agent):
             ) from None
         compile, life_loss = self._compilers.whole_policy, settings.env.life_loss
         super().__init__(algorithm.policy, observations, actions, settings.seed, compile, life_loss)
+
+    @property
+    def saved(self) -> State:
+        """The policy in the form of its checkpoint file, with a new copy of its weights."""
+        return self._about | {"weights": copy_weights(self.network)}
 
     @property
     def greedy(self) -> bool:

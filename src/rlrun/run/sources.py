@@ -3,21 +3,21 @@
 import logging
 from collections.abc import Iterator
 from pathlib import Path
+from typing import cast
 
 from torch import nn
 
+from rlrun.config.pairings import algorithms_with_encoders
 from rlrun.config.trees import Tree, differences, written
 from rlrun.errors import Refusal
 from rlrun.interfaces import Learner
-from rlrun.models.autoencoder import Autoencoder
-from rlrun.models.encoder import Encoder
+from rlrun.models.encoder import Encoder, EncoderProvider
 from rlrun.run.loading import load_policy
 from rlrun.run.plan import Plan
 from rlrun.run.saved_policy import SavedPolicy, kept_collecting_policy, layout
 from rlrun.settings.env import EnvSettings
 from rlrun.settings.model import EncoderSettings
 from rlrun.settings.run import RunSettings
-from rlrun.settings.vae import VAESettings
 from rlrun.spaces import ActionSpec, ObservationSpec
 from rlrun.storage.folder import RunFolder
 from rlrun.training.checkpoints import Checkpoints
@@ -32,9 +32,9 @@ def open_sources(
     """Refuses a source that does not fit. An encoder that the run's checkpoint holds is not looked for."""
     settings, encoder, behavior_policy = plan.settings, None, None
     has_checkpoint = plan.resuming and Checkpoints(plan.folder.checkpoints).exist()
-    if isinstance(settings.model, EncoderSettings) and not has_checkpoint:
+    if settings.model.loads_encoder and not has_checkpoint:
         encoder = EncoderSource(settings, observations)
-    if isinstance(settings.algo, VAESettings) and (reference := settings.algo.collect_with):
+    if reference := settings.algo.behavior_policy_source():
         behavior_policy = CollectingPolicy(reference, settings, plan.folder, observations, actions)
     return encoder, behavior_policy
 
@@ -47,23 +47,24 @@ class EncoderSource:
         assert isinstance(model, EncoderSettings) and model.source is not None
         named = f"model.source={model.source}"
         source = _open(named, model.source, model.checkpoint, "cpu")
-        if not isinstance(autoencoder := source.network, Autoencoder):
-            raise Refusal(f"{named} is a run of algo={source.settings.algo.name}. Name a run of algo=vae.")
-        if not autoencoder.frames_seen:
+        if not (algo := source.settings.algo).provides_encoder:
+            raise Refusal(f"{named} is a run of algo={algo.name}. Name a run of {algorithms_with_encoders()}.")
+        provider = cast(EncoderProvider, source.network)
+        if not provider.frames_seen:
             raise Refusal(f"{named} had learned nothing at its {model.checkpoint} checkpoint. Let it train first.")
         found = [*_other_preprocessing(source.settings, settings), *_other_image(source.observation_spec, observations)]
         if found:
             raise Refusal(
                 f"{named} was trained on other pictures than this run sees: {'; '.join(found)}. "
-                "Use its env settings, or train a VAE with these."
+                "Use its env settings, or train another encoder with these."
             )
-        if model.architecture not in ("auto", autoencoder.architecture):
+        if model.architecture not in ("auto", provider.architecture):
             raise Refusal(f"model.architecture is not that of {named}. Set model.architecture=auto.")
         if (theirs := source.settings.env.label) != settings.env.label:
             log.info("The encoder was trained on another env, %s.", theirs)
         with preserved_global_rng(settings.seed):
-            self._weights = autoencoder.encoder_for_agents(model.normalize).state_dict()
-        self.settings = settings.replacing("model.architecture", autoencoder.architecture)
+            self._weights = provider.encoder_for_agents(model.normalize).state_dict()
+        self.settings = settings.replacing("model.architecture", provider.architecture)
 
     def load_into(self, algorithm: Learner) -> None:
         """Into every encoder that it has: a fine-tuned actor, its critics and their targets each have their own."""

@@ -54,7 +54,7 @@ class UntrainedParameters(Callback):
 
     def on_iteration(self, trainer: Trainer, metrics: Metrics) -> None:
         if self._suspects:
-            self.judge()
+            self.review()
         self._iterations += 1
         # Learning and callbacks may add parameters at any time, but a search is too slow for every iteration.
         is_due = (trainer.step - self._searched_at) * _SEARCHES_A_RUN >= trainer.settings.steps
@@ -86,7 +86,7 @@ class UntrainedParameters(Callback):
         finally:
             loss_observer.set(outer)
 
-    def judge(self, warns: bool = True) -> None:
+    def review(self, warns: bool = True) -> None:
         """Of the suspects that have had gradients, clear those that have moved, and deal with the rest."""
         stuck = []
         for parameter, suspect in list(self._suspects.items()):

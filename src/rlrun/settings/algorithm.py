@@ -1,10 +1,14 @@
 """What the settings of every algorithm have in common."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from rlrun.settings.base import Count, Fraction, PositiveCount, ReplaceablePart
 from rlrun.settings.model import DefaultModel
+from rlrun.settings.score import MEAN_RETURN, Score
+
+if TYPE_CHECKING:
+    from rlrun.settings.run import RunSettings
 
 ALL_ACTIONS = ("discrete", "multi_discrete", "continuous")
 
@@ -22,14 +26,29 @@ class Supports:
     action_masks: bool = True
     unbounded_actions: bool = True
     models: tuple[str, ...] | None = None  # None is any
-    learns_policy: bool = True  # if not, it is a `Predictor` of the env's one image
+    learns_policy: bool = True  # if not, it cannot be played or exported, and needs an evaluator of its own
 
 
 class AlgorithmSettings(ReplaceablePart):
     supports: ClassVar[Supports] = Supports()
+    # The import path of a callable from an `EvaluationContext` to an `Evaluator`. It is a path, as it loads torch.
+    evaluator_factory: ClassVar[str] = "rlrun.training.policy_evaluator.build_policy_evaluator"
+    scored_by: ClassVar[Score] = MEAN_RETURN
+    takes_one_image: ClassVar[bool] = False  # whether the observation must hold exactly one image
+    provides_encoder: ClassVar[bool] = False  # whether its policy is an `EncoderProvider`, for `model.source`
 
     gamma: Fraction
     default_model: DefaultModel
+
+    def check_run(self, run: "RunSettings") -> None:
+        """Raise a `Refusal` if the rest of the config does not suit this algorithm. Nothing has been built yet."""
+
+    def behavior_policy_source(self) -> str | None:
+        """The run whose last policy acts in the envs instead of the algorithm's own, if there is one.
+
+        To offer that, declare the key `collect_with` and return it: rlrun resolves that key to a run's folder.
+        """
+        return None
 
     def roles_in_use(self) -> tuple[str, ...]:
         """The networks that can have a model and an optimizer of their own."""

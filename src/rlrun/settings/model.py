@@ -26,6 +26,7 @@ class ModelSettings(ReplaceablePart):
     needs_images: ClassVar[bool] = False
     convolves: ClassVar[bool] = False
     recurrent: ClassVar[bool] = False
+    loads_encoder: ClassVar[bool] = False  # whether another run's encoder turns the env's one image into latents
 
     hidden: Widths | Literal["auto"]
     activation: Activation | Literal["auto"]
@@ -33,6 +34,10 @@ class ModelSettings(ReplaceablePart):
     layer_norm: bool
     actor: dict[str, Any]
     critic: dict[str, Any]
+
+    def frozen_architecture(self) -> "Architecture | None":
+        """The encoder that replaces images by latents before the algorithm sees them, if there is one."""
+        return None
 
 
 class CNNSettings(ModelSettings):
@@ -76,6 +81,7 @@ class Architecture(Settings):
 class EncoderSettings(ModelSettings):
     needs_images = True
     convolves = True
+    loads_encoder = True
 
     source: str | None
     checkpoint: Literal["best", "last"]
@@ -87,6 +93,9 @@ class EncoderSettings(ModelSettings):
     def known_architecture(self) -> Architecture:
         assert self.architecture != "auto", "It is copied from the source before anything is built."
         return self.architecture
+
+    def frozen_architecture(self) -> Architecture | None:
+        return self.known_architecture if self.frozen else None
 
     @model_validator(mode="after")
     def _one_encoder_for_all(self) -> Self:

@@ -90,3 +90,16 @@ class RunSettings(Settings):
     model: SerializeAsAny[ModelSettings]
     optimizer: SerializeAsAny[OptimizerSettings]
     replay: SerializeAsAny[ReplaySettings]
+
+    def other_runs(self) -> dict[str, str]:
+        """The runs that these settings name, by key.
+
+        Only a key that its part declares counts: a user's class may mean something else by `+model.source`.
+        """
+        runs = {}
+        for key in OTHER_RUNS:
+            group, _, name = key.rpartition(".")
+            part = getattr(self, group) if group else self
+            if name in type(part).model_fields and getattr(part, name):
+                runs[key] = getattr(part, name)
+        return runs

@@ -7,10 +7,24 @@ from pydantic import Field
 from rlrun.settings.algorithm import CadenceSettings, Supports
 from rlrun.settings.base import Positive, PositiveCount, Scheduled
 from rlrun.settings.model import Width
+from rlrun.settings.score import Score
+
+HELD_OUT_ERROR = Score(
+    key="held_out_error",
+    description="the last held-out error",
+    metric="eval/error",
+    lower_is_better=True,
+    curves={"diagnostics/error": "training", "eval/error": "held out", "eval/mean_frame_error": "the mean frame"},
+    unit="squared error a frame",
+)
 
 
 class VAESettings(CadenceSettings):
     supports = Supports(replays=("uniform",), models=("auto", "cnn"), roles=(), learns_policy=False)
+    evaluator_factory = "rlrun.training.held_out.build_held_out_evaluator"
+    scored_by = HELD_OUT_ERROR
+    takes_one_image = True
+    provides_encoder = True
 
     collect_with: str | None
     predict: Literal["frame", "next_frame"]
@@ -22,3 +36,6 @@ class VAESettings(CadenceSettings):
     pixel_std: Positive
     batch_size: Annotated[PositiveCount, Field(ge=2, le=2**16)]
     held_out_frames: Annotated[PositiveCount, Field(le=2**16)]
+
+    def behavior_policy_source(self) -> str | None:
+        return self.collect_with

@@ -4,16 +4,18 @@ import functools
 import json
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
+from rlrun.config.registry import ALGORITHMS
 from rlrun.config.saved_config import parse_config_text, read_config_file, write_config_file
 from rlrun.errors import Refusal
 from rlrun.files import write_atomically
+from rlrun.settings.score import MEAN_RETURN, Score
 from rlrun.storage.backup import newest_backup
 from rlrun.storage.metric_rows import read_rows
 
@@ -31,9 +33,20 @@ def blank_summary() -> dict[str, Any]:
     return {"status": "running", "steps": 0, "episodes": 0, "updates": 0, **unknown, "resumes": []}
 
 
+def scored_by(summary: dict[str, Any]) -> Score:
+    """The definition of a run's score. The summary records any but the mean return, so reading it needs no plugin."""
+    with suppress(KeyError, TypeError):
+        return Score(**summary["scored_by"])
+    # A summary from before that key existed holds the score of a built-in algorithm.
+    built_in = (entry.settings.scored_by for entry in ALGORITHMS.values())
+    return next((score for score in built_in if summary.get(score.key) is not None), MEAN_RETURN)
+
+
 def score_of(summary: dict[str, Any]) -> float | None:
-    """What runs are ranked by: the last policy's mean return or, for a VAE, minus its held-out error."""
-    return -summary["held_out_error"] if "held_out_error" in summary else summary.get("eval_return")
+    """The number that a run is ranked by, negated if need be so that higher is better. None if it has none yet."""
+    score = scored_by(summary)
+    value: float | None = summary.get(score.key)
+    return -value if value is not None and score.lower_is_better else value
 
 
 @dataclass(frozen=True)

@@ -14,25 +14,25 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from rlrun.files import write_atomically
+from rlrun.settings.score import MEAN_RETURN, Score
 
 _MAX_LOSSES = 6
 _RETURNS = ("train/return", "eval/return", "eval/return_std")
-_ERRORS = {"diagnostics/error": "training", "eval/error": "held out", "eval/mean_frame_error": "the mean frame"}
 
 # For each metric, its value at each step.
 Series = dict[str, dict[int, float]]
 
 
-def draw_learning_curve(rows: Iterable[Mapping[str, Any]], title: str, file: Path) -> None:
-    """Plot returns against steps, or a VAE's errors, or else the losses. With none, write nothing."""
-    series = _collect(rows)
+def draw_learning_curve(rows: Iterable[Mapping[str, Any]], title: str, file: Path, score: Score = MEAN_RETURN) -> None:
+    """Plot against steps the curves that `score` names, or else the returns, or else the losses."""
+    series = _collect(rows, {*_RETURNS, score.metric, *score.curves})
     if not series:
         return
     # Fixed margins: a layout engine would draw everything twice, while the user waits for the run to end.
     figure = Figure(figsize=(8, 4.5), dpi=110)
     axes = figure.add_axes((0.1, 0.12, 0.87, 0.79))
-    if "eval/error" in series:
-        _plot_errors(axes, series)
+    if score.metric in series and score.metric not in _RETURNS:
+        _plot_score(axes, series, score)
     elif "train/return" in series or "eval/return" in series:
         _plot_returns(axes, series)
     else:
@@ -49,11 +49,11 @@ def draw_learning_curve(rows: Iterable[Mapping[str, Any]], title: str, file: Pat
     write_atomically(file, png.getvalue())
 
 
-def _collect(rows: Iterable[Mapping[str, Any]]) -> Series:
+def _collect(rows: Iterable[Mapping[str, Any]], metrics: set[str]) -> Series:
     series: Series = defaultdict(dict)
     for row in rows:
         for key, value in row.items():
-            wanted = key in _RETURNS or key in _ERRORS or key.startswith("loss/")
+            wanted = key in metrics or key.startswith("loss/")
             if wanted and isinstance(value, int | float) and math.isfinite(value):
                 series[key][row["step"]] = value
     return dict(series)
@@ -70,9 +70,9 @@ def _plot_returns(axes: Axes, series: Series) -> None:
         axes.fill_between(steps, mean - std, mean + std, color="C1", alpha=0.2, linewidth=0)
 
 
-def _plot_errors(axes: Axes, series: Series) -> None:
-    axes.set_ylabel("squared error a frame")
-    for key, label in _ERRORS.items():
+def _plot_score(axes: Axes, series: Series, score: Score) -> None:
+    axes.set_ylabel(score.unit)
+    for key, label in (score.curves or {score.metric: score.metric}).items():
         if values := series.get(key):
             axes.plot(list(values), list(values.values()), marker="." if key.startswith("eval/") else "", label=label)
 

@@ -17,6 +17,7 @@ from rlrun.training.policy_runner import PolicyRunner
 class Collector:
     def __init__(self, envs: Envs, policy: Policy, seed: int, compile: Compile) -> None:
         self.envs = envs
+        self.observation_spec, self.action_spec = envs.own_observation_spec, envs.action_spec
         self.policy = policy
         self.seed = seed
         self.policy_runner = PolicyRunner(policy, envs.observation_spec, envs.num_envs, "explore", compile)
@@ -25,6 +26,10 @@ class Collector:
         self.obs: Observation = {}
         self.first = np.ones(envs.num_envs, bool)
         self._float_keys = [key for key, entry in self.policy_runner.obs.items() if entry.dtype.kind == "f"]
+
+    def start(self) -> None:
+        if not self.obs:  # A resumed run is in mid-episode.
+            self.reset()
 
     def reset(self) -> None:
         """Start a fresh episode in every env."""

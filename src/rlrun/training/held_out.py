@@ -1,20 +1,22 @@
 """Scores a predictor on episodes that it never trains on: what `Evaluator` is to a policy."""
 
+import functools
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
 
 from rlrun.envs.base import Envs
 from rlrun.errors import RunFailure
-from rlrun.interfaces import Assessment, Examples, Metrics, Mode, Policy, Predictor, eager
+from rlrun.interfaces import Assessment, Examples, Metrics, Mode, PictureGrids, Policy, Predictor, eager
 from rlrun.seeding import derive_seed, generator
 from rlrun.settings.run import EvalSettings
+from rlrun.settings.vae import VAESettings
 from rlrun.training.collector import Collector
-from rlrun.training.evaluation import EpisodeSet
+from rlrun.training.evaluation import EpisodeSet, EvaluationContext
 from rlrun.training.global_rng import preserved_global_rng
 
 _STEPS_AT_A_TIME = 64
@@ -44,6 +46,9 @@ class HeldOutError:
             f"a squared error of {metrics['error']:.4g} a frame over {self.frames:,} held-out frames, "
             f"where the mean frame has {metrics['mean_frame_error']:.4g}"
         )
+
+    def pictures(self) -> PictureGrids:
+        return self.assessment.pictures
 
 
 class HeldOutEvaluator:
@@ -94,3 +99,11 @@ class HeldOutEvaluator:
 
     def close(self) -> None:
         self._examples.clear()
+
+
+def build_held_out_evaluator(context: EvaluationContext) -> HeldOutEvaluator:
+    """The VAE's `evaluator_factory`."""
+    settings, predictor = context.settings, cast(Predictor, context.algorithm)
+    make_env = functools.partial(context.make_envs, num_envs=1)
+    frames = cast(VAESettings, settings.algo).held_out_frames
+    return HeldOutEvaluator(make_env, predictor, context.behavior_policy, settings.seed, settings.eval, frames)

@@ -1,5 +1,6 @@
 """Scores a policy on whole games, apart from training."""
 
+import functools
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -12,14 +13,14 @@ from rlrun.errors import RunFailure
 from rlrun.interfaces import Compile, Metrics, Mode, Policy
 from rlrun.seeding import derive_seed, generator
 from rlrun.settings.run import EvalSettings
-from rlrun.training.evaluation import EpisodeSet
+from rlrun.training.evaluation import EpisodeSet, EvaluationContext, EvaluationResult
 from rlrun.training.global_rng import preserved_global_rng
 from rlrun.training.policy_runner import PolicyRunner
 from rlrun.training.stats import info_metric
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class Evaluation(EvaluationResult):
     returns: list[float]
     lengths: list[int]
     cut: int  # how many episodes were stopped at the cap
@@ -151,3 +152,12 @@ class PolicyEvaluator:
     def close(self) -> None:
         if self._envs is not None:
             self._envs.close()
+
+
+def build_policy_evaluator(context: EvaluationContext) -> PolicyEvaluator:
+    """The default `evaluator_factory`."""
+    settings, policy = context.settings, context.algorithm.policy
+    num_envs = min(settings.eval.num_envs, settings.eval.episodes)
+    # A policy with memory must hear of lost lives, because training cleared its memory at each.
+    make_envs = functools.partial(context.make_envs, num_envs=num_envs, keep_life_loss=bool(policy.carry_size))
+    return PolicyEvaluator(make_envs, policy, settings.seed, settings.eval, context.compile)

@@ -11,15 +11,15 @@ from rlrun.settings.run import RunSettings
 from rlrun.training.best_policy import BestPolicyTracker
 from rlrun.training.callbacks import Callback, by_state_key
 from rlrun.training.checkpoints import Checkpoints
-from rlrun.training.collector import Collector
 from rlrun.training.evaluation import EpisodeSet, EvaluationResult, Evaluator
 from rlrun.training.global_rng import global_rng_state, set_global_rng_state
+from rlrun.training.rollout_source import RolloutSource
 from rlrun.training.stats import RunStats
 
 Status = Literal["running", "finished", "stopped", "interrupted", "failed"]
 
 # So that `stop.reward` is not met by one lucky episode.
-_FEWEST_EPISODES_TO_JUDGE = 10
+_FEWEST_EPISODES_FOR_STOP_REWARD = 10
 
 
 class _Interrupted(BaseException):
@@ -31,7 +31,7 @@ class Trainer:
         self,
         settings: RunSettings,
         algorithm: Learner,
-        collector: Collector,
+        collector: RolloutSource,
         evaluator: Evaluator,
         checkpoints: Checkpoints,
         callbacks: Sequence[Callback] = (),
@@ -48,6 +48,7 @@ class Trainer:
         self.reports: dict[str, EvaluationResult] = {}  # of the last and the best policy, once the run has ended
         self._hook: str | None = None  # the one that callbacks are being told of
         self._evaluated_at = 0
+        self._prepared_at: int | None = None
         self._saved_at: int | None = None
         self._saved_time = self._start_time = time.monotonic()
         self._stop_requested = self._interrupted = False
@@ -63,7 +64,7 @@ class Trainer:
         if self._hook in ("on_iteration", "on_log"):
             self.stats.add(metrics)
         else:
-            self._tell("on_log", {name: float(value) for name, value in metrics.items()})
+            self._call_hook("on_log", {name: float(value) for name, value in metrics.items()})
 
     def request_stop(self) -> None:
         """End as a `stop.*` limit would."""
@@ -87,14 +88,13 @@ class Trainer:
             self.status = "failed"
             raise
         finally:
-            self._tell("on_end")
+            self._call_hook("on_end")
 
     def _train(self) -> Status:
-        if not self.collector.obs:
-            self.collector.reset()
+        self.collector.start()
         self._schedules = self.algorithm.advance(self.step)
         self._start_time = time.monotonic()
-        self._tell("on_start")
+        self._call_hook("on_start")
         self._can_save = True
         try:
             while (ending := self._reason_to_end()) is None:
@@ -125,7 +125,7 @@ class Trainer:
         self.stats.add(metrics)
         self.stats.add_episodes(episodes)
         self.stats.seconds += time.perf_counter() - started
-        self._tell("on_iteration", metrics)
+        self._call_hook("on_iteration", metrics)
 
     def _set_training(self, training: bool) -> None:
         if self.algorithm.policy.training != training:
@@ -138,7 +138,7 @@ class Trainer:
         stop, stats = self.settings.stop, self.stats
         minutes = (time.monotonic() - self._start_time) / 60
         limits = [(self.step, stop.steps), (stats.episodes, stop.episodes), (minutes, stop.minutes)]
-        if stop.reward is not None and stats.episodes >= _FEWEST_EPISODES_TO_JUDGE:
+        if stop.reward is not None and stats.episodes >= _FEWEST_EPISODES_FOR_STOP_REWARD:
             limits.append((stats.recent_return or 0.0, stop.reward))
         reached = any(limit is not None and value >= limit for value, limit in limits)
         return "stopped" if reached or self._stop_requested else None
@@ -148,7 +148,7 @@ class Trainer:
         if self._crossed(settings.log.every, self.stats.row_step):
             self._write_row()
         if settings.eval.episodes and self._crossed(settings.eval.every, self._evaluated_at):
-            self.algorithm.prepare_for_eval()
+            self._prepare_for_eval()
             self._publish(self.best_policy.compete(self.step), "selection")
             self._evaluated_at = self.step
         minutes = (time.monotonic() - self._saved_time) / 60
@@ -156,17 +156,23 @@ class Trainer:
         if self._saved_at is None or overdue or self._crossed(settings.checkpoint.every, self._saved_at):
             self._save()
 
+    def _prepare_for_eval(self) -> None:
+        # Once a step is enough, unless a user's callback may have changed the weights in between.
+        if self._prepared_at != self.step or self.settings.callbacks:
+            self.algorithm.prepare_for_eval()
+            self._prepared_at = self.step
+
     def _crossed(self, every: int | str, since: int) -> bool:
         """Whether a multiple of `every` was passed, so that intervals do not drift with the rollout's size."""
         return bool(every) and self.step // int(every) > since // int(every)
 
     def _write_row(self) -> None:
         schedules = {f"schedule/{name}": value for name, value in self._schedules.items()}
-        self._tell("on_log", self.stats.close_row(self.step) | schedules)
+        self._call_hook("on_log", self.stats.close_row(self.step) | schedules)
 
     def _publish(self, evaluation: EvaluationResult, episode_set: EpisodeSet) -> None:
-        self._tell("on_log", self.best_policy.row(evaluation, episode_set))
-        self._tell("on_evaluation", evaluation)
+        self._call_hook("on_log", self.best_policy.row(evaluation, episode_set))
+        self._call_hook("on_evaluation", evaluation)
 
     def _close(self) -> None:
         if self.step > self.stats.row_step:
@@ -182,7 +188,7 @@ class Trainer:
 
     def _save(self) -> None:
         started = time.monotonic()
-        self.algorithm.prepare_for_eval()
+        self._prepare_for_eval()
         for name, weights in self.algorithm.policy.state_dict().items():
             if not weights.isfinite().all():
                 self._diverged(f"the weights {name} are not finite")
@@ -195,7 +201,7 @@ class Trainer:
             self.is_saving = False
         self._saved_at, self._saved_time = self.step, time.monotonic()
         self.stats.saving_seconds += self._saved_time - started
-        self._tell("on_checkpoint")
+        self._call_hook("on_checkpoint")
 
     def _save_policies(self) -> None:
         last, spaces = self.best_policy.snapshot(self.step), {"spaces": self.spaces()}
@@ -203,8 +209,8 @@ class Trainer:
         self.checkpoints.save_policy("best", (self.best_policy.best or last) | spaces)
 
     def spaces(self) -> State:
-        envs = self.collector.envs
-        return {"observation": envs.own_observation_spec.to_json(), "action": envs.action_spec.to_json()}
+        source = self.collector
+        return {"observation": source.observation_spec.to_json(), "action": source.action_spec.to_json()}
 
     def _diverged(self, symptom: str) -> None:
         raise RunFailure(
@@ -216,7 +222,7 @@ class Trainer:
         if self._interrupted:
             raise _Interrupted
 
-    def _tell(self, hook: str, *args: object) -> None:
+    def _call_hook(self, hook: str, *args: object) -> None:
         outer, self._hook = self._hook, hook
         for callback in self.callbacks:
             getattr(callback, hook)(self, *args)
@@ -225,7 +231,7 @@ class Trainer:
     def state_dict(self) -> State:
         return {
             "algorithm": self.algorithm.state_dict(),
-            "collector": self.collector.state_dict(),
+            "collector": self.collector.state_dict() | {"steps": self.step},
             "tally": self.stats.state_dict(),
             "callbacks": {name: callback.state_dict() for name, callback in by_state_key(self.callbacks).items()},
             "global_rng": global_rng_state(),

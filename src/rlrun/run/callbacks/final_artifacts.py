@@ -29,8 +29,7 @@ class FinalArtifacts(Callback):
     def on_end(self, trainer: Trainer) -> None:
         if trainer.status not in ("finished", "stopped"):
             return
-        envs = trainer.collector.envs
-        agent = Agent(trainer.algorithm.policy, envs.own_observation_spec, envs.action_spec)
+        agent = Agent(trainer.algorithm.policy, trainer.collector.observation_spec, trainer.collector.action_spec)
         for key, write in (("video", self._write_video), ("model", self._write_model)):
             if getattr(self.settings.log, key):
                 try:

@@ -10,7 +10,6 @@ from rlrun.files import write_atomically
 from rlrun.storage.folder import RunFolder
 from rlrun.training.callbacks import Callback
 from rlrun.training.evaluation import EvaluationResult
-from rlrun.training.held_out import HeldOutError
 from rlrun.training.trainer import Trainer
 
 _LEAST_SIDE, _GAP, _LABEL_WIDTH = 80, 4, 64  # in pixels
@@ -21,9 +20,7 @@ class Pictures(Callback):
         self.folder = folder
 
     def on_evaluation(self, trainer: Trainer, evaluation: EvaluationResult) -> None:
-        if not isinstance(evaluation, HeldOutError):
-            return
-        for name, rows in evaluation.assessment.pictures.items():
+        for name, rows in evaluation.pictures().items():
             path = self.folder.artifacts / name / f"step-{trainer.step:012d}.png"
             path.parent.mkdir(parents=True, exist_ok=True)
             grid(rows).save(png := io.BytesIO(), "png")

@@ -6,9 +6,11 @@ import math
 import os
 import time
 from collections.abc import Callable
+from dataclasses import asdict
 from typing import Any
 
 from rlrun.interfaces import Metrics, State
+from rlrun.settings.score import MEAN_RETURN
 from rlrun.storage.backup import RECORDER_KEY
 from rlrun.storage.folder import RunFolder, blank_summary
 from rlrun.storage.metric_rows import read_rows, rewind
@@ -70,6 +72,8 @@ class Recorder(Callback):
 
     def note_progress(self, trainer: Trainer) -> None:
         stats = trainer.stats
+        if (score := trainer.settings.algo.scored_by) != MEAN_RETURN:
+            self.summary["scored_by"] = asdict(score)
         self.summary |= {
             "steps": trainer.step,
             "episodes": stats.episodes,

@@ -2,6 +2,7 @@
 
 # A package takes its modules along.
 MODULES = {
+    "rlrun.config.tuning": "rlrun.config.presets",
     "rlrun.dials": "rlrun.schedules",
     "rlrun.envs.player": "rlrun.envs.runner",
     "rlrun.envs.quirks": "rlrun.envs.workarounds",
@@ -31,6 +32,10 @@ MODULES = {
 # The rest is by today's module. A name that has moved to another module gives its whole path.
 NAMES = {
     "rlrun.algorithms.off_policy": {"Batch": "ReplayBatch"},
+    "rlrun.config.yaml_files": {
+        "YamlFolder": "rlrun.config.hydra_adapter.YamlFolder",
+        "parse": "rlrun.config.hydra_adapter.parse_yaml",
+    },
     "rlrun.envs.runner": {"Player": "EnvRunner"},
     "rlrun.envs.workarounds": {"forgetter": "pre_reset_hook"},
     "rlrun.interfaces": {"run_as_written": "eager"},

@@ -44,6 +44,7 @@ NAMES = {
     "rlrun.reports.runs": {"Run": "StoredRun"},
     "rlrun.rollout": {"Endings": "FinalObs"},
     "rlrun.run.callbacks.final_artifacts": {"Keepsakes": "FinalArtifacts"},
+    "rlrun.run.resume": {"versions": "rlrun.run.conditions.versions"},
     "rlrun.schedules": {"Dials": "Schedules"},
     "rlrun.sweeps.cluster": {"Queue": "rlrun.sweeps.slurm.SlurmQueue"},
     "rlrun.system.process": {"import_from": "rlrun.storage.imports.import_from"},
@@ -61,6 +62,7 @@ NAMES = {
 _SCHEDULES, _SAMPLE, _BEHAVIOR = {"dials": "schedules"}, {"draw": "sample"}, {"player": "behavior_policy"}
 _FINAL_OBS, _LAST_OBS = {"endings": "final_obs"}, {"last_obs": "final_obs"}
 _CONV_FAST_PATH, _PREPARE = {"conv_shortcut": "conv_fast_path"}, {"settle": "prepare_for_eval"}
+_NEGATED = {"is_predictor": "score_is_negated"}
 
 # Methods and attributes, by class. Subclasses get them too.
 MEMBERS = {
@@ -73,6 +75,8 @@ MEMBERS = {
     "rlrun.replay.finished_steps": {"FinishedSteps": _SAMPLE | {"can_draw": "can_sample"}},
     "rlrun.replay.prioritized": {"PrioritizedReplay": _SCHEDULES},
     "rlrun.replay.uniform": {"UniformReplay": _SAMPLE},
+    "rlrun.reports.comparison": {"Comparison": {"is_of_predictors": "scores_are_negated"}},
+    "rlrun.reports.runs": {"StoredRun": _NEGATED},
     "rlrun.rollout": {"Rollout": _FINAL_OBS},
     "rlrun.training.collector": {"Collector": {"actor": "policy_runner"}},
     "rlrun.training.held_out": {"HeldOutEvaluator": _BEHAVIOR},
@@ -96,6 +100,7 @@ ARGUMENTS = {
         "UniformReplay.__init__": _SCHEDULES,
         **{f"UniformReplay.{method}": _SAMPLE for method in ("transitions", "update", "windows")},
     },
+    "rlrun.reports.runs": {"StoredRun.__init__": _NEGATED},
     "rlrun.rollout": {"Rollout.__init__": _FINAL_OBS},
     "rlrun.run.build": {"build_evaluator": _BEHAVIOR, "build_trainer": _BEHAVIOR},
     "rlrun.training.held_out": {"HeldOutEvaluator.__init__": _BEHAVIOR},

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from rlrun.envs.shaping import lost_life
 from rlrun.interfaces import Compile, Mode, Policy, eager
 from rlrun.seeding import derive_seed, generator
 from rlrun.spaces import ActionSpec, ObservationSpec
@@ -77,5 +78,5 @@ class Agent:
                 stacklevel=3,
             )
         before, self._lives = self._lives, (info or {}).get("lives", 0)
-        if 0 < self._lives < before:
+        if lost_life(before, self._lives):
             self._carry[:] = 0

@@ -2,13 +2,12 @@
 
 import os
 import sys
-import warnings
+from functools import partial
 
-import gymnasium as gym
 import numpy as np
 
 from rlrun.envs import make_env
-from rlrun.envs.pixels import allow_drawing_without_display, as_rgb_bytes, cannot_draw, has_display
+from rlrun.envs.pixels import as_rgb_bytes, cannot_draw, has_display, make_drawing_env
 from rlrun.envs.workarounds import render
 from rlrun.errors import FAULTS, Refusal
 from rlrun.settings.env import EnvSettings
@@ -22,11 +21,9 @@ class Screen:
     def __init__(self, settings: EnvSettings, asked_by: str, *, window: bool) -> None:
         if window and not has_display() and "SDL_VIDEODRIVER" not in os.environ:
             raise Refusal(f"{asked_by} finds no display to open a window on. Record instead, with video=FILE.mp4.")
-        if not window:
-            allow_drawing_without_display()
         self._window = window
         try:
-            self.env = self._make(settings)
+            self.env = make_drawing_env(partial(make_env, settings), "human" if window else "rgb_array")
         except FAULTS as error:
             raise cannot_draw(settings, asked_by, error) from error
 
@@ -44,19 +41,3 @@ class Screen:
 
     def close(self) -> None:
         self.env.close()
-
-    def _make(self, settings: EnvSettings) -> gym.Env:
-        """The env, once it has drawn its first picture."""
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".*render")  # What does not work is refused here.
-            env = make_env(settings, "human" if self._window else "rgb_array")
-        try:
-            if self._window and "human" not in env.metadata.get("render_modes", ()):
-                raise ValueError('its metadata["render_modes"] has neither human nor rgb_array')
-            env.reset(seed=0)
-            if not self._window:
-                as_rgb_bytes(env.render())
-        except BaseException:
-            env.close()
-            raise
-        return env

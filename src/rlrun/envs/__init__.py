@@ -1,8 +1,13 @@
-"""Batches of envs. Gymnasium and ALE are imported only when one is made, so that config checks stay quick."""
+"""Makes envs from their settings: a batch to train or evaluate in, or a single one to check, watch or record.
 
+Importing this package imports neither Gymnasium nor ALE, so that checking a config stays quick.
+"""
+
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
-from rlrun.settings.env import AtariSettings, EnvSettings
+from rlrun.envs.backends import backend_for
+from rlrun.settings.env import EnvSettings
 
 if TYPE_CHECKING:
     import gymnasium as gym
@@ -19,9 +24,11 @@ def make_envs(
     keep_life_loss: bool = False,
     watched: bool = False,
 ) -> "Envs":
-    """A batch of envs. `threads` is for Atari. If `watched`, they warn of what looks wrong in their first steps.
+    """Make a batch of envs with the backend that `settings` call for.
 
-    Without `training`: raw rewards, nothing kept for a restore, and no ending at a lost life unless `keep_life_loss`.
+    Envs that are not for `training` give unclipped rewards and keep nothing for a checkpoint. Their episodes go on
+    after a lost life, unless `keep_life_loss` is set. `watched` envs warn of what looks wrong in their first steps.
+    `threads` is for a backend that steps envs on threads of its own, as Atari's does.
     """
     num_envs = num_envs or settings.num_envs
     if not training:
@@ -29,31 +36,10 @@ def make_envs(
         settings = settings.model_copy(update={"life_loss": life_loss, "clip_reward": False})
         limits = {"one": 1, "one_per_process": max(settings.workers, 1)}
         num_envs = min(num_envs, limits.get(settings.copies, num_envs))
-    if isinstance(settings, AtariSettings):
-        from rlrun.envs.atari import AtariEnvs
-
-        return AtariEnvs(settings, num_envs, threads, restorable=training)
-
-    from rlrun.envs.lookup import find_spec
-
-    if settings.workers:
-        from rlrun.envs.workers import WorkerEnvs
-
-        return WorkerEnvs(find_spec(settings.id), settings, num_envs, restorable=training, watched=watched)
-
-    from rlrun.envs.local import LocalEnvs
-
-    return LocalEnvs(find_spec(settings.id), settings, range(num_envs), restorable=training, watched=watched)
+    make_batch = resolve_name(backend_for(settings).make_batch)
+    return make_batch(settings, num_envs, threads=threads, restorable=training, watched=watched)
 
 
 def make_env(settings: EnvSettings, render_mode: str | None = None) -> "gym.Env":
-    """One env with its kwargs, time limit and wrappers. Its observations, actions and rewards are raw."""
-    if isinstance(settings, AtariSettings):
-        from rlrun.envs.atari_single import make_single_atari
-
-        return make_single_atari(settings, render_mode)
-
-    from rlrun.envs.building import build_env
-    from rlrun.envs.lookup import find_spec
-
-    return build_env(find_spec(settings.id), settings, render_mode)
+    """Make one Gymnasium env with its kwargs, time limit and wrappers. Observations, actions and rewards are raw."""
+    return resolve_name(backend_for(settings).make_single)(settings, render_mode)

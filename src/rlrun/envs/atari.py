@@ -9,6 +9,7 @@ from rlrun.envs.base import Envs, Episode, Step
 from rlrun.envs.checks import check_seeds, check_started, decode_actions
 from rlrun.envs.emulators import fire_action, make_emulators, time_limit
 from rlrun.envs.history import History, saved_actions, saved_envs
+from rlrun.envs.shaping import clip_reward, lost_life
 from rlrun.settings.env import AtariSettings
 from rlrun.spaces import IMAGE, ActionSpec, Observation, ObservationSpec
 
@@ -17,6 +18,11 @@ from rlrun.spaces import IMAGE, ActionSpec, Observation, ObservationSpec
 RESEED_AFTER = 10_000
 
 _pack_outcome = struct.Struct("<q?").pack
+
+
+def make_batch(settings: AtariSettings, num_envs: int, *, threads: int, restorable: bool, watched: bool) -> Envs:
+    """The `atari` backend. Its envs are ALE's own, so their first steps need no watching."""
+    return AtariEnvs(settings, num_envs, threads, restorable=restorable)
 
 
 class AtariEnvs(Envs):
@@ -73,7 +79,7 @@ class AtariEnvs(Envs):
 
         game_over = terminated | truncated
         lives = info["lives"]  # where a game is over, those of the next
-        self._lost_life = (lives < self._lives) & (lives > 0) & ~game_over
+        self._lost_life = lost_life(self._lives, lives) & ~game_over
         self._lives = lives
         self._scores += reward
         self._lengths += 1
@@ -90,8 +96,9 @@ class AtariEnvs(Envs):
             # The other rows of final_obs are uninitialised memory.
             final_obs[index] = _encode(info["final_obs"][index].copy(), batched=False)
             episodes.append(self._end_game(index))
-        reward = np.sign(reward) if self._settings.clip_reward else reward
-        return Step(_encode(self._screens), reward.astype(np.float32), terminated, truncated, final_obs, episodes)
+        if self._settings.clip_reward:
+            reward = list(map(clip_reward, reward.tolist()))
+        return Step(_encode(self._screens), np.array(reward, np.float32), terminated, truncated, final_obs, episodes)
 
     def _record(self, action: np.ndarray, reward: np.ndarray, game_over: np.ndarray) -> None:
         for index, history in self._histories.items():
@@ -101,8 +108,8 @@ class AtariEnvs(Envs):
     def _end_game(self, index: int) -> Episode:
         episode = Episode(index, float(self._scores[index]), int(self._lengths[index]), {})
         self._scores[index] = self._lengths[index] = 0
-        if self._histories[index].steps >= RESEED_AFTER:
-            self.reset({index: self._histories[index].next_seed})
+        if (seed := self._histories[index].reseed(RESEED_AFTER)) is not None:
+            self.reset({index: seed})
         return episode
 
     def state_dict(self) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import dataclasses
 import inspect
 import logging
-import warnings
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import Any
@@ -11,9 +11,11 @@ from typing import Any
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
+from rlrun.envs.lookup import spec_of
 from rlrun.envs.masks import SOURCES, MaskInObservation, check_mask
-from rlrun.envs.pixels import Pixels, allow_drawing_without_display, cannot_draw
+from rlrun.envs.pixels import Pixels, cannot_draw, make_drawing_env
 from rlrun.envs.random_streams import OwnRandomStreams, RandomStreams, streams_for_imports
+from rlrun.envs.target import call_target
 from rlrun.envs.workarounds import quieten_mujoco
 from rlrun.errors import FAULTS, Refusal, explain, suggest
 from rlrun.extras import missing_extra
@@ -26,6 +28,11 @@ _EXTRAS = ("box2d", "mujoco")
 _STOCK_PACKAGES = ("gymnasium.", "ale_py.", "rlrun.")
 
 logger = logging.getLogger(__name__)
+
+
+def make_single(settings: EnvSettings, render_mode: str | None = None) -> gym.Env:
+    """Make the one env that `env.id` or `env._target_` names."""
+    return build_env(spec_of(settings), settings, render_mode)
 
 
 def build_env(spec: EnvSpec, settings: EnvSettings, render_mode: str | None = None, *, index: int = 0) -> gym.Env:
@@ -44,7 +51,7 @@ def is_stock(spec: EnvSpec, settings: EnvSettings) -> bool:
     """Whether all of the env's code is Gymnasium's, ALE's or rlrun's, which keeps to Gymnasium's rules."""
     origin = spec.entry_point if isinstance(spec.entry_point, str) else getattr(spec.entry_point, "__module__", "")
     has_own_parts = settings.wrappers or spec.additional_wrappers or "_target_" in repr(settings.kwargs)
-    return origin.startswith(_STOCK_PACKAGES) and not has_own_parts
+    return origin.startswith(_STOCK_PACKAGES) and not (has_own_parts or settings.target)
 
 
 def import_code(spec: EnvSpec, settings: EnvSettings) -> list[Any]:
@@ -70,35 +77,22 @@ def read_spaces(env: gym.Env, settings: EnvSettings) -> tuple[ObservationSpec, A
 
 
 def _observed_env(spec: EnvSpec, settings: EnvSettings, render_mode: str | None) -> gym.Env:
-    if settings.pixel_size is None:
+    if (size := settings.pixel_size) is None:
         return _wrapped_env(spec, settings, render_mode)
-    allow_drawing_without_display()
+
+    def make(mode: str) -> gym.Env:
+        return Pixels(_wrapped_env(spec, settings, mode), *size, settings.grayscale, legacy=settings.legacy_spaces)
+
     try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".*render")  # What does not work is refused here.
-            inner = _wrapped_env(spec, settings, "rgb_array")
-            env = Pixels(inner, *settings.pixel_size, settings.grayscale, legacy=settings.legacy_spaces)
-        env.reset(seed=0)
+        return make_drawing_env(make, "rgb_array")
     except FAULTS as error:
         if isinstance(error, Refusal) and "argument 'render_mode'" not in str(error):
             raise
         raise cannot_draw(settings, f"env.pixels={str(settings.plain()['pixels']).lower()}", error) from error
-    return env
 
 
 def _wrapped_env(spec: EnvSpec, settings: EnvSettings, render_mode: str | None) -> gym.Env:
-    kwargs = build_arguments(settings.kwargs, "env.kwargs", _creator(spec, settings))
-    if render_mode:
-        kwargs["render_mode"] = render_mode
-    if settings.max_episode_steps:
-        kwargs["max_episode_steps"] = settings.max_episode_steps
-    # rlrun checks observations itself and always resets first, so these two wrappers would only cost time.
-    lean = dataclasses.replace(spec, order_enforce=False, disable_env_checker=True)
-    try:
-        quieten_mujoco(spec)
-        env = gym.make(lean, **kwargs)
-    except FAULTS as error:
-        raise Refusal(_why_not_made(spec, settings, error)) from error
+    env = _time_limited_env(spec, settings, render_mode)
     with ExitStack() as unless_made:
         unless_made.callback(close_quietly, env, "The env")
         for wrapper in settings.wrappers:
@@ -107,13 +101,39 @@ def _wrapped_env(spec: EnvSpec, settings: EnvSettings, render_mode: str | None) 
                 raise Refusal(f"env.wrappers: {wrapper} gave a {type(env).__name__}, not a Gymnasium env.")
         for name in ("observation_space", "action_space"):
             if not isinstance(space := getattr(env, name, None), gym.Space):
-                raise Refusal(
-                    f"env.id={settings.id} must set self.{name} to a gymnasium.Space, and has {space!r:.100}."
-                )
+                raise Refusal(f"{settings.named_by} must set self.{name} to a gymnasium.Space, and has {space!r:.100}.")
         if settings.action_mask in SOURCES:
             env = MaskInObservation(env, settings.action_mask)
         unless_made.pop_all()
     return env
+
+
+def _time_limited_env(spec: EnvSpec, settings: EnvSettings, render_mode: str | None) -> gym.Env:
+    creator, limit = _creator(spec, settings), settings.max_episode_steps
+    kwargs = build_arguments(settings.kwargs, "env.kwargs", creator)
+    if render_mode:
+        kwargs["render_mode"] = render_mode
+    try:
+        quieten_mujoco(spec)
+        if settings.target:
+            return _replace_time_limit(call_target(creator, kwargs, settings), limit)
+        if limit:
+            kwargs["max_episode_steps"] = limit
+        # rlrun checks observations itself and always resets first, so these two wrappers would only cost time.
+        return gym.make(dataclasses.replace(spec, order_enforce=False, disable_env_checker=True), **kwargs)
+    except FAULTS as error:
+        if isinstance(error, Refusal) and settings.target:
+            raise
+        raise Refusal(_why_not_made(spec, settings, error)) from error
+
+
+def _replace_time_limit(env: gym.Env, limit: int | None) -> gym.Env:
+    """A target's env may come with a `TimeLimit` already, which would cut episodes short of a longer limit."""
+    if not limit:
+        return env
+    for wrapper in _time_limits(env):
+        wrapper._max_episode_steps = sys.maxsize
+    return gym.wrappers.TimeLimit(env, limit)
 
 
 def _creator(spec: EnvSpec, settings: EnvSettings) -> Any:
@@ -139,8 +159,11 @@ def wrappers_of(env: gym.Env) -> Iterator[gym.Wrapper]:
 
 def time_limit(env: gym.Env) -> int | None:
     """The tightest limit of any `TimeLimit` among the wrappers."""
-    limits = [each._max_episode_steps for each in wrappers_of(env) if isinstance(each, gym.wrappers.TimeLimit)]
-    return min(limits, default=None)
+    return min((wrapper._max_episode_steps for wrapper in _time_limits(env)), default=None)
+
+
+def _time_limits(env: gym.Env) -> list[gym.wrappers.TimeLimit]:
+    return [wrapper for wrapper in wrappers_of(env) if isinstance(wrapper, gym.wrappers.TimeLimit)]
 
 
 def _why_not_made(spec: EnvSpec, settings: EnvSettings, error: BaseException) -> str:
@@ -148,14 +171,14 @@ def _why_not_made(spec: EnvSpec, settings: EnvSettings, error: BaseException) ->
         for extra in _EXTRAS:
             is_missing = isinstance(error, gym.error.DependencyNotInstalled) and extra in str(error).lower()
             if f"gymnasium.envs.{extra}" in str(spec.entry_point) or is_missing:
-                return str(missing_extra(extra, f"env.id={settings.id}"))
+                return str(missing_extra(extra, settings.named_by))
     if isinstance(error, TypeError):
         for key, value in settings.kwargs.items():
             if f"unexpected keyword argument '{key}'" in str(error) and key not in (known := _argument_names(spec)):
                 way_out = suggest(key, known) if known else "Remove it."
-                return f"env.kwargs.{key}={value}: {settings.id} takes no such argument. {way_out}"
+                return f"env.kwargs.{key}={value}: {settings.label} takes no such argument. {way_out}"
     given = f" with env.kwargs={settings.kwargs}" if settings.kwargs else ""
-    return f"env.id={settings.id} could not be made{given}: {explain(error)}"
+    return f"{settings.named_by} could not be made{given}: {explain(error)}"
 
 
 def _argument_names(spec: EnvSpec) -> list[str]:

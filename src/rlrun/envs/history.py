@@ -28,6 +28,13 @@ class History:
     def next_seed(self) -> int:
         return derive_seed(self.seed, "reseed")
 
+    def reseed(self, after: int) -> int | None:
+        """The seed for the next episode once this history is `after` steps long, else None for an unseeded reset.
+
+        A seeded reset starts a new history, which keeps checkpoints small and restores quick.
+        """
+        return self.next_seed if self.steps >= after else None
+
     def add_step(self, action: bytes, outcome: bytes) -> None:
         self.steps += 1
         if self.actions is not None:

@@ -11,11 +11,17 @@ from rlrun.envs.building import build_env, close_quietly, is_stock, read_spaces,
 from rlrun.envs.checks import check_seeds, check_started, decode_actions
 from rlrun.envs.first_steps import FirstSteps
 from rlrun.envs.history import saved_envs
+from rlrun.envs.lookup import spec_of
 from rlrun.envs.random_streams import OwnRandomStreams
 from rlrun.envs.runner import EnvRunner
 from rlrun.errors import FAULTS, RunFailure, explain
 from rlrun.settings.env import EnvSettings
 from rlrun.spaces import Misfit, Observation
+
+
+def make_batch(settings: EnvSettings, num_envs: int, *, threads: int, restorable: bool, watched: bool) -> Envs:
+    """The `local` backend, which uses no threads."""
+    return LocalEnvs(spec_of(settings), settings, range(num_envs), restorable=restorable, watched=watched)
 
 
 class LocalEnvs(Envs):

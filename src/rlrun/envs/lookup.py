@@ -1,4 +1,4 @@
-"""From `env.id` to Gymnasium's record of that env."""
+"""Finds the code that `env.id` or `env._target_` names, and describes it as a Gymnasium `EnvSpec`."""
 
 import difflib
 
@@ -8,11 +8,23 @@ from gymnasium.envs.registration import EnvSpec, find_highest_version, get_env_i
 from rlrun.envs.atari_ids import atari_protocol
 from rlrun.envs.random_streams import streams_for_imports
 from rlrun.errors import Refusal
-from rlrun.importing import import_module
+from rlrun.importing import import_module, import_object
+from rlrun.settings.env import EnvSettings
+
+
+def spec_of(settings: EnvSettings) -> EnvSpec:
+    """The registered spec of `env.id`, or an unregistered one whose entry point is `env._target_`."""
+    if not settings.target:
+        return find_spec(settings.id)
+    with streams_for_imports():
+        target = import_object(settings.target, "env._target_")
+    if not callable(target):
+        raise Refusal(f"{settings.named_by} is a {type(target).__name__}. Name a function or class that makes the env.")
+    return EnvSpec("Target", entry_point=target)
 
 
 def find_spec(env_id: str | None) -> EnvSpec:
-    """An id with no version means the newest."""
+    """The registered spec of `Name-v0` or `module:Name-v0`. An id with no version means the newest."""
     if not env_id:
         raise Refusal("env.id is not set. Name an env, as in env.id=CartPole-v1 or env.id=my_envs:Tiny-v0.")
     source = f"env.id={env_id}"

@@ -2,6 +2,9 @@
 
 import os
 import sys
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
 from functools import reduce
 from operator import getitem
 from typing import Any
@@ -11,7 +14,7 @@ import numpy as np
 from PIL import Image
 
 from rlrun.envs.workarounds import render
-from rlrun.errors import Refusal, explain
+from rlrun.errors import FAULTS, Refusal, explain
 from rlrun.extras import missing_extra
 from rlrun.settings.env import EnvSettings
 from rlrun.spaces.leaves import ACTION_MASK, walk
@@ -35,6 +38,27 @@ def as_rgb_bytes(drawn: Any) -> np.ndarray:
     if picture.dtype.kind in "fb" and picture.max() <= 1:
         picture = picture * 255
     return np.broadcast_to(picture[..., :3], (*picture.shape[:2], 3)).astype(np.uint8)
+
+
+def make_drawing_env(make: Callable[[str], gym.Env], render_mode: str) -> gym.Env:
+    """Return `make(render_mode)` once it has drawn a first picture. If it cannot, close it and raise the cause."""
+    in_window = render_mode == "human"
+    if not in_window:
+        allow_drawing_without_display()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*render")  # The caller refuses an env that cannot draw.
+        env = make(render_mode)
+    try:
+        if in_window and "human" not in env.metadata.get("render_modes", ()):
+            raise ValueError('its metadata["render_modes"] has neither human nor rgb_array')
+        env.reset(seed=0)
+        if not in_window and not isinstance(env, Pixels):  # Those two draw as they are reset.
+            as_rgb_bytes(env.render())
+    except BaseException:
+        with suppress(*FAULTS):
+            env.close()
+        raise
+    return env
 
 
 def cannot_draw(settings: EnvSettings, asked_by: str, error: BaseException) -> Refusal:

@@ -1,6 +1,5 @@
 """One Gymnasium env, played game after game."""
 
-import math
 import struct
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 from rlrun.envs.base import Episode
 from rlrun.envs.checks import read_reset, read_step
 from rlrun.envs.history import History, saved_actions
+from rlrun.envs.shaping import clip_reward, lost_life
 from rlrun.envs.workarounds import pre_reset_hook
 from rlrun.errors import RunFailure
 from rlrun.settings.env import EnvSettings
@@ -58,7 +58,7 @@ class EnvRunner:
     def reset(self, seed: int) -> None:
         self._earlier_history = None
         self._history = History(seed, keep_actions=self._restorable)
-        self._start_game(seed)
+        self._start_episode(seed)
 
     def step(self, action: Any, policy_action: bytes) -> tuple[float, Ending | None]:
         """`action` is the env's form of `policy_action`. Returns the reward as the learner sees it."""
@@ -74,18 +74,18 @@ class EnvRunner:
         self._observe(raw)
         self._score += reward
         self._length += 1
-        if self._clip_reward and reward and math.isfinite(reward):
-            reward = math.copysign(1.0, reward)
+        if self._clip_reward:
+            reward = clip_reward(reward)
 
-        lost_life = self._life_loss and self._lost_life(info)
+        life_ended = self._life_loss and self._lost_life(info)
         if terminated or truncated:
             if type(info) is not dict:
                 read_step(answer)
             episode = Episode(self.index, self._score, self._length, self._chosen_info(info))
-            ending = (bool(terminated) or lost_life, bool(truncated), self._stack.copy(), episode)
-            self._start_next_game()
+            ending = (bool(terminated) or life_ended, bool(truncated), self._stack.copy(), episode)
+            self._start_next_episode()
             return reward, ending
-        return reward, (True, False, self._stack.copy(), None) if lost_life else None
+        return reward, (True, False, self._stack.copy(), None) if life_ended else None
 
     def state_dict(self, spec: ActionSpec) -> list[dict[str, Any]]:
         """The stack, the score and the lives are not in it: the replay rebuilds them."""
@@ -101,15 +101,13 @@ class EnvRunner:
                 self.step(spec.decode(action), action.tobytes())
             history.confirm(saved_history, self.index)
 
-    def _start_next_game(self) -> None:
-        seed = None
-        if self._history.steps >= RESEED_AFTER:
-            seed = self._history.next_seed
+    def _start_next_episode(self) -> None:
+        if (seed := self._history.reseed(RESEED_AFTER)) is not None:
             self._earlier_history = self._history
             self._history = History(seed, keep_actions=self._restorable)
-        self._start_game(seed)
+        self._start_episode(seed)
 
-    def _start_game(self, seed: int | None) -> None:
+    def _start_episode(self, seed: int | None) -> None:
         if self._before_reset:
             self._before_reset(self.env.unwrapped)
         raw, info = read_reset(self.env.reset(seed=seed))
@@ -128,8 +126,7 @@ class EnvRunner:
         if "lives" not in info:
             raise RunFailure(f'env.life_loss=true, but env {self.index} gives no info["lives"]. Turn it off.')
         before, self._lives = self._lives, info["lives"]
-        # The last life ends with the game, which some games put off for a few steps.
-        return bool(0 < self._lives < before)
+        return bool(lost_life(before, self._lives))
 
     def _chosen_info(self, info: dict[str, Any]) -> dict[str, float]:
         values = {key: np.asarray(info[key]) for key in self._info_keys if key in info}

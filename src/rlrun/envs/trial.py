@@ -7,11 +7,12 @@ from dataclasses import dataclass
 
 from gymnasium.envs.registration import EnvSpec
 
+from rlrun.envs.backends import backend_for
 from rlrun.envs.building import import_code, is_stock
-from rlrun.envs.lookup import find_spec
+from rlrun.envs.lookup import spec_of
 from rlrun.envs.sandbox import Moment, Sandbox
 from rlrun.errors import RunFailure
-from rlrun.settings.env import AtariSettings, EnvSettings
+from rlrun.settings.env import EnvSettings
 
 _STEPS = 8
 # A call counts as stuck after this long, plus a multiple of what a whole play took with one copy open.
@@ -51,9 +52,9 @@ _sound: dict[tuple[object, ...], Findings] = {}  # so that the jobs of a sweep s
 
 def try_env(settings: EnvSettings) -> Findings:
     """Settles `env.action_mask` and `env.copies` where they are `auto`. An env's own faults are left to the run."""
-    if isinstance(settings, AtariSettings) or "auto" not in (settings.action_mask, settings.copies):
+    if not backend_for(settings).needs_trial or "auto" not in (settings.action_mask, settings.copies):
         return Findings()
-    spec = find_spec(settings.id)
+    spec = spec_of(settings)
     if is_stock(spec, settings):
         return Findings()
     key = (*import_code(spec, settings), repr(spec.kwargs), repr(settings))

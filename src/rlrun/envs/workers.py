@@ -13,6 +13,7 @@ from rlrun.envs.base import Envs, Step
 from rlrun.envs.checks import check_seeds, check_started, decode_actions
 from rlrun.envs.history import saved_envs
 from rlrun.envs.local import LocalEnvs
+from rlrun.envs.lookup import spec_of
 from rlrun.envs.worker import Worker
 from rlrun.settings.env import EnvSettings
 from rlrun.spaces import ActionSpec, Observation, ObservationSpec
@@ -20,6 +21,11 @@ from rlrun.spaces import ActionSpec, Observation, ObservationSpec
 _SECONDS_TO_START = 120  # at least: a short `env.worker_timeout` is meant for steps, not for imports
 _SECONDS_TO_CLOSE = 5
 _REPLAYED_STEPS_PER_TIMEOUT = 1000
+
+
+def make_batch(settings: EnvSettings, num_envs: int, *, threads: int, restorable: bool, watched: bool) -> Envs:
+    """The `workers` backend, which uses `env.workers` processes and no threads."""
+    return WorkerEnvs(spec_of(settings), settings, num_envs, restorable=restorable, watched=watched)
 
 
 class WorkerEnvs(Envs):

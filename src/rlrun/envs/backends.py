@@ -1,0 +1,38 @@
+"""The table of backends. A backend is a way to step a batch of envs.
+
+To add one, write a module with a subclass of `Envs` and a `make_batch` function, and give it an entry here.
+Functions are named, not imported, so that a run imports only the backend that it uses.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from rlrun.settings.env import AtariSettings, EnvSettings
+
+
+@dataclass(frozen=True)
+class Backend:
+    """Which envs a backend steps, and the `module:function` paths of what makes them."""
+
+    serves: Callable[[EnvSettings], bool]
+    make_batch: str  # (settings, num_envs, *, threads, restorable, watched) -> Envs
+    make_single: str = "rlrun.envs.building:make_single"  # (settings, render_mode) -> gymnasium.Env
+    needs_trial: bool = True  # whether `rlrun.envs.trial` steps copies of the Gymnasium env before a run
+
+
+# The first entry that serves the settings is chosen, so a new one goes above the last two.
+BACKENDS = {
+    "atari": Backend(
+        lambda settings: isinstance(settings, AtariSettings),
+        "rlrun.envs.atari:make_batch",
+        "rlrun.envs.atari_single:make_single_atari",
+        needs_trial=False,
+    ),
+    "workers": Backend(lambda settings: settings.workers > 0, "rlrun.envs.workers:make_batch"),
+    "local": Backend(lambda settings: True, "rlrun.envs.local:make_batch"),
+}
+
+
+def backend_for(settings: EnvSettings) -> Backend:
+    """The first entry of `BACKENDS` that serves these settings."""
+    return next(backend for backend in BACKENDS.values() if backend.serves(settings))

@@ -1,0 +1,44 @@
+"""Makes the env that `env._target_` returns.
+
+`gymnasium.make` is not used, because it would keep arguments such as `id` and `max_episode_steps` for itself.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import gymnasium as gym
+
+from rlrun.errors import FAULTS, Refusal
+from rlrun.settings.env import EnvSettings
+
+
+def call_target(target: Callable[..., Any], kwargs: dict[str, Any], settings: EnvSettings) -> gym.Env:
+    """Call `target(**kwargs)`. If a window is asked of an env that only returns pictures, they are shown in one."""
+    if kwargs.get("render_mode") != "human":
+        return _checked(target(**kwargs), settings)
+    if not _only_returns_pictures(target):  # A class says so up front; a function's env says so once it is made.
+        if not _only_returns_pictures(env := _checked(target(**kwargs), settings)):
+            return env
+        env.close()
+    return gym.wrappers.HumanRendering(_checked(target(**kwargs | {"render_mode": "rgb_array"}), settings))
+
+
+def _only_returns_pictures(env_or_class: Any) -> bool:
+    metadata = getattr(env_or_class, "metadata", None)
+    modes = metadata.get("render_modes", ()) if isinstance(metadata, dict) else ()
+    return "rgb_array" in modes and "human" not in modes
+
+
+def _checked(made: Any, settings: EnvSettings) -> gym.Env:
+    if isinstance(made, gym.Env):
+        return made
+    with suppress(*FAULTS):
+        made.close()
+    if isinstance(made, gym.vector.VectorEnv):
+        raise Refusal(
+            f"{settings.named_by} returned a VectorEnv, which rlrun cannot step. Return one gymnasium.Env: "
+            "rlrun makes env.num_envs copies of it, and env.workers spreads them over processes."
+        )
+    kind = "None" if made is None else f"a {type(made).__module__}.{type(made).__name__}"
+    raise Refusal(f"{settings.named_by} returned {kind}. It must return an instance of gymnasium.Env.")

@@ -1,3 +1,5 @@
+"""`python -m rlrun`, which is the same as the `rlrun` command."""
+
 import sys
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""rlrun from Python."""
+"""The Python API: train, resume and load, as the `rlrun` command does."""
 
 import os
 from collections.abc import Sequence
@@ -20,22 +20,72 @@ PathLike = str | os.PathLike[str]
 
 
 def train(overrides: Sequence[str] = (), *, config_dir: PathLike | None = None, quiet: bool = False) -> Result:
-    """Train as the command would: `train(["algo=ppo", "env=cartpole", "steps=50k"])`.
+    """Train one run, as the `rlrun` command would.
 
-    Bad input raises `Refusal`. A run that fails raises its error, once its folder says so.
+    ```python
+    result = rlrun.train(["algo=ppo", "env=cartpole", "steps=50k"])
+    print(result.run_dir, result.summary["eval_return"])
+    ```
+
+    Args:
+        overrides: The words that would follow `rlrun` on the command line, one string for each. Flags are not taken.
+        config_dir: A folder of your own options, presets and experiments, as for `--config-dir`.
+        quiet: Whether to print only warnings.
+
+    Returns:
+        The run's folder and its summary, once the run has finished or a `stop.*` key has stopped it.
+
+    Raises:
+        Refusal: The overrides cannot be used, or they ask for a sweep. No run folder is left behind.
+        RunFailure: The run failed for a cause that rlrun can explain. Any other error that ends the run is raised as
+            it is. In both cases `summary.json` first records the failure.
+        KeyboardInterrupt: Ctrl-C interrupted the run, which `resume` can continue. SIGTERM and SIGHUP raise
+            `SystemExit` instead.
     """
     composer = Composer([] if config_dir is None else [Path(config_dir)], vet_saved_uri=uri_for_repeat)
-    return _raising(train_composition(compose_single_run(composer, _listed(overrides)), quiet=quiet))
+    return _raise_unless_done(train_composition(compose_single_run(composer, _listed(overrides)), quiet=quiet))
 
 
 def resume(run: PathLike, overrides: Sequence[str] = (), *, quiet: bool = False) -> Result:
-    """Continue a run, given its folder or its MLflow run id."""
+    """Continue a run from its newest checkpoint, as `rlrun resume` would.
+
+    The run's earlier `stop.*` limits are dropped. A finished run is left as it is, unless a larger `steps` extends it.
+
+    Args:
+        run: The run's folder, or its MLflow run id.
+        overrides: Changes to the run's config, such as `["steps=2M"]`. `rlrun resume --help` lists what may change.
+        quiet: Whether to print only warnings.
+
+    Returns:
+        The run's folder and its new summary.
+
+    Raises:
+        Refusal: There is no such run, another process is training it, or a key cannot be changed.
+        RunFailure: The run failed. Failures and interruptions are raised as in `train`.
+    """
     folder = find_run(os.fspath(run), Path.cwd())
-    return _raising(launch(plan_resume(folder, _listed(overrides), Path.cwd()), quiet=quiet))
+    return _raise_unless_done(launch(plan_resume(folder, _listed(overrides), Path.cwd()), quiet=quiet))
 
 
 def load(run: PathLike, checkpoint: str = "last") -> "SavedPolicy":
-    """A run's `last` or `best` policy, given its folder or its MLflow run id."""
+    """Load a run's trained policy, together with its observation preprocessing.
+
+    ```python
+    policy = rlrun.load("runs/my_run")
+    policy.reset()  # at the start of each episode
+    action = policy.act(observation)
+    ```
+
+    Args:
+        run: The run's folder, or its MLflow run id.
+        checkpoint: `"last"` for the newest policy, or `"best"` for the one that scored highest in evaluation.
+
+    Returns:
+        A policy that takes the env's raw observations and gives actions in the env's own action space.
+
+    Raises:
+        Refusal: There is no such run, or it has not saved that checkpoint.
+    """
     return load_policy(os.fspath(run), checkpoint)
 
 
@@ -45,7 +95,7 @@ def _listed(overrides: Sequence[str]) -> Sequence[str]:
     return overrides
 
 
-def _raising(result: Result) -> Result:
+def _raise_unless_done(result: Result) -> Result:
     if result.error is not None:
         raise result.error
     if result.summary["status"] == "interrupted":

@@ -1,4 +1,4 @@
-"""The two ways a command ends badly without it being a bug, and words for saying why."""
+"""The two expected kinds of error, and helpers that word their messages."""
 
 import difflib
 import signal
@@ -11,15 +11,15 @@ from types import FrameType, TracebackType
 FAULTS = (Exception, SystemExit)
 
 # Frames of these packages lead from rlrun to the user's code.
-_GO_BETWEENS = {"rlrun", "gymnasium", "numpy", *sys.stdlib_module_names}
+_LIBRARY_PACKAGES = {"rlrun", "gymnasium", "numpy", *sys.stdlib_module_names}
 
 
 class Refusal(ValueError):
-    """The input cannot be used. The message names the key, the value and the way out. Exit status 2."""
+    """Input that rlrun cannot use. The message names the key, the value and the remedy. The command exits with 2."""
 
 
 class RunFailure(RuntimeError):
-    """A run cannot go on, for a cause that the message explains in full. Exit status 1."""
+    """A run that cannot go on, for a cause that the message explains in full. The command exits with 1."""
 
 
 def suggest(word: str, valid: Iterable[str]) -> str:
@@ -33,7 +33,7 @@ def suggest(word: str, valid: Iterable[str]) -> str:
 
 
 def how_it_died(status: int) -> str:
-    """Of a process that ended before its work did. A negative status is a signal."""
+    """The end of a sentence about a process that ended early: "was killed by...". A negative status is a signal."""
     if status >= 0:
         return f"exited with status {status} before its work was done"
     hint = ", as happens when memory runs out" if status == -signal.SIGKILL else ""
@@ -41,9 +41,10 @@ def how_it_died(status: int) -> str:
 
 
 def explain(error: BaseException, *, always_trace: bool = False) -> str:
-    """The cause, and the traceback from the user's first frame on. With no such frame, only if `always_trace`.
+    """Describe an error from the user's code: its cause, then the traceback from the user's first frame on.
 
-    rlrun's own exit, from a signal handler that interrupted the user's code, is raised again instead.
+    If no frame is the user's, the traceback is left out unless `always_trace`. A `SystemExit` from one of rlrun's own
+    signal handlers, which only interrupted the user's code, is raised again instead.
     """
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
     if isinstance(error, SystemExit) and frames and _package(frames[-1]) == "rlrun":
@@ -73,7 +74,7 @@ def _cause(error: BaseException, frames: list[FrameType]) -> str:
 
 
 def _from_first_own_frame(trace: TracebackType | None) -> TracebackType | None:
-    while trace is not None and _package(trace.tb_frame) in _GO_BETWEENS:
+    while trace is not None and _package(trace.tb_frame) in _LIBRARY_PACKAGES:
         trace = trace.tb_next
     return trace
 

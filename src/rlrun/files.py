@@ -1,4 +1,4 @@
-"""Paths as users type them, and files that survive a crash."""
+"""Helpers for paths that users type, and for writing files safely."""
 
 import os
 from pathlib import Path
@@ -10,7 +10,7 @@ def typed_path(typed: str, cwd: Path | None = None) -> Path:
 
 
 def obstacle_to_writing(folder: Path) -> Path | None:
-    """The folder, or the nearest of its parents that exists, if nothing can be written in that."""
+    """The existing path that keeps `folder` from being created or written to, or None if nothing does."""
     existing = next(place for place in (folder, *folder.parents) if os.path.exists(place))  # noqa: PTH110 (never raises)
     return None if existing.is_dir() and os.access(existing, os.W_OK) else existing
 
@@ -21,6 +21,7 @@ def is_inside(path: Path, folder: Path) -> bool:
 
 
 def cache_folder() -> Path:
+    """Where rlrun caches what it can make again: `RLRUN_CACHE`, or else `rlrun` in the user's cache folder."""
     if chosen := os.environ.get("RLRUN_CACHE"):
         return typed_path(chosen)
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "rlrun"

@@ -12,6 +12,7 @@ def seed_sequence(seed: int, *path: str | int) -> np.random.SeedSequence:
 
 
 def generator(seed: int, *path: str | int) -> np.random.Generator:
+    """A NumPy generator on the random stream that `path` names under this seed."""
     return np.random.default_rng(seed_sequence(seed, *path))
 
 

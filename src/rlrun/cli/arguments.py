@@ -1,11 +1,14 @@
 """What commands share besides their flags: `key=value` arguments, and refusals of mistyped ones."""
 
 import argparse
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn, Self
 
 from rlrun.errors import Refusal, suggest
+
+# The short keys of `rlrun eval` and `rlrun play`, and the config keys that they set.
+EVAL_KEYS = {"episodes": "eval.episodes", "greedy": "eval.greedy", "max_steps": "eval.max_steps"}
 
 
 @dataclass
@@ -53,6 +56,13 @@ class FlagParser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise Refusal(f"{message}. See --help.")
+
+
+def eval_overrides(values: Mapping[str, str], config_keys: Mapping[str, str] = EVAL_KEYS) -> list[str]:
+    """The config overrides that the short keys of `rlrun eval` or `rlrun play` stand for."""
+    if values.get("episodes") == "0":
+        raise Refusal("episodes=0 must be at least 1.")
+    return [f"{config_keys[key]}={value}" for key, value in values.items()]
 
 
 def refuse_unknown_flags(words: Iterable[str], known: Collection[str]) -> None:

@@ -6,7 +6,7 @@ Usage: rlrun compare EXPERIMENT|SWEEP|RUN... [by=KEY,...] [plot=FILE] [metric=NA
   SWEEP, RUN     folders, or a folder that holds some; a RUN may be an MLflow run id
   by             group by these keys alone; default: by every setting that differs, except seed and env
   plot           learning curves and final scores, as .png, .pdf or .svg
-  metric         what the curves show; default: train/return, or for a VAE eval/error
+  metric         what the curves show; default: train/return, or the algorithm's own score
   csv            the table of groups
   --json         print one JSON document: groups (settings, runs, iqm, ci), pairs and flags
 """

@@ -11,23 +11,17 @@ Usage: rlrun eval RUN [episodes=10] [seed=N] [checkpoint=last|best] [greedy=true
   env.*        changes to the run's env settings, such as env.kwargs.gravity=-5 or env.num_envs=8
   --json       print one JSON document: mean, std, returns, lengths, cut, step
 
-A run of algo=vae is scored by its error on held-out frames instead.
+An algorithm that learns no policy, such as the VAE, is scored by its own evaluator.
 """
 
 import json
 from argparse import Namespace
 from functools import partial
 
-from rlrun.cli.arguments import Arguments
+from rlrun.cli.arguments import EVAL_KEYS, Arguments, eval_overrides
 from rlrun.cli.parser import run_command
-from rlrun.errors import Refusal
 
-_CONFIG_KEYS = {
-    "episodes": "eval.episodes",
-    "greedy": "eval.greedy",
-    "max_steps": "eval.max_steps",
-    "env.num_envs": "eval.num_envs",
-}
+_CONFIG_KEYS = EVAL_KEYS | {"env.num_envs": "eval.num_envs"}
 _DEFAULT_EPISODES = 10
 
 
@@ -39,9 +33,7 @@ def run(flags: Namespace, words: list[str]) -> int:
     arguments = Arguments.from_words(words, keys=("checkpoint", *_CONFIG_KEYS), overrides=True)
     reference = arguments.only("run", "rlrun eval RUN [episodes=10] [checkpoint=last|best] [--json]")
     checkpoint = arguments.values.pop("checkpoint", "last")
-    if arguments.values.get("episodes") == "0":
-        raise Refusal("episodes=0 must be at least 1.")
-    overrides = arguments.overrides + [f"{_CONFIG_KEYS[key]}={value}" for key, value in arguments.values.items()]
+    overrides = arguments.overrides + eval_overrides(arguments.values, _CONFIG_KEYS)
     with messages(quiet=True), stdout_kept_clear():
         policy = load_policy(reference, checkpoint, overrides)
         evaluation = policy.evaluate(policy.settings.eval.episodes or _DEFAULT_EPISODES)

@@ -17,13 +17,10 @@ from argparse import Namespace
 from contextlib import closing
 from functools import partial
 
-from rlrun.cli.arguments import Arguments
+from rlrun.cli.arguments import EVAL_KEYS, Arguments, eval_overrides
 from rlrun.cli.parser import run_command
 from rlrun.deploy.output import output_path
-from rlrun.errors import Refusal
 from rlrun.extras import require_extra
-
-_CONFIG_KEYS = {"episodes": "eval.episodes", "greedy": "eval.greedy", "max_steps": "eval.max_steps"}
 
 
 def run(flags: Namespace, words: list[str]) -> int:
@@ -33,16 +30,14 @@ def run(flags: Namespace, words: list[str]) -> int:
     from rlrun.system.logs import messages
     from rlrun.system.process import torch_settings
 
-    arguments = Arguments.from_words(words, keys=("video", "checkpoint", *_CONFIG_KEYS), overrides=True)
+    arguments = Arguments.from_words(words, keys=("video", "checkpoint", *EVAL_KEYS), overrides=True)
     reference = arguments.only("run", "rlrun play RUN [video=FILE.mp4] [episodes=1] [checkpoint=last|best]")
     values, video, asked_by = {"episodes": "1"} | arguments.values, None, "rlrun play"
     if "video" in values:
         video = output_path("video", values.pop("video"), list(FORMATS), force=flags.force)
         require_extra("video", asked_by := f"video={video}")
     checkpoint = values.pop("checkpoint", "last")
-    if values["episodes"] == "0":
-        raise Refusal("episodes=0 must be at least 1.")
-    overrides = [f"{_CONFIG_KEYS[key]}={value}" for key, value in values.items()] + arguments.overrides
+    overrides = eval_overrides(values) + arguments.overrides
 
     with messages(quiet=True):
         policy = load_policy(reference, checkpoint, overrides, to_act=True)

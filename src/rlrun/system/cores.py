@@ -9,7 +9,7 @@ CORES_VARIABLE = "RLRUN_CORES"
 
 
 def available_cores() -> int:
-    """The least of the CPU affinity, any cgroup quota, and a sweep's share. More threads than that crawl."""
+    """The smallest of the CPU affinity, any cgroup quota, and a sweep job's share. More threads would be slower."""
     limits = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1]
     if (share := os.environ.get(CORES_VARIABLE, "")).isdigit():
         limits.append(int(share))

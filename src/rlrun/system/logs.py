@@ -23,7 +23,7 @@ class _Console(logging.Handler):
 
 
 class RunLog(logging.Handler):
-    """Holds messages back until the run has a folder: a refused run leaves nothing behind."""
+    """The handler that writes run.log. It buffers until the run has a folder, so a refused run leaves nothing."""
 
     def __init__(self) -> None:
         super().__init__(logging.DEBUG)
@@ -31,6 +31,7 @@ class RunLog(logging.Handler):
         self._pending: list[str] = []
 
     def write_to(self, file: Path) -> None:
+        """Append the buffered messages to `file`, and all later ones as they come."""
         if file.is_symlink():  # A stranger's folder must not choose where text is written.
             file.unlink()
         self._file = file

@@ -47,7 +47,7 @@ def _top(path: str) -> str:
 
 
 def work_in(folder: Path) -> None:
-    """Change the working folder to one in which nobody typed a command."""
+    """Change the working folder to a run's or a sweep's, and note that its modules are not to be trusted."""
     sys.path[:] = map(os.path.abspath, sys.path)  # An empty entry would follow the working folder.
     if folder.resolve() != Path.cwd():
         os.chdir(folder)
@@ -55,7 +55,7 @@ def work_in(folder: Path) -> None:
 
 
 def may_be_a_strangers(folder: Path) -> bool:
-    """Whether it is a run's or a sweep's folder, or one that only such a folder has led to."""
+    """Whether a folder may have come from someone else: a run's or a sweep's folder, or one entered by `work_in`."""
     return folder.resolve() in _entered or any((folder / name).exists() for name in _FILES_OF_STORED_FOLDERS)
 
 
@@ -75,9 +75,9 @@ def import_from_working_folder(cwd: Path, config: Mapping[str, Any] | None = Non
 
 
 def import_named_modules(config: Mapping[str, Any], folder: Path | None) -> bool:
-    """For a stored config: say what code it names, and make `folder` importable if some of that is only there.
+    """Warn of the code that a stored config names, and make `folder` importable if some of it is found only there.
 
-    Returns whether it did that.
+    Returns whether `folder` was added to `sys.path`.
     """
     is_needed = False
     for path in import_paths(config):

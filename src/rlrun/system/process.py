@@ -27,6 +27,7 @@ def keep_freed_memory() -> None:
 
 @contextmanager
 def torch_settings(threads: int, device: str) -> Iterator[None]:
+    """Use this many PyTorch threads inside the block. Off the CPU, also make cuDNN deterministic from now on."""
     import torch
 
     before = torch.get_num_threads()
@@ -41,9 +42,9 @@ def torch_settings(threads: int, device: str) -> Iterator[None]:
 
 @contextmanager
 def caught_signals(first: Callable[[], None], second: Callable[[], None]) -> Iterator[list[int]]:
-    """Answer SIGINT, SIGTERM and SIGHUP with `first`, and a second Ctrl-C with `second` and an exit on the spot.
+    """Call `first` on SIGINT, SIGTERM or SIGHUP. On a second Ctrl-C, call `second` and exit at once.
 
-    Yields the list of the signals caught.
+    Yields a list that collects the numbers of the signals caught.
     """
     caught: list[int] = []
 

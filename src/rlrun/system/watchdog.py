@@ -27,7 +27,11 @@ log = logging.getLogger(__name__)
 
 
 class Watchdog:
-    """`progress` gives a value that changes as long as the run moves. `give_up` raises out of the code that hangs."""
+    """A context manager that ends a run which hangs after it was told to stop.
+
+    Set `progress` to a function whose value changes for as long as the run advances, and `give_up` to one that raises
+    an exception, which breaks out of the code that hangs.
+    """
 
     def __init__(self) -> None:
         self.progress: Callable[[], object] = lambda: None

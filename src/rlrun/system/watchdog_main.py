@@ -11,6 +11,7 @@ import time
 
 
 def watch(run: int, patience: float) -> None:
+    """After a signal, poll process `run` each second. Kill it if it must end and is silent for `patience` seconds."""
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2):
         signal.signal(number, signal.SIG_IGN)  # A scheduler signals every process of a job.
     heard: set[int] = set()
@@ -34,6 +35,7 @@ def watch(run: int, patience: float) -> None:
 
 
 def kill_with_descendants(run: int) -> None:
+    """Kill the process `run` and every process that it started, except this one."""
     from contextlib import suppress
 
     import psutil

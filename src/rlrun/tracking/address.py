@@ -1,4 +1,4 @@
-"""Where an MLflow store is: checked at once, and with its credentials kept apart."""
+"""Parses and checks the address of an MLflow store, and keeps its credentials out of what is shown or saved."""
 
 import os
 import re
@@ -30,6 +30,8 @@ _FORMS = (
 
 @dataclass(frozen=True)
 class Address:
+    """Where an MLflow store is: a SQLite file, a folder, a web or database server, or a hosted service."""
+
     # With its credentials, if it has any: for connecting, never for showing.
     private: str = field(repr=False)
     # By the user, in tracking.uri or MLFLOW_TRACKING_URI: neither the default nor read from a folder.
@@ -37,28 +39,29 @@ class Address:
 
     @classmethod
     def of_file(cls, file: Path) -> "Address":
+        """The address of the SQLite store in `file`."""
         return cls(f"{_SQLITE}{file.resolve()}")
 
     @property
     def public(self) -> str:
-        """Absolute and free of credentials: safe to save and to print."""
+        """The address without its credentials, which is safe to save and to print."""
         return self.private if self.file else without_credentials(self.private)
 
     @property
     def file(self) -> Path | None:
-        """The database, if the store is a SQLite one."""
+        """The database file if the store is a SQLite one, else None."""
         if not self.private.startswith(_SQLITE):
             return None
         return Path(self.private.removeprefix(_SQLITE).removesuffix(self.sqlite_options))
 
     @property
     def sqlite_options(self) -> str:
-        """Such as `?timeout=60`."""
+        """The query at the end of a SQLite address, such as `?timeout=60`, or an empty string."""
         return _SQLITE_OPTIONS.findall(self.private)[0] or ""
 
     @property
     def folder(self) -> Path | None:
-        """The folder, if the store is one of plain files."""
+        """The store's folder if it is one of plain files, else None."""
         return Path(unquote(urlsplit(self.private).path)) if self.private.startswith("file:///") else None
 
     @property
@@ -71,7 +74,7 @@ class Address:
 
     @property
     def is_hosted(self) -> bool:
-        """Databricks, or a plug-in's store: MLflow alone knows how to reach it, and it has its own UI."""
+        """Whether it is Databricks or a plug-in's store, which only MLflow can reach and which has its own UI."""
         return not (self.file or self.folder or _SERVER_SCHEME.match(self.private))
 
     def redact(self, text: str) -> str:
@@ -89,14 +92,14 @@ class Address:
 
 
 def without_credentials(uri: str) -> str:
-    """Works on malformed addresses too, so that a refusal can quote them."""
+    """`uri` with its login and secret options removed. It may be malformed, so that a refusal can quote it."""
     if uri.startswith((_SQLITE, "/", "./", "../", "file:")):
         return uri
     return _LOGIN.sub(r"\g<scheme>", _SECRET_OPTION.sub("", uri).rstrip("?&"))
 
 
 def resolve_address(uri: str | None, cwd: Path) -> Address | None:
-    """The user's `uri`, else MLFLOW_TRACKING_URI, else mlflow.db in `cwd`. None when tracking is turned off."""
+    """The store to use: `uri`, else MLFLOW_TRACKING_URI, else mlflow.db in `cwd`. None if tracking is turned off."""
     uri, origin = _choose(uri)
     if uri.lower() == OFF:
         return None
@@ -110,7 +113,7 @@ def resolve_address(uri: str | None, cwd: Path) -> Address | None:
 
 
 def current_address(uri: str | None, cwd: Path) -> Address | None:
-    """The same choice, to compare with: MLflow is not asked, and a malformed address is none."""
+    """The store that `resolve_address` would choose, without asking MLflow. A malformed address gives None."""
     uri, _ = _choose(uri)
     with suppress(ValueError, OSError):
         return None if uri.lower() == OFF else _parse(uri.strip(), cwd)

@@ -22,12 +22,13 @@ _CHECK_CREDENTIALS = (
 
 
 def hide_unneeded_packages(address: Address) -> None:
-    """For a process that does nothing but talk to MLflow."""
+    """Keep MLflow from importing heavy optional packages. Only for a process that does nothing but tracking."""
     if not address.is_hosted:  # A plug-in may need them.
         sys.modules.update(dict.fromkeys(_UNNEEDED_PACKAGES))  # type: ignore[arg-type]
 
 
 def open_client(address: Address) -> "MlflowClient":
+    """An MLflow client for the store. A SQLite store is first created, or repaired after a move, as needed."""
     from mlflow import MlflowClient
 
     if address.is_given or (address.file and not address.file.exists()):
@@ -40,9 +41,9 @@ def open_client(address: Address) -> "MlflowClient":
 
 
 def knock(address: Address) -> float:
-    """Fail at once where MLflow would retry for minutes. Returns the seconds that a busy server asks to wait."""
+    """Check that a server answers, as MLflow would retry for minutes. Returns the seconds that it asks to wait."""
     if address.is_web_server:
-        return _knock_on_web_server(address)
+        return _probe_web_server(address)
     if address.is_database_server:
         import sqlalchemy
 
@@ -50,7 +51,7 @@ def knock(address: Address) -> float:
     return 0.0
 
 
-def _knock_on_web_server(address: Address) -> float:
+def _probe_web_server(address: Address) -> float:
     from mlflow.utils.credentials import get_default_host_creds
     from mlflow.utils.rest_utils import http_request
     from urllib3 import Retry
@@ -69,20 +70,20 @@ def _knock_on_web_server(address: Address) -> float:
 
 
 def explain(error: BaseException, address: Address) -> str:
-    """One line, free of credentials."""
+    """A one-line message for a failure of the store, free of credentials."""
     is_denied = getattr(error, "error_code", None) in ("UNAUTHENTICATED", "CUSTOMER_UNAUTHORIZED", "PERMISSION_DENIED")
     advice = f" {_CHECK_CREDENTIALS}" if is_denied and address.is_web_server else ""
     return f"MLflow at {address.public} failed: {reason_for(error, address)}.{advice}"
 
 
 def reason_for(error: BaseException, address: Address) -> str:
-    """The innermost system error, if any: "Connection refused" says more than the layers around it."""
+    """The text of the innermost system error, else of `error`: "Connection refused" says more than its wrappers."""
     root = next((inner for inner in reversed(list(_causes(error))) if isinstance(inner, OSError)), error)
     return " ".join(address.redact(str(root)).split())[:_LONGEST_REASON].rstrip(".")
 
 
 def is_server_error(error: BaseException) -> bool:
-    """A 5xx answer that MLflow did not retry. When its retries run out, a system error is the cause."""
+    """Whether it is a 5xx answer that MLflow did not retry. Exhausted retries have a system error as their cause."""
     from mlflow.exceptions import MlflowException
 
     if not isinstance(error, MlflowException) or any(isinstance(inner, OSError) for inner in _causes(error)):

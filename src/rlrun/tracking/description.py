@@ -26,10 +26,12 @@ MLFLOW_STATUS = {
 
 
 def experiment_name(config: dict[str, Any]) -> str:
+    """The MLflow experiment that a saved config names, or the default one."""
     return str(config.get("tracking", {}).get("experiment") or DEFAULT_EXPERIMENT)
 
 
 def run_name(config: dict[str, Any]) -> str:
+    """The name shown in MLflow: `tracking.run_name`, or else one such as `ppo-cartpole-seed0`."""
     if chosen := config["tracking"].get("run_name"):
         return str(chosen)
     env = config["env"]
@@ -39,6 +41,7 @@ def run_name(config: dict[str, Any]) -> str:
 
 
 def params_of(config: dict[str, Any]) -> dict[str, str]:
+    """The config as MLflow params: dotted keys and text values, without credentials."""
     params = {key: str(value) for key, value in flatten(config).items() if value != {}}
     if "tracking.uri" in params:
         params["tracking.uri"] = without_credentials(params["tracking.uri"])
@@ -46,6 +49,7 @@ def params_of(config: dict[str, Any]) -> dict[str, str]:
 
 
 def tags_of(config: dict[str, Any], summary: dict[str, Any]) -> dict[str, str]:
+    """A run's MLflow tags: the user's own, then its name, its status, any error and the steps of its resumes."""
     tags = {
         "mlflow.source.name": "rlrun",
         **(config["tracking"].get("tags") or {}),
@@ -60,7 +64,7 @@ def tags_of(config: dict[str, Any], summary: dict[str, Any]) -> dict[str, str]:
 
 
 def folder_tags(folder: Path, address: Address) -> dict[str, str]:
-    """The way back from an MLflow run to its folder."""
+    """The tags that record where an MLflow run's folder is: absolutely, and relative to a SQLite store."""
     tags = {FOLDER_TAG: str(folder.resolve())}
     if address.file:
         tags[RELATIVE_FOLDER_TAG] = os.path.relpath(folder.resolve(), address.file.parent)
@@ -68,13 +72,13 @@ def folder_tags(folder: Path, address: Address) -> dict[str, str]:
 
 
 def folders_in(tags: dict[str, str], address: Address) -> list[Path]:
-    """Where a run with these tags may be. A project copied with its store must find the copy first."""
+    """The folders that `folder_tags` recorded. The relative one is first, so a copied project finds its own copy."""
     beside = [address.file.parent / tags[RELATIVE_FOLDER_TAG]] if address.file and RELATIVE_FOLDER_TAG in tags else []
     return [*beside, Path(tags[FOLDER_TAG])]
 
 
 def changed_param_tags(params: dict[str, str], logged: dict[str, str], tags: dict[str, str]) -> dict[str, str]:
-    """A param can never change, so the value that a resume gave it becomes a tag."""
+    """A `resumed.KEY` tag for each param that a resume changed, since MLflow lets no param change."""
     return {
         tag: value
         for key, value in params.items()

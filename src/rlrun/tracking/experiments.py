@@ -1,32 +1,25 @@
 """From an MLflow experiment's name to the folders of its runs."""
 
-import sqlite3
-from collections import defaultdict
-from contextlib import closing
-from pathlib import Path
-
 from rlrun.errors import Refusal, suggest
 from rlrun.storage.folder import RunFolder
 from rlrun.tracking.address import Address, without_credentials
 from rlrun.tracking.description import FOLDER_TAG, NAME_TAG, folders_in
 from rlrun.tracking.identity import is_folder_of
-from rlrun.tracking.local_store import is_missing
+from rlrun.tracking.local_store import is_missing, tags_in_experiment
 from rlrun.tracking.store import Store
 
 Tags = dict[str, str]
 
-_TAGS_OF_EXPERIMENT = """
-    SELECT run_uuid, key, value FROM tags JOIN runs USING (run_uuid) JOIN experiments USING (experiment_id)
-    WHERE experiments.name = ? AND runs.lifecycle_stage = 'active' AND key LIKE 'rlrun.%' ORDER BY start_time
-"""
-
 
 def folders_of_experiment(name: str, address: Address | None) -> list[RunFolder]:
-    """Runs deleted in the UI are left out. The folder of a run that is out of reach holds no run."""
+    """The run folders of an MLflow experiment, without the runs that were deleted in the UI.
+
+    A run whose folder has been moved or deleted gets a placeholder that holds no run.
+    """
     problem = f"{without_credentials(name)} is not a folder with runs in it"
     if address is None or is_missing(address):
         raise Refusal(f"{problem}, and there is no MLflow store here to hold such an experiment. Set tracking.uri.")
-    names, runs = _read_file(name, address.file) if address.file else _ask_server(name, address)
+    names, runs = tags_in_experiment(address.file, name) if address.file else _ask_server(name, address)
     if name not in names:
         raise Refusal(f"{problem}, nor an experiment in {address.public}. {suggest(name, names)}")
     # A sweep's parent run has no name tag.
@@ -38,16 +31,6 @@ def _folder_of(run_id: str, tags: Tags, address: Address) -> RunFolder:
         if is_folder_of(path, run_id, tags):
             return RunFolder(path.resolve())
     return RunFolder(path.with_name(f"{path.name} (moved or deleted)"))
-
-
-def _read_file(name: str, file: Path) -> tuple[list[str], dict[str, Tags]]:
-    """Straight from SQLite: MLflow would take seconds to import, and would load every param."""
-    runs: dict[str, Tags] = defaultdict(dict)
-    with closing(sqlite3.connect(file, timeout=20)) as database:
-        names = [row[0] for row in database.execute("SELECT name FROM experiments WHERE lifecycle_stage = 'active'")]
-        for run_id, key, value in database.execute(_TAGS_OF_EXPERIMENT, (name,)):
-            runs[run_id][key] = value
-    return names, runs
 
 
 def _ask_server(name: str, address: Address) -> tuple[list[str], dict[str, Tags]]:

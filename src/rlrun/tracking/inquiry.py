@@ -1,4 +1,4 @@
-"""A question for MLflow before a run starts, put in a process of its own so that the trainer never imports MLflow."""
+"""Asks MLflow a question before a run starts, in a subprocess so that the trainer never imports MLflow."""
 
 import json
 import subprocess
@@ -9,7 +9,7 @@ _PATIENCE_SECONDS = 120.0
 
 
 def ask_mlflow(uri: str, experiment_id: str | None = None) -> str:
-    """Opens a store, and returns that experiment's name. A ValueError carries MLflow's reason for failing."""
+    """Open a store and return the name of the experiment, if one is given. Raises ValueError with MLflow's reason."""
     command = [sys.executable, "-P", "-c", f"import {__name__} as inquiry; inquiry.answer()"]
     question = json.dumps([uri, experiment_id])  # On standard input, as it may hold credentials.
     try:
@@ -22,6 +22,7 @@ def ask_mlflow(uri: str, experiment_id: str | None = None) -> str:
 
 
 def answer() -> None:
+    """The subprocess of `ask_mlflow`: read the question from standard input, and print the answer or the reason."""
     from rlrun.tracking.address import Address
     from rlrun.tracking.connection import hide_unneeded_packages, reason_for
     from rlrun.tracking.store import Store

@@ -1,4 +1,4 @@
-"""The stores that this user has given or created. The list lies outside every run folder, out of their reach."""
+"""The MLflow stores that this user has named or created. The list is kept where no run folder can alter it."""
 
 import json
 import os
@@ -9,6 +9,7 @@ from rlrun.tracking.address import Address
 
 
 def remember(address: Address) -> None:
+    """Add a store, without its credentials, to the user's list."""
     if is_known(address.public):
         return
     with suppress(OSError):  # Without the note, a resume asks for the address again.
@@ -18,6 +19,7 @@ def remember(address: Address) -> None:
 
 
 def is_known(uri: str) -> bool:
+    """Whether the user has named or created the store with this public address."""
     with suppress(OSError):
         return _line(uri) in _file().read_bytes().splitlines()
     return False

@@ -14,11 +14,12 @@ _TRAINING_VIEW = "?workflowType=machine_learning"
 
 
 def runs_table_link(server: str, experiment_id: str) -> str:
+    """The UI's page with the table of an experiment's runs."""
     return f"{server}/#/experiments/{experiment_id}/runs{_TRAINING_VIEW}"
 
 
 def record_in_store(folder: Path, address: Address | None) -> Record | None:
-    """The folder's record, if it speaks of this very folder and of a run in this store."""
+    """The folder's tracking record, if it is for this very folder and for a run in this store."""
     if address is None or (record := read_record(folder)) is None:
         return None
     is_current = (record.folder, record.store) == (str(folder.resolve()), address.public)
@@ -26,7 +27,7 @@ def record_in_store(folder: Path, address: Address | None) -> Record | None:
 
 
 def run_link(folder: Path, address: Address | None) -> str | None:
-    """Opens the run's metric charts."""
+    """The UI's page with a run's metric charts. None if the run has not been sent, or the store is a hosted one."""
     if address is None or address.is_hosted or (record := record_in_store(folder, address)) is None:
         return None
     page = f"experiments/{record.experiment_id}/runs/{record.run_id}/model-metrics"
@@ -41,7 +42,7 @@ def open_instructions(folder: RunFolder, address: Address | None) -> list[str]:
 
 
 def open_sweep_instructions(sweep_path: Path, address: Address | None) -> list[str]:
-    """The same for the table that holds a sweep's runs."""
+    """The lines that tell how to see the table of a sweep's runs; no lines if it has not reached MLflow."""
     if address is None or (record := record_in_store(sweep_path, address)) is None:
         return []
     return _instructions(address, record, runs_table_link(_server(address), str(record.experiment_id)))

@@ -18,6 +18,10 @@ ARTIFACTS = "mlruns"
 # Only locations of this form are ours to repair; other tools may share the store.
 _OWN_LOCATION = re.compile(rf"file://(?P<path>.*/{ARTIFACTS}/(?P<name>rlrun-\w+))")
 _DEFAULT_EXPERIMENT_LOCATION = f"file:///nowhere/{ARTIFACTS}/rlrun-default"
+_TAGS_OF_EXPERIMENT = """
+    SELECT run_uuid, key, value FROM tags JOIN runs USING (run_uuid) JOIN experiments USING (experiment_id)
+    WHERE experiments.name = ? AND runs.lifecycle_stage = 'active' AND key LIKE 'rlrun.%' ORDER BY start_time
+"""
 
 
 def database_url(file: Path) -> str:
@@ -28,7 +32,7 @@ def database_url(file: Path) -> str:
 
 
 def new_artifact_location(file: Path) -> str:
-    """Beside the database. MLflow's own choice would follow the working directory."""
+    """A new experiment's artifact folder, beside the database. MLflow would put it in the working directory."""
     return (file.parent / ARTIFACTS / f"rlrun-{os.urandom(4).hex()}").as_uri()
 
 
@@ -45,7 +49,7 @@ def create_store(file: Path) -> None:
 
 
 def repair_artifact_paths(file: Path) -> None:
-    """MLflow stores absolute paths. Point them beside the database again after a move."""
+    """Point the artifact paths beside the database again after a move, since MLflow stores absolute ones."""
     with _database(file) as database:
         experiments = database.execute("SELECT experiment_id, artifact_location FROM experiments").fetchall()
         for experiment_id, old in experiments:
@@ -73,7 +77,18 @@ def lies_beside(file: Path, artifact_uri: str, path: str) -> bool:
     return is_inside(Path(f"{local_file_uri_to_path(artifact_uri)}/{path}"), file.parent)
 
 
+def tags_in_experiment(file: Path, name: str) -> tuple[list[str], dict[str, dict[str, str]]]:
+    """The names of all experiments, and rlrun's tags by run id for this one, read without importing MLflow."""
+    runs: dict[str, dict[str, str]] = {}
+    with _database(file) as database:
+        names = [row[0] for row in database.execute("SELECT name FROM experiments WHERE lifecycle_stage = 'active'")]
+        for run_id, key, value in database.execute(_TAGS_OF_EXPERIMENT, (name,)):
+            runs.setdefault(run_id, {})[key] = value
+    return names, runs
+
+
 def is_store(file: Path) -> bool:
+    """Whether `file` exists and is a SQLite database with MLflow's tables."""
     try:
         with _database(file) as database:
             database.execute("SELECT artifact_location FROM experiments LIMIT 1")
@@ -88,7 +103,7 @@ def is_missing(address: Address) -> bool:
 
 
 def tags_of_run(file: Path, run_id: str) -> dict[str, str]:
-    """Read directly, to spare MLflow's import. Empty if there is no such run, or no such store."""
+    """A run's tags, read without importing MLflow. Empty if there is no such run, or no such store."""
     try:
         with _database(file) as database:
             return dict(database.execute("SELECT key, value FROM tags WHERE run_uuid = ?", (run_id,)))
@@ -97,7 +112,7 @@ def tags_of_run(file: Path, run_id: str) -> dict[str, str]:
 
 
 def _create_once(file: Path, copy_of: Path | None) -> None:
-    """MLflow's first migration survives neither a rival nor a kill, hence the lock and the other name."""
+    """Build the store under a lock and a temporary name: MLflow's migration survives neither a race nor a kill."""
     file.parent.mkdir(parents=True, exist_ok=True)
     lock, partial = (file.with_name(f".{file.name}.{suffix}") for suffix in ("lock", "partial"))
     with FileLock(lock):

@@ -38,7 +38,7 @@ log = logging.getLogger(__name__)
 
 
 def address_of_run(folder: RunFolder, uri: str | None, cwd: Path) -> Address | None:
-    """Where an existing run or sweep goes on: at the user's `uri`, else in its own store, else in the default one."""
+    """The store that an existing run or sweep is sent to: the user's `uri`, else its own store, else the default."""
     if uri is not None:
         return resolve_address(uri, cwd)
     if _saved_uri(folder).lower() == OFF:
@@ -114,6 +114,7 @@ def _beside(folder: RunFolder, record: Record, file: Path) -> Path:
 
 
 def is_run_id(reference: str) -> bool:
+    """Whether `reference` has the form of an MLflow run id: 32 hexadecimal digits."""
     return _RUN_ID.fullmatch(reference) is not None
 
 
@@ -172,9 +173,9 @@ def _tags_on_server(run_id: str, address: Address) -> dict[str, str]:
 
 
 def _correct_stale_status_in_mlflow(folder: RunFolder, uri: str | None, cwd: Path) -> None:
-    """Through a mirror process, which keeps MLflow out of this one and gives up on a dead server.
+    """Tell MLflow that a killed run is over, through a mirror process, which gives up on a dead server.
 
-    A command that only reads a run reaches no further than the user's current store and the project's own.
+    A command that only reads a run contacts no store but the user's current one and the project's own.
     """
     record = read_record(folder.path)
     if not (record and record.run_id and record.status_sent in (None, "running")):

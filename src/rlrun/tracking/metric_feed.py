@@ -13,6 +13,8 @@ _LARGEST_INTEGER = 2**63 - 1  # that its databases hold
 
 
 class MetricPoint(NamedTuple):
+    """One value of a metric, with the fields of MLflow's `Metric`. The timestamp is in milliseconds."""
+
     key: str
     value: float
     timestamp: int
@@ -20,6 +22,8 @@ class MetricPoint(NamedTuple):
 
 
 class MetricFeed:
+    """An incremental reader of metrics.jsonl, which remembers its position and notices when a resume cuts the file."""
+
     def __init__(self, file: Path) -> None:
         self._file = file
         self._offset = 0
@@ -35,9 +39,10 @@ class MetricFeed:
     def batches(
         self, highest_steps: dict[str, int], *, steps_sent: Mapping[str, Set[int]] | None = None
     ) -> Iterator[list[MetricPoint]]:
-        """New points, one for a key and a step. What was not taken to the end comes again.
+        """Yield batches of the points added since the last call, at most one point for each key and step.
 
-        Left out are each key's steps up to its `highest_steps`, and those in its `steps_sent`.
+        Each key's steps up to its `highest_steps`, and those in its `steps_sent`, are left out. The position advances
+        only when the iterator is exhausted, so after a failed send the same points come again.
         """
         if not self._file.exists():
             return

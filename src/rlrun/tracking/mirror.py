@@ -35,6 +35,8 @@ _LONGEST_SECONDS_AFTER_FAILURES = 30.0
 
 
 class Mirror:
+    """The loop that sends a folder's changes to MLflow every few seconds, and once more when the run ends."""
+
     def __init__(self, folder: RunFolder, address: Address, trainer_pid: int) -> None:
         is_sweep = holds_sweep(folder.path) and not folder.holds_run()
         self._folder = folder
@@ -60,7 +62,7 @@ class Mirror:
         self._exit(self._send())
 
     def _warm_up(self) -> None:
-        """Do the slow imports while the run lasts, so that its end need not wait for them."""
+        """Do the slow imports during training, so that the end of the run need not wait for them."""
         gc.disable()  # Collecting during imports finds nothing, and takes a quarter of their time.
         self._send()
         self._allow(LOCAL_WORK_SECONDS)
@@ -70,7 +72,7 @@ class Mirror:
         gc.enable()
 
     def _send(self) -> str | None:
-        """Returns the problem, if there was one."""
+        """Send what is new, and return the problem if that failed."""
         try:
             self._sender.send()
         except (RunFailure, Refusal) as error:
@@ -83,7 +85,7 @@ class Mirror:
         return None
 
     def _notice_retries(self) -> None:
-        """A server that answers "later" is worth a longer wait than a silent one. Only urllib3's log tells."""
+        """Wait longer for a server that answers "retry later" than for a silent one. Only urllib3's log shows that."""
 
         def notice(record: logging.LogRecord) -> bool:
             histories = [getattr(argument, "history", None) for argument in record.args or ()]
@@ -127,12 +129,12 @@ class Mirror:
                 time.sleep(0.1)
 
     def _on_signal(self, number: int, _frame: object) -> None:
-        """A scheduler signals all of a job's processes, and the trainer has a last checkpoint to write."""
+        """Ignore signals until the run is over: a scheduler signals every process, and a last checkpoint is to come."""
         if self._run_is_over.is_set():
             self._exit("Sending to MLflow was interrupted.")
 
     def _note(self, problem: str) -> bool:
-        """Returns whether it is a new one."""
+        """Write a problem to the run's log once, and return whether it is new."""
         is_new = problem not in self._noted
         self._noted.add(problem)
         if is_new and is_inside(self._folder.log_file, self._folder.path):
@@ -158,11 +160,12 @@ def _answer(line: str) -> None:
 
 
 def main() -> None:
+    """The mirror process: read the folder and the store from standard input, and send until the run ends."""
     sys.stdout = sys.stderr  # Whatever a library prints must not be taken for an answer.
-    order = json.loads(_read_line())
-    address = Address(order["address"], order["is_given"])
+    request = json.loads(_read_line())
+    address = Address(request["address"], request["is_given"])
     hide_unneeded_packages(address)
-    Mirror(RunFolder(Path(order["folder"])), address, order["trainer_pid"]).run()
+    Mirror(RunFolder(Path(request["folder"])), address, request["trainer_pid"]).run()
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from rlrun.tracking.store import PRIVATE_BY_DEFAULT
 
 
 def save_mlflow_model(model: onnx.ModelProto, folder: Path) -> None:
+    """Write an ONNX policy to `folder` as an MLflow model, with its signature and its pip requirements."""
     for name, value in PRIVATE_BY_DEFAULT.items():
         os.environ.setdefault(name, value)
     import mlflow.onnx

@@ -18,6 +18,8 @@ _LOCK_WAIT_SECONDS = 300
 
 @dataclass(frozen=True)
 class Record:
+    """The contents of tracking.json: a folder's store and MLflow run, and the last status sent."""
+
     # Noted before the MLflow run is created and set as its tag, so that a crash cannot lose the run.
     token: str = field(default_factory=lambda: os.urandom(16).hex())
     folder: str | None = None
@@ -37,7 +39,7 @@ def location(folder: Path, address: Address) -> dict[str, str | None]:
 
 
 def read_record(folder: Path) -> Record | None:
-    """None if it is missing or damaged."""
+    """A folder's tracking record, or None if it is missing or damaged."""
     try:
         fields = json.loads((folder / RECORD_FILE).read_bytes())
         record = Record(**fields)
@@ -49,7 +51,7 @@ def read_record(folder: Path) -> Record | None:
 
 
 def is_id(value: object) -> bool:
-    """Ids go into queries and links."""
+    """Whether a value is safe to use as an id in MLflow's queries and in links."""
     return isinstance(value, str) and re.fullmatch(r"[\w.-]{1,255}", value, re.ASCII) is not None
 
 
@@ -63,7 +65,7 @@ def update_record(folder: Path, /, **changes: Any) -> Record:
 
 
 def sending_lock(folder: Path) -> BaseFileLock:
-    """Lets one process at a time compare a folder with MLflow and send the difference."""
+    """The lock that lets one process at a time compare a folder with MLflow and send the difference."""
     return FileLock(folder / ".tracking.lock", timeout=_LOCK_WAIT_SECONDS)
 
 

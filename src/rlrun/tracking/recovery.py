@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 
 def recover_run(store: "Store", folder: Path, experiment_id: str) -> "Run | None":
+    """The existing MLflow run of a run's or a sweep's folder, or None. A copy never gets its original's run."""
     folder = folder.resolve()
     run = _run_of_trainer(store, folder, experiment_id) if RunFolder(folder).holds_run() else _parent(store, folder)
     if run is None or run.info.lifecycle_stage != "active" or not {TOKEN_TAG, FOLDER_TAG} <= run.data.tags.keys():
@@ -43,7 +44,7 @@ def _newest_sent_from(store: "Store", folder: Path, experiment_id: str) -> "Run 
 
 
 def _has_first_point(store: "Store", run: "Run", folder: Path) -> bool:
-    """Its time, to the millisecond, tells a run from an earlier one in a folder of the same name."""
+    """Whether the run has the folder's first metric point, whose time tells it from earlier runs at that path."""
     if (first := MetricFeed(RunFolder(folder).metrics_file).first_point()) is None:
         return False
     history = store.client().get_metric_history(run.info.run_id, first.key)

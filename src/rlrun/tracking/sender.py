@@ -29,7 +29,7 @@ _BYTES_OF_A_LONG_HISTORY = 2_000_000
 
 
 class Sender:
-    """Idempotent: MLflow itself is asked what it has. What is remembered here only saves work."""
+    """Sends one run to MLflow. Sending twice is harmless, as it asks MLflow what it has; its state only saves work."""
 
     def __init__(self, folder: RunFolder, store: Store) -> None:
         self._folder = folder
@@ -45,13 +45,13 @@ class Sender:
         self._stamps_sent: list[Stamp | None] = []
 
     def has_news(self) -> bool:
-        """Costs a few `stat` calls, and no request."""
+        """Whether the folder has changed since the last send. It costs a few `stat` calls, and no request."""
         if self._stamps() != self._stamps_sent:
             return True
         return self._upload_is_due() and bool(self._uploads.pending(files_of_run(self._folder)))
 
     def send(self, *, note_id: bool = False) -> str:
-        """Returns the MLflow run's id, or raises a RunFailure. `note_id` first puts the id in summary.json."""
+        """Send what MLflow lacks and return the run's id, or raise a RunFailure. `note_id` puts it in summary.json."""
         folder, store = self._folder, self._store
         with store.explaining_failures():
             store.client()  # Opening a store is slow, and needs no lock on the folder.
@@ -148,7 +148,7 @@ class Sender:
 
 
 def _written_at(file: Path) -> float:
-    """A run may have lost the file, and go on from its checkpoint's copy."""
+    """When the file was last written, or else its folder: a run can lose the file and use its checkpoint's copy."""
     return (file if file.exists() else file.parent).stat().st_mtime
 
 
@@ -159,6 +159,7 @@ def sync(folder: RunFolder, address: Address) -> str:
 
 
 def note_run_id(folder: RunFolder, run_id: str) -> None:
+    """Write the MLflow run's id into summary.json, unless the run is training and so writes that file itself."""
     summary = folder.read_summary()
     if summary.get("mlflow_run_id") != run_id and summary["status"] != "running":
         with suppress(Refusal), folder.locked():  # A run that is in use writes its own summary.

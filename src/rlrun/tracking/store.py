@@ -44,12 +44,14 @@ _PAUSES_BETWEEN_CREATIONS = (2.0, 4.0, 8.0)
 
 
 def set_mlflow_defaults() -> None:
-    """Call this before MLflow is imported."""
+    """Default to no telemetry, few retries and little output. Call it before MLflow is imported."""
     for name, value in (PRIVATE_BY_DEFAULT | _CLIENT_DEFAULTS).items():
         os.environ.setdefault(name, value)
 
 
 class Store:
+    """A connection to an MLflow store, opened on first use, that finds or creates runs and uploads their files."""
+
     def __init__(self, address: Address, allow: Callable[[float], None] = lambda seconds: None) -> None:
         """`allow` is told before each step how long it may take before it counts as stuck."""
         set_mlflow_defaults()
@@ -58,16 +60,16 @@ class Store:
         self._was_in_reach = False
 
     def client(self, payload_bytes: int = 0) -> "MlflowClient":
-        """The client, for one request."""
+        """MLflow's client, for one request. Each call renews the time allowed, with more for a larger payload."""
         if not self._was_in_reach:
-            self._knock()
+            self._check_reachable()
         client = self._client
         self.allow(self._seconds_for_a_request() + payload_bytes / _SLOW_BYTES_PER_SECOND)
         return client
 
-    def _knock(self) -> None:
+    def _check_reachable(self) -> None:
         self.allow(LOCAL_WORK_SECONDS)
-        import_module("mlflow")  # Its seconds are not the server's.
+        import_module("mlflow")  # The time that this takes must not count against the server.
         self.allow(_REQUEST_SECONDS)
         self._pause(connection.knock(self.address))
         self._was_in_reach = True
@@ -110,7 +112,7 @@ class Store:
             raise
 
     def run_noted_in(self, record: Record) -> "Run | None":
-        """The token must match too, or a folder could write into any of the user's runs."""
+        """The run that a record names, if the tokens match. Otherwise a folder could write into any run."""
         run = self.get_run(record.run_id) if record.run_id else None
         return run if run and run.data.tags.get(TOKEN_TAG) == record.token else None
 
@@ -194,6 +196,7 @@ class Store:
 
 
 def require_not_deleted(run: "Run", folder: Path) -> None:
+    """Raise a RunFailure that gives the remedy if the MLflow run or its experiment was deleted."""
     if run.info.lifecycle_stage == "deleted":
         raise RunFailure(
             f"The MLflow run {run.info.run_id}, or its experiment, was deleted. Restore it, "

@@ -22,15 +22,16 @@ if TYPE_CHECKING:
 
 
 def runs_of_sweep(path: Path) -> list[RunFolder]:
+    """The run folders of a sweep's jobs that have started, sorted by path."""
     places = {*path.iterdir(), *(path / name for name in job_names(path))}
     return [folder for folder in map(RunFolder, sorted(places)) if folder.holds_run()]
 
 
 def status_of_sweep(path: Path) -> str:
-    """The gravest status among its runs, once stale ones are corrected."""
+    """A sweep's status: running, failed or interrupted, in that order, if any of its runs is; else finished."""
     statuses = set()
     with suppress(Refusal):
-        if RunFolder(path).read_summary()["status"] == "finished":  # A search is, even with failed trials.
+        if RunFolder(path).read_summary()["status"] == "finished":  # A search finishes even if trials failed.
             return "finished"
     for folder in runs_of_sweep(path):
         with suppress(Refusal):  # One damaged folder must not hide the others.
@@ -40,6 +41,7 @@ def status_of_sweep(path: Path) -> str:
 
 
 def parent_run(store: Store, sweep_path: Path, experiment: str) -> "Run":
+    """The MLflow run that stands for the sweep, created if need be."""
     name = str(read_sweep(sweep_path).get("name") or sweep_path.resolve().name)[:250]
     store.allow(LOCAL_WORK_SECONDS)
     with sending_lock(sweep_path):
@@ -52,6 +54,7 @@ def sync_sweep(sweep_path: Path, address: Address, status: str) -> str:
 
 
 def send_sweep(sweep_path: Path, store: Store, status: str) -> str:
+    """`sync_sweep` on a store that is already open."""
     mlflow_status = MLFLOW_STATUS[status]
     with store.explaining_failures():
         saved = read_sweep(sweep_path)

@@ -13,6 +13,8 @@ from rlrun.tracking.uploads import Stamp, stamp
 
 
 class SweepSender:
+    """Sends a sweep's parent run and each job's run. The mirror uses it in place of a `Sender`."""
+
     def __init__(self, path: Path, store: Store) -> None:
         self._folder = RunFolder(path)
         self._store = store
@@ -23,7 +25,7 @@ class SweepSender:
         return True  # Finding out is most of what `send` does when there is none.
 
     def send(self) -> None:
-        """Raises a RunFailure. One run that cannot be sent does not hold up the others."""
+        """Send every run that has changed. One that fails does not hold up the others; its error is raised last."""
         summary_stamp, summary = stamp(self._folder.summary_file), self._folder.read_summary()
         if self._stamp_sent is None:  # The parent comes first, so that a store out of reach fails once.
             send_sweep(self._folder.path, self._store, "running")

@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 
 class Tracker:
-    """With no address, tracking is off and every method does nothing."""
+    """Starts and stops the mirror process of a run or a sweep. With no address, every method does nothing."""
 
     def __init__(self, folder: RunFolder, address: Address | None) -> None:
         self._folder = folder
@@ -33,7 +33,7 @@ class Tracker:
         self._mirror: subprocess.Popen[bytes] | None = None
 
     def start(self) -> None:
-        """Call it once config.yaml and summary.json exist."""
+        """Start the mirror process. Call it once config.yaml and summary.json exist."""
         if self._address is None:
             return
         if self._address.is_given:
@@ -59,7 +59,7 @@ class Tracker:
 
     @property
     def run_id(self) -> str | None:
-        """None until the MLflow run exists."""
+        """The MLflow run's id, or None until that run exists."""
         record = record_in_store(self._folder.path, self._address)
         return record.run_id if record else None
 
@@ -94,7 +94,7 @@ class Tracker:
 
 
 class _Answers:
-    """Reads the mirror's lines as they come, so that a wrong password is told while the run lasts."""
+    """Reads the mirror's output as it comes, so that a problem such as a wrong password shows during training."""
 
     def __init__(self, pipe: IO[bytes]) -> None:
         self._is_printing = True
@@ -106,7 +106,7 @@ class _Answers:
         self._is_printing = False
 
     def last(self) -> str:
-        """The last line with words, once the mirror has ended or fallen silent."""
+        """The last line that is not blank, once the mirror has ended or fallen silent."""
         last = ""
         with suppress(Empty):
             while (line := self._kept.get(timeout=_SILENCE_SECONDS)) is not None:

@@ -1,4 +1,4 @@
-"""MLflow's own server, started light and on loopback, and ended with all its processes."""
+"""Runs MLflow's UI server on loopback with one worker, and ends it with all its processes."""
 
 import json
 import os
@@ -24,6 +24,8 @@ _STOP_SECONDS = 3.0
 
 
 class UiServer:
+    """A started MLflow server, as `serving_ui` yields it."""
+
     def __init__(self, process: subprocess.Popen[bytes], log: IO[bytes], address: Address, port: int) -> None:
         self._process = process
         self._log = log
@@ -31,7 +33,7 @@ class UiServer:
         self._url = f"http://{UI_HOST}:{port}"
 
     def link_once_ready(self) -> str:
-        """The runs table of the experiment whose run started last."""
+        """Wait until the server answers, and return the link to the experiment whose run started last."""
         deadline = time.monotonic() + _START_SECONDS
         while self._process.poll() is None and time.monotonic() < deadline:
             with suppress(OSError):
@@ -60,11 +62,12 @@ class UiServer:
     def _failure(self, what: str) -> RunFailure:
         self._log.seek(0)
         last_lines = self._address.redact(self._log.read().decode(errors="replace")).splitlines()[-8:]
-        return RunFailure("\n".join([f"MLflow's server {what}. Its last words:", *last_lines]))
+        return RunFailure("\n".join([f"MLflow's server {what}. The end of its log:", *last_lines]))
 
 
 @contextmanager
 def serving_ui(address: Address, port: int) -> Iterator[UiServer]:
+    """Run MLflow's server on this store and port for the duration of the block."""
     # The defaults, four workers and job runners, take 2.7 GB.
     command = [sys.executable, "-P", "-m", "mlflow", "server", "--workers", "1", "--no-serve-artifacts"]
     command += ["--host", UI_HOST, "--port", str(port)]

@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 
 def stamp(file: Path) -> Stamp | None:
-    """Changes whenever the file does."""
+    """A file's inode, size and modification time, which change whenever it does. None if it is missing."""
     try:
         status = file.stat()
     except FileNotFoundError:
@@ -35,7 +35,7 @@ def stamp(file: Path) -> Stamp | None:
 
 
 def files_under(folder: Path) -> dict[Path, str]:
-    """Each file with the folder that it goes to in MLflow. Hidden files are ones still being written."""
+    """Each file under an artifacts/ folder, with its folder in MLflow. Hidden files are still being written."""
     if not _may_upload(folder, folder.parent):
         return {}
     files = (file for file in sorted(folder.rglob("[!.]*")) if _may_upload(file, folder.parent) and file.is_file())
@@ -43,6 +43,7 @@ def files_under(folder: Path) -> dict[Path, str]:
 
 
 def files_of_run(folder: RunFolder) -> dict[Path, str]:
+    """Each file that a run uploads, with its folder in MLflow. Links out of the run's folder are left out."""
     records = dict.fromkeys([folder.config_file, folder.summary_file, folder.log_file], "")
     policies = {folder.checkpoints / f"{name}.safetensors": "checkpoints" for name in ("last", "best")}
     own = {file: destination for file, destination in (records | policies).items() if _may_upload(file, folder.path)}
@@ -62,7 +63,7 @@ def _warn_once_of_link(path: Path) -> None:
 
 
 class Uploads:
-    """The MLflow run's tags hold a digest of each file that it was sent, so that no later process sends it again."""
+    """Uploads changed files to an MLflow run. Their digests are kept in its tags, so no later process resends them."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -85,7 +86,7 @@ class Uploads:
                 self._sent[file] = now
 
     def _note(self, run: "Run", digests: dict[str, str], tags: dict[str, str]) -> None:
-        """Spread over as many tags as it takes, of which `tags` holds the present values."""
+        """Save the digests in as many tags as they need. `tags` holds those tags' current values."""
         entries = " ".join(f"{name}={content}" for name, content in digests.items())
         for number, value in enumerate(textwrap.wrap(entries, MAX_VALUE_LENGTH)):
             if tags.get(key := f"{_DIGESTS_TAG}{number:03}") != value:
@@ -94,7 +95,7 @@ class Uploads:
 
 
 def _digests_of(file: Path, destination: str) -> tuple[str, str]:
-    """Of its name in MLflow, and of its content."""
+    """The digests of a file's name in MLflow and of its content."""
     name = hashlib.sha256(os.fsencode(f"{destination}/{file.name}"))
     with file.open("rb") as content:
         return name.hexdigest()[:12], hashlib.file_digest(content, "sha256").hexdigest()[:12]

@@ -1,4 +1,4 @@
-"""The variables of MLflow that its client does not read by itself: rlrun acts on each, or says that it does not."""
+"""The MLFLOW_* environment variables that MLflow's client does not read: rlrun uses each, or warns that it does not."""
 
 import os
 
@@ -53,6 +53,7 @@ def has_workspaces() -> bool:
 
 
 def notes_on_unused_variables(address: Address) -> list[str]:
+    """A warning for each MLFLOW_* variable that is set but has no effect on a run in this store."""
     unused = dict(_NOT_USED)
     if not (address.is_web_server or address.is_hosted or has_workspaces()):
         unused["MLFLOW_WORKSPACE"] = "it needs a server, or a database and MLFLOW_ENABLE_WORKSPACES=true"

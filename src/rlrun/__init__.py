@@ -62,8 +62,11 @@ if TYPE_CHECKING:
     )
     from rlrun.settings.on_policy import A2CSettings as VPGSettings
     from rlrun.settings.replay import PrioritizedSettings, UniformSettings
+    from rlrun.settings.score import Score
     from rlrun.settings.vae import VAESettings
     from rlrun.training.callbacks import Callback
+    from rlrun.training.evaluation import EvaluationContext, EvaluationResult, Evaluator
+    from rlrun.training.rollout_source import RolloutSource
     from rlrun.training.trainer import Trainer
 else:  # Out of a type checker's sight, or it would accept any name.
     __getattr__ = lazy_getattr(__file__)
@@ -81,8 +84,10 @@ __all__ = [  # noqa: RUF022 (grouped by purpose)
     "Algorithm", "AlgorithmSettings", "ActorCriticAlgorithm", "ActorCriticSettings",
     "OffPolicyAlgorithm", "OffPolicySettings", "Context", "Supports", "Entry",
     # What an algorithm learns from.
-    "Rollout", "FinalObs", "Batch", "ReplayBatch", "Sample", "Transitions",
+    "RolloutSource", "Rollout", "FinalObs", "Batch", "ReplayBatch", "Sample", "Transitions",
     "Replay", "UniformReplay", "UniformSettings", "PrioritizedReplay", "PrioritizedSettings",
+    # Scoring an algorithm in a way of its own.
+    "Score", "Evaluator", "EvaluationContext", "EvaluationResult",
     # Writing a network.
     "Torso", "ModelSettings", "Policy", "Decision", "Actor", "ActorCritic",
     # Writing a callback.

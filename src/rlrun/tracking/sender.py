@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from rlrun.errors import Refusal
 from rlrun.files import is_inside
-from rlrun.storage.folder import RunFolder
+from rlrun.storage.folder import RunFolder, scored_by
 from rlrun.storage.metric_rows import read_rows
 from rlrun.storage.sweep_file import sweep_holding
 from rlrun.tracking import description
@@ -144,7 +144,7 @@ class Sender:
         self._store.allow(LOCAL_WORK_SECONDS)
         from rlrun.tracking.curve import draw_learning_curve
 
-        draw_learning_curve(read_rows(metrics), title, curve)
+        draw_learning_curve(read_rows(metrics), title, curve, scored_by(self._folder.read_summary()))
 
 
 def _written_at(file: Path) -> float:

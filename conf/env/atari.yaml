@@ -8,5 +8,5 @@ clip_reward: true
 life_loss: true
 sticky_actions: 0.0  # chance that a frame repeats the previous action; ALE/...-v5 ids use 0.25
 frame_skip: 4  # emulator frames per agent step
-noop_max: 30  # a game starts with a random number of idle frames below this
+noop_max: 30  # an episode starts with a random number of idle frames below this
 fire_reset: true  # press FIRE when a game or a life starts, in games that wait for it

@@ -1,4 +1,4 @@
-"""A policy's network with all that stands between it and one env."""
+"""A trained network with the preprocessing that it needs to act in one env."""
 
 import warnings
 from collections.abc import Mapping
@@ -14,7 +14,7 @@ from rlrun.training.policy_runner import PolicyRunner
 
 
 class Agent:
-    """Raw observations in, actions of the env's own space out. Stacking, normalisation and memory are inside."""
+    """Maps raw observations to actions of the env's space. It does the stacking, normalisation and recurrence."""
 
     def __init__(
         self,
@@ -38,13 +38,13 @@ class Agent:
         self._policy_runners: dict[Mode, PolicyRunner] = {}
 
     def reset(self) -> None:
-        """Forget the episode so far. Call it at the start of each."""
+        """Clear the frame stack and the recurrent state. Call it at the start of each episode."""
         self._observer.reset()
         self._carry[:] = 0
         self._lives = 0
 
     def start_episode(self, number: int) -> int:
-        """Reset for that episode of the run's reported score, and return the seed to reset the env with."""
+        """Reset for episode `number` of the run's final evaluation, and return the seed for the env's reset."""
         self.reset()
         self.rng = generator(self.seed, "report", "noise", number)
         return derive_seed(self.seed, "report", number)
@@ -70,7 +70,7 @@ class Agent:
         return self.action_spec.decode(action[0].copy())
 
     def _forget_at_lost_life(self, info: Mapping[str, Any] | None) -> None:
-        """The frame stack goes on, as in training."""
+        """Clear the recurrent state at a lost life. The frame stack is kept, as in training."""
         if info is None and self.network.recurrent:
             warnings.warn(
                 "This policy was trained with env.life_loss=true, so its memory should be cleared at a lost life. "

@@ -1,4 +1,4 @@
-"""One Gymnasium env that plays as a run's evaluation does."""
+"""Wraps one Gymnasium env so that its episodes are those of a run's evaluation."""
 
 from typing import Any, SupportsFloat
 
@@ -12,7 +12,7 @@ from rlrun.settings.run import RunSettings
 
 
 class EvaluationEnv(gym.Wrapper):
-    """An episode follows from its seed alone, and is truncated at `eval.max_steps`."""
+    """Makes each episode depend on its seed alone, and truncates it at `eval.max_steps`."""
 
     def __init__(self, env: gym.Env, settings: RunSettings) -> None:
         super().__init__(env)

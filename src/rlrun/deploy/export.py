@@ -1,4 +1,4 @@
-"""An agent as an ONNX model, handed over only once onnxruntime has given the agent's own actions with it."""
+"""Exports an agent as an ONNX model, and verifies with onnxruntime that it takes the same actions."""
 
 import copy
 import json
@@ -26,6 +26,7 @@ _TRACED_BATCH = 2  # torch takes a size of 1 for a constant.
 
 
 def to_onnx(agent: Agent) -> onnx.ModelProto:
+    """Trace the agent's greedy policy to a verified ONNX model. Raises `RunFailure` if it cannot be exported."""
     try:
         plain = _plain_copy(agent)
         model = _trace(AgentGraph(plain).eval())
@@ -47,6 +48,7 @@ def to_onnx(agent: Agent) -> onnx.ModelProto:
 
 
 def input_name(leaf: Leaf) -> str:
+    """The ONNX input for one array of the observation: `obs`, or `obs.KEY` within a Dict or Tuple."""
     return ".".join(["obs", *map(str, leaf.path)])
 
 
@@ -62,11 +64,12 @@ def describe(model: onnx.ModelProto) -> list[str]:
 
 
 def dtype_of(end: onnx.ValueInfoProto) -> np.dtype:
+    """The NumPy dtype of a model's input or output."""
     return onnx.helper.tensor_dtype_to_np_dtype(end.type.tensor_type.elem_type)
 
 
 def shape_of(end: onnx.ValueInfoProto) -> list[int]:
-    """Without the batch axis."""
+    """The shape of a model's input or output, without the batch axis."""
     return [side.dim_value for side in end.type.tensor_type.shape.dim[1:]]
 
 

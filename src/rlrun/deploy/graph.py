@@ -1,4 +1,4 @@
-"""A whole agent as one PyTorch module: what `rlrun.spaces` does in NumPy, done again in tensors for a batch."""
+"""An agent as one PyTorch module for export. It repeats in tensors what `rlrun.spaces` does in NumPy."""
 
 import math
 
@@ -12,6 +12,7 @@ from rlrun.spaces import VECTOR, ActionSpec, Leaf, ObservationSpec
 
 
 def torch_dtype(dtype: np.dtype | str | None) -> torch.dtype:
+    """PyTorch's equivalent of a NumPy dtype."""
     return torch.from_numpy(np.empty(0, dtype)).dtype
 
 

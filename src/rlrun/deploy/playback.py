@@ -1,4 +1,4 @@
-"""An agent playing the episodes of its reported score, to be watched or recorded."""
+"""Replays the episodes of a run's final evaluation, to be watched or recorded."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,6 +17,8 @@ from rlrun.training.global_rng import preserved_global_rng
 
 
 class Playback:
+    """Runs an agent in a rendering env. `played` collects the finished episodes."""
+
     def __init__(self, agent: Agent, screen: Screen, settings: RunSettings) -> None:
         self.played: list[Episode] = []
         self._agent, self._screen, self._settings = agent, screen, settings
@@ -24,19 +26,20 @@ class Playback:
         agent.seed, agent.life_loss = settings.seed, settings.env.life_loss
 
     def show(self, episodes: int) -> None:
-        """An env with a window draws in it as it steps."""
+        """Run the episodes in a window, until they end or the user closes it."""
         with preserved_global_rng(derive_seed(self._settings.seed, "report")):
             for _ in self._moments(episodes):
                 if self._screen.was_closed():
                     return
 
     def record(self, path: Path, episodes: int) -> None:
+        """Run the episodes, and write their frames to a video file."""
         with preserved_global_rng(derive_seed(self._settings.seed, "report")):
             pictures = (self._screen.picture() for _ in self._moments(episodes))
             write_video(path, pictures, self._screen.frames_a_second)
 
     def _moments(self, episodes: int) -> Iterator[None]:
-        """Pauses at each state that the env reaches."""
+        """Yield after each reset and each step, so that the caller can take a frame."""
         try:
             for number in range(episodes):
                 yield from self._episode(number)

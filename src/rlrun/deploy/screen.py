@@ -1,4 +1,4 @@
-"""An env that draws itself, into pictures or in a window."""
+"""An env that renders, to frames or in a window."""
 
 import os
 import sys
@@ -16,7 +16,7 @@ _USUAL_FRAMES_A_SECOND = 30
 
 
 class Screen:
-    """Refuses an env that cannot draw. `asked_by` is the command or the `key=value` that wants it to."""
+    """Makes an env that renders, or refuses. `asked_by` is the command or `key=value` that needs it to."""
 
     def __init__(self, settings: EnvSettings, asked_by: str, *, window: bool) -> None:
         if window and not has_display() and "SDL_VIDEODRIVER" not in os.environ:

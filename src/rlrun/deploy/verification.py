@@ -1,4 +1,4 @@
-"""Holds an ONNX model against the agent that it was made from."""
+"""Checks that an ONNX model takes the same actions as the agent that it was exported from."""
 
 import copy
 from typing import Any
@@ -16,7 +16,7 @@ _TOLERANCE = 1e-3  # as a share of a continuous action's scale
 
 
 def verify(model: bytes, agent: Agent) -> None:
-    """Play short episodes of random observations through both."""
+    """Run short sequences of random observations through both, and raise `RunFailure` if their actions differ."""
     spec, actions = agent.observation_spec, agent.action_spec
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1

@@ -28,7 +28,7 @@ _SMALLEST_SIDE = 200  # A smaller picture is enlarged by a whole factor.
 
 
 def write_video(path: Path, frames: Iterable[np.ndarray], frames_a_second: float) -> None:
-    """frames: each [H, W, 3] bytes, all of one size. They are encoded as they come."""
+    """Encode frames, each uint8 [H, W, 3] and all of one size, to `path` as they come."""
     from imageio_ffmpeg import get_ffmpeg_exe
 
     frames = iter(frames)

@@ -14,7 +14,7 @@ from rlrun.settings.env import AtariSettings
 from rlrun.spaces import IMAGE, ActionSpec, Observation, ObservationSpec
 
 # ALE's state cannot be saved, so a restore replays each env from its last seeded reset. Such a reset reloads
-# the ROM, at the price of hundreds of steps, so a game is followed by one only after this many.
+# the ROM, at the price of hundreds of steps, so it is done only at the first episode end after this many.
 RESEED_AFTER = 10_000
 
 _pack_outcome = struct.Struct("<q?").pack
@@ -26,7 +26,7 @@ def make_batch(settings: AtariSettings, num_envs: int, *, threads: int, restorab
 
 
 class AtariEnvs(Envs):
-    """ALE plays whole games with raw rewards; lost lives and clipping are laid over them here."""
+    """A batch of Atari envs. ALE plays whole games with raw rewards; this class adds life loss and clipping."""
 
     def __init__(self, settings: AtariSettings, num_envs: int, threads: int, *, restorable: bool) -> None:
         self._settings = settings
@@ -51,7 +51,7 @@ class AtariEnvs(Envs):
         self._lengths = np.zeros(num_envs, np.int64)
 
     def lives(self, index: int) -> int:
-        """How many that env has left; where a game has just ended, those of the next."""
+        """The lives that env `index` has left. Just after a game is over, they are those of the next game."""
         return int(self._lives[index])
 
     def reset(self, seeds: dict[int, int]) -> Observation:
@@ -95,7 +95,7 @@ class AtariEnvs(Envs):
         for index in np.flatnonzero(game_over).tolist():
             # The other rows of final_obs are uninitialised memory.
             final_obs[index] = _encode(info["final_obs"][index].copy(), batched=False)
-            episodes.append(self._end_game(index))
+            episodes.append(self._end_episode(index))
         if self._settings.clip_reward:
             reward = list(map(clip_reward, reward.tolist()))
         return Step(_encode(self._screens), np.array(reward, np.float32), terminated, truncated, final_obs, episodes)
@@ -105,7 +105,7 @@ class AtariEnvs(Envs):
             history.add_step(action[index].tobytes(), _pack_outcome(reward[index], game_over[index]))
             history.add_frame(self._screens[index, -1])
 
-    def _end_game(self, index: int) -> Episode:
+    def _end_episode(self, index: int) -> Episode:
         episode = Episode(index, float(self._scores[index]), int(self._lengths[index]), {})
         self._scores[index] = self._lengths[index] = 0
         if (seed := self._histories[index].reseed(RESEED_AFTER)) is not None:
@@ -113,7 +113,7 @@ class AtariEnvs(Envs):
         return episode
 
     def state_dict(self) -> dict[str, Any]:
-        """The stacks, scores and lives are not in it: the replay rebuilds them."""
+        """Each env's seed and actions. Replaying them rebuilds the frame stacks, returns and lives."""
         return {"envs": [history.state_dict(self.action_spec) for _, history in sorted(self._histories.items())]}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:

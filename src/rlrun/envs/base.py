@@ -1,4 +1,4 @@
-"""What the rest of rlrun knows about environments."""
+"""`Envs`, the interface that every backend implements, and what its steps return."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from rlrun.spaces import ActionSpec, Observation, ObservationSpec
 
 @dataclass(frozen=True)
 class Episode:
-    """A whole game, scored with the env's own rewards: not clipped, not normalised, not cut at lost lives."""
+    """A finished episode with the env's own return: not clipped, not normalised, not cut at lost lives."""
 
     env_index: int
     score: float
@@ -20,7 +20,7 @@ class Episode:
 
 
 class Step(NamedTuple):
-    """What `B` envs answer to one action each. The arrays may be overwritten by the next call."""
+    """The result of one step of `B` envs. The next step may overwrite its arrays."""
 
     obs: Observation  # [B, ...]; where an episode ended, the first observation of the next
     reward: np.ndarray  # [B] float32, as the learner sees it
@@ -31,7 +31,7 @@ class Step(NamedTuple):
 
 
 class Envs(ABC):
-    """A batch of envs that reset within the step that ends an episode."""
+    """A batch of envs. Each resets itself within the step that ends its episode."""
 
     num_envs: int
     observation_spec: ObservationSpec
@@ -40,28 +40,29 @@ class Envs(ABC):
 
     @property
     def own_observation_spec(self) -> ObservationSpec:
-        """What a saved policy is given. It differs from `observation_spec` where a frozen encoder stands between."""
+        """The envs' own observations, which a saved policy takes. A frozen encoder changes `observation_spec`."""
         return self.observation_spec
 
     @abstractmethod
     def reset(self, seeds: dict[int, int]) -> Observation:
-        """Start a new game in each env named, from its seed. Returns every env's observation, [B, ...]."""
+        """Start a new episode in each env of `{index: seed}`. Returns every env's observation, [B, ...]."""
 
     @abstractmethod
     def step(self, action: np.ndarray) -> Step:
-        """Take the policy's actions, [B, ...], in the form that `action_spec.decode` reads."""
+        """Step each env with its action, [B, ...], given in the policy's form (see `ActionSpec`)."""
 
     @abstractmethod
     def state_dict(self) -> dict[str, Any]:
-        """All that it takes to bring new envs to this very moment. Calling it changes nothing."""
+        """What a checkpoint needs to bring new envs to the present state. Calling it changes nothing."""
 
     @abstractmethod
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        """Bring new envs to a saved moment, or raise `NotRestorable`."""
+        """Bring new envs to a saved state, or raise `NotRestorable`."""
 
     @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Release the envs, and any processes or threads that step them."""
 
 
 class NotRestorable(Exception):
-    """The envs did not come back to the saved moment. They work again after a reset."""
+    """The envs could not be brought back to the saved state. They work again after a reset."""

@@ -1,4 +1,4 @@
-"""One Gymnasium env with its kwargs, time limit and wrappers."""
+"""Builds one Gymnasium env with its kwargs, time limit and wrappers."""
 
 import dataclasses
 import inspect
@@ -36,7 +36,7 @@ def make_single(settings: EnvSettings, render_mode: str | None = None) -> gym.En
 
 
 def build_env(spec: EnvSpec, settings: EnvSettings, render_mode: str | None = None, *, index: int = 0) -> gym.Env:
-    """`index` tells copies apart, for what their constructors draw from the global random streams."""
+    """Build copy number `index` of an env. A user's env gets its own state of the global random generators."""
     if is_stock(spec, settings):
         env = _observed_env(spec, settings, render_mode)
     else:
@@ -48,14 +48,14 @@ def build_env(spec: EnvSpec, settings: EnvSettings, render_mode: str | None = No
 
 
 def is_stock(spec: EnvSpec, settings: EnvSettings) -> bool:
-    """Whether all of the env's code is Gymnasium's, ALE's or rlrun's, which keeps to Gymnasium's rules."""
+    """Whether all of the env's code is Gymnasium's, ALE's or rlrun's, and so is known to follow Gymnasium's API."""
     origin = spec.entry_point if isinstance(spec.entry_point, str) else getattr(spec.entry_point, "__module__", "")
     has_own_parts = settings.wrappers or spec.additional_wrappers or "_target_" in repr(settings.kwargs)
     return origin.startswith(_STOCK_PACKAGES) and not (has_own_parts or settings.target)
 
 
 def import_code(spec: EnvSpec, settings: EnvSettings) -> list[Any]:
-    """The env's class or function, and its wrappers'."""
+    """Import and return the env's class or function, followed by those of its wrappers."""
     paths = [entry if isinstance(entry, str) else entry.get("_target_") for entry in settings.wrappers]
     with streams_for_imports():
         creator = _creator(spec, settings)
@@ -63,6 +63,7 @@ def import_code(spec: EnvSpec, settings: EnvSettings) -> list[Any]:
 
 
 def read_spaces(env: gym.Env, settings: EnvSettings) -> tuple[ObservationSpec, ActionSpec]:
+    """Describe the env's observation and action spaces as the networks will see them, or refuse them."""
     actions = ActionSpec(env.action_space, legacy=settings.legacy_spaces)
     observations = ObservationSpec(
         env.observation_space,
@@ -144,7 +145,7 @@ def _creator(spec: EnvSpec, settings: EnvSettings) -> Any:
 
 
 def close_quietly(env: gym.Env, name: str) -> None:
-    """An error here must not hide the failure that led to it, nor spoil a finished run."""
+    """Close an env and only log an error, which must not hide an earlier failure or spoil a finished run."""
     try:
         env.close()
     except FAULTS as error:
@@ -152,13 +153,14 @@ def close_quietly(env: gym.Env, name: str) -> None:
 
 
 def wrappers_of(env: gym.Env) -> Iterator[gym.Wrapper]:
+    """Yield the wrappers around an env, outermost first."""
     while isinstance(env, gym.Wrapper):
         yield env
         env = env.env
 
 
 def time_limit(env: gym.Env) -> int | None:
-    """The tightest limit of any `TimeLimit` among the wrappers."""
+    """The shortest limit of any `TimeLimit` wrapper, in steps, or None if there is none."""
     return min((wrapper._max_episode_steps for wrapper in _time_limits(env)), default=None)
 
 

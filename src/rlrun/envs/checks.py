@@ -1,4 +1,4 @@
-"""Checks on what envs are given, and on what they answer."""
+"""Checks on the seeds and actions that envs are given, and on what they return."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,6 +10,7 @@ from rlrun.spaces import ActionSpec, Misfit
 
 
 def check_seeds(seeds: dict[int, int], indices: range, *, first_reset: bool) -> None:
+    """Raise unless the seeds are in range and are for envs of this batch. A first reset must seed every env."""
     if any(index not in indices for index in seeds) or (first_reset and len(seeds) < len(indices)):
         raise ValueError(f"A reset names envs in {indices}, and the first names them all; got {list(seeds)}")
     # ALE would silently ignore a negative seed.
@@ -18,12 +19,13 @@ def check_seeds(seeds: dict[int, int], indices: range, *, first_reset: bool) -> 
 
 
 def check_started(started: bool) -> None:
+    """Raise if the envs are about to step without having been reset."""
     if not started:
         raise ValueError("Reset the envs before the first step")
 
 
 def decode_actions(actions: np.ndarray, spec: ActionSpec, num_envs: int) -> np.ndarray:
-    """The envs' form of the policy's actions, [B, ...]."""
+    """Convert the policy's actions, [B, ...], to members of the env's action space."""
     if actions.shape != (num_envs, *spec.shape):
         raise ValueError(f"Actions must have shape {(num_envs, *spec.shape)}; got {actions.shape}")
     try:
@@ -33,13 +35,14 @@ def decode_actions(actions: np.ndarray, spec: ActionSpec, num_envs: int) -> np.n
 
 
 def read_reset(answer: Any) -> tuple[Any, dict[str, Any]]:
+    """Return a reset's `(observation, info)`, or raise `Misfit` if it returned something else."""
     if not (isinstance(answer, tuple) and len(answer) == 2 and isinstance(answer[1], dict)):
         raise Misfit(f"reset must return (observation, info), not {answer!r:.200}")
     return answer
 
 
 def read_step(answer: Any) -> tuple[Any, float, bool, bool, Any]:
-    """A step's answer with a plain reward and flags. Raises `Misfit`, which says what is wrong with it."""
+    """Return a step's five values with a float reward and bool flags, or raise `Misfit` saying what is wrong."""
     if not (isinstance(answer, tuple | list) and len(answer) == 5):
         raise Misfit(f"step must return (observation, reward, terminated, truncated, info), not {answer!r:.200}")
     raw, reward, terminated, truncated, info = answer

@@ -1,4 +1,4 @@
-"""From Atari settings to ale-py's native vector env."""
+"""Makes ale-py's native vector env from Atari settings."""
 
 import inspect
 from typing import Any
@@ -11,7 +11,7 @@ from rlrun.envs.atari_ids import atari_games, atari_protocol
 from rlrun.errors import Refusal, suggest
 from rlrun.settings.env import AtariSettings
 
-_HALF_AN_HOUR = 108_000  # in emulator frames: the usual cap on a game
+_HALF_AN_HOUR = 108_000  # in emulator frames: the usual cap on an episode
 
 # Arguments of AtariVectorEnv that rlrun sets, each with the key to use instead.
 _RESERVED = {
@@ -32,12 +32,12 @@ _UNSUPPORTED = {"autoreset_mode", "batch_size", "continuous", "continuous_action
 
 
 def time_limit(settings: AtariSettings) -> int:
-    """In agent steps."""
+    """The longest episode, in agent steps: `env.max_episode_steps`, or else half an hour of play."""
     return settings.max_episode_steps or max(1, _HALF_AN_HOUR // settings.frame_skip)
 
 
 def make_emulators(settings: AtariSettings, num_envs: int, threads: int) -> AtariVectorEnv:
-    """Whole games with raw rewards, reset in the step that ends them."""
+    """Make ALE's vector env. It plays all lives with raw rewards, and resets in the step that ends an episode."""
     game = _game(settings)
     _check_options(settings, game)
     ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
@@ -62,6 +62,7 @@ def make_emulators(settings: AtariSettings, num_envs: int, threads: int) -> Atar
 
 
 def fire_action(emulators: AtariVectorEnv) -> int | None:
+    """The index of FIRE among the game's actions, or None if it has none."""
     actions = list(emulators.ale.get_action_set())
     return actions.index(ale_py.Action.FIRE) if ale_py.Action.FIRE in actions else None
 

@@ -16,10 +16,10 @@ logger = logging.getLogger(__name__)
 
 
 class FirstSteps(gym.Wrapper):
-    """Changes nothing that passes through it, and steps aside once it has spoken."""
+    """A wrapper that looks at an env's first steps, logs any warnings, and then takes itself out of `step`."""
 
     def __init__(self, env: gym.Env, settings: EnvSettings, envs: Envs, *, stock: bool) -> None:
-        """Of a `stock` env, only a mask that goes unused is mentioned: its scales are its authors' choice."""
+        """A `stock` env (see `is_stock`) is warned only of an unused mask: its scales are its authors' choice."""
         super().__init__(env)
         self._settings, self._envs = settings, envs
         self._advice = mask_advice if stock else early_advice

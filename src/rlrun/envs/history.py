@@ -1,4 +1,4 @@
-"""What it takes to bring an env back to a moment: a seed, and every action since."""
+"""Restores an env without saving its state: by replaying its actions since the last seeded reset."""
 
 from typing import Any
 from zlib import crc32
@@ -14,7 +14,7 @@ MOST_STEPS = 200_000
 
 
 class History:
-    """One env's play since a seeded reset, with a checksum of its answers to test a replay against."""
+    """One env's seed and actions since a seeded reset, with a checksum of the results to verify a replay."""
 
     __slots__ = ("actions", "checksum", "seed", "steps")
 
@@ -44,7 +44,7 @@ class History:
                 self.actions = None
 
     def add_frame(self, frame: Any) -> None:
-        """`frame` is a contiguous array."""
+        """Add an observation, a contiguous array, to the checksum."""
         if self.actions is not None:
             self.checksum = crc32(frame, self.checksum)
 
@@ -55,7 +55,7 @@ class History:
         return {"seed": self.seed, "steps": self.steps, "checksum": self.checksum, "actions": actions}
 
     def confirm(self, saved: dict[str, Any], index: int) -> None:
-        """Raise unless this, a replay, went as the saved history did."""
+        """Raise `NotRestorable` unless this history, made by replaying `saved`, had the same results."""
         if (self.seed, self.steps, self.checksum) != (saved["seed"], saved["steps"], saved["checksum"]):
             raise NotRestorable(
                 f"env {index} gave other observations or rewards when its last {saved['steps']:,} steps were "
@@ -64,7 +64,7 @@ class History:
 
 
 def saved_actions(saved: dict[str, Any], index: int) -> np.ndarray:
-    """The actions to replay, [steps, ...]."""
+    """The actions of a saved history, [steps, ...]. Raises `NotRestorable` if they were not kept."""
     if saved["actions"] is None:
         too_long = saved["steps"] > MOST_STEPS
         reason = f"ran for over {MOST_STEPS:,} steps without a reset" if too_long else "was not made for training"
@@ -73,7 +73,7 @@ def saved_actions(saved: dict[str, Any], index: int) -> np.ndarray:
 
 
 def saved_envs(state: dict[str, Any], num_envs: int) -> list[Any]:
-    """The state of each env of a batch."""
+    """The saved state of each env of a batch. Raises `NotRestorable` if their number has changed."""
     if len(state["envs"]) != num_envs:
         raise NotRestorable(f"{len(state['envs'])} envs were saved, and there are now {num_envs}")
     return state["envs"]

@@ -25,7 +25,7 @@ def make_batch(settings: EnvSettings, num_envs: int, *, threads: int, restorable
 
 
 class LocalEnvs(Envs):
-    """The envs numbered `indices`: a whole batch, or one worker's share of it."""
+    """The envs numbered `indices`, stepped in turn: a whole batch, or one worker's share of it."""
 
     def __init__(
         self,
@@ -43,7 +43,7 @@ class LocalEnvs(Envs):
         self._started = False
         self._envs: list[gym.Env] = []
         try:
-            # Envs for evaluation are all built alike, so that a score does not depend on how many play.
+            # Envs for evaluation are all built alike, so that a score does not depend on their number.
             self._envs.append(first := build_env(spec, settings, index=indices[0] if restorable else 0))
             self.time_limit = time_limit(first)
             self.observation_spec, self.action_spec = read_spaces(first, settings)

@@ -18,20 +18,20 @@ _OBSERVATION = "observation"
 
 
 def offered_mask(env: gym.Env, info: Mapping[str, Any]) -> str | None:
-    """Which of `SOURCES` this env has, given an `info` of its own."""
+    """Where this env offers a mask, given one of its infos: "method", "info" or None."""
     if env.has_wrapper_attr(METHOD):
         return "method"
     return "info" if any(key in info for key in _INFO_KEYS) else None
 
 
 def lacks_mask(observations: ObservationSpec, actions: ActionSpec) -> bool:
-    """Whether a mask could hold for these actions, and the observation has none."""
+    """Whether the actions are discrete, so that a mask could apply, and the observation has none."""
     in_space = any(ACTION_MASK in path for path, _ in walk(observations.space))
     return bool(actions.choices) and not in_space
 
 
 def check_mask(observations: ObservationSpec, actions: ActionSpec) -> None:
-    """A mask has an entry for each choice. In a Tuple, it has a part for each dimension of a MultiDiscrete."""
+    """Refuse a mask unless it has one entry for each choice. A Tuple needs a part for each action dimension."""
     parts = [leaf for leaf in observations.leaves if leaf.entry == ACTION_MASK]
     way_out = f"Correct it, or leave it out with env.hide=[{ACTION_MASK}]."
     if any(isinstance(leaf.path[-1], str) and leaf.path[-1] != ACTION_MASK for leaf in parts):
@@ -50,7 +50,7 @@ def _wrong_size(sizes: list[int], actions: ActionSpec) -> str:
 
 
 class MaskInObservation(gym.Wrapper):
-    """Adds the mask to a Dict observation. Any other becomes `{"observation": ..., "action_mask": ...}`."""
+    """Adds the mask to a Dict observation. Any other observation becomes `{"observation", "action_mask"}`."""
 
     def __init__(self, env: gym.Env, source: str) -> None:
         super().__init__(env)
@@ -74,7 +74,7 @@ class MaskInObservation(gym.Wrapper):
 
     def step(self, action: Any) -> Any:
         obs, reward, terminated, truncated, info = self.env.step(action)
-        # Nothing is chosen in a terminal state, and a game may have no moves to list there.
+        # Nothing is chosen in a terminal state, and an env may have no actions to list there.
         return self._joined(obs, None if terminated else self._mask(info)), reward, terminated, truncated, info
 
     def _mask(self, info: dict[str, Any]) -> Any:

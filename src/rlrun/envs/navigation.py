@@ -23,7 +23,7 @@ _PIXELS_PER_METRE = 64
 
 
 class Navigation(gym.Env):
-    """Each step pays the distance gained on the goal. An episode ends at the goal, or in a crash.
+    """A robot in an aisle. The reward is the distance gained on the goal; reaching it or crashing ends the episode.
 
     costmap   [133, 133, 1] bytes around the robot, which faces up: 255 where it would crash
     goal      [2] how far ahead and how far to the left the goal lies, in aisle lengths

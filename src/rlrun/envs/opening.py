@@ -1,4 +1,4 @@
-"""The envs that a run trains on, and the settings from which all its envs are made."""
+"""Prepares a run's env settings, and opens the envs that it trains on."""
 
 import logging
 from typing import Any
@@ -13,7 +13,7 @@ logger = logging.getLogger(__name__)
 
 
 def prepare_env(settings: RunSettings) -> RunSettings:
-    """A new run's settings, with what a trial of its env has found. Refuses a run that needs too many copies."""
+    """Try a new run's env, and return the settings with the findings. Refuses a run that needs too many copies."""
     from rlrun.envs.masks import SOURCES
     from rlrun.envs.trial import try_env
 
@@ -36,13 +36,14 @@ def as_trained(settings: RunSettings, saved_spaces: dict[str, Any] | None) -> Ru
 
 
 def open_training_envs(settings: RunSettings, threads: int) -> Envs:
+    """Make the run's training envs, or refuse if `env.copies` allows fewer than the run needs."""
     if problem := too_many_copies(settings):
         raise Refusal(problem)
     return make_envs(settings.env, threads=threads, watched=True)
 
 
 def too_many_copies(settings: RunSettings, evidence: str = "") -> str | None:
-    """Why `env.copies` rules this run out, with the way out. `evidence` is how a trial came to its value."""
+    """The refusal's text if `env.copies` rules this run out, else None. `evidence` is what the trial saw."""
     env = settings.env
     is_single = env.num_envs == 1 and not settings.eval.episodes and not settings.log.video
     if env.copies not in ("one", "one_per_process") or is_single:

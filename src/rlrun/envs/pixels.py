@@ -1,4 +1,4 @@
-"""An env's drawings of itself: as pictures, and in place of its observations."""
+"""Rendering: an env's frames as RGB pictures, and as observations for `env.pixels`."""
 
 import os
 import sys
@@ -21,17 +21,19 @@ from rlrun.spaces.leaves import ACTION_MASK, walk
 
 
 def has_display() -> bool:
+    """Whether a window can be opened. Only Linux is ever taken to have no display."""
     return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
 
 
 def allow_drawing_without_display() -> None:
+    """Where there is no display, have MuJoCo and pygame render off screen, unless the user chose otherwise."""
     if not has_display():
         os.environ.setdefault("MUJOCO_GL", "egl")
         os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
 
 
 def as_rgb_bytes(drawn: Any) -> np.ndarray:
-    """[H, W, 3] bytes from grey, RGB or RGBA pixels, which if they are floats may run from 0 to 1."""
+    """Convert grey, RGB or RGBA pixels to uint8 [H, W, 3]. Floats that are at most 1 are scaled to 255."""
     picture = np.atleast_3d(drawn)
     if np.ndim(drawn) not in (2, 3) or picture.shape[2] not in (1, 3, 4):
         raise ValueError(f"render() gave {drawn!r:.60}, which is no picture")
@@ -62,6 +64,7 @@ def make_drawing_env(make: Callable[[str], gym.Env], render_mode: str) -> gym.En
 
 
 def cannot_draw(settings: EnvSettings, asked_by: str, error: BaseException) -> Refusal:
+    """The refusal for an env that failed to render. `asked_by` is the command or key that needed it to."""
     if isinstance(error, Refusal):  # `make_env` has put its own words around the cause.
         error = error.__cause__ or error
     if isinstance(error, gym.error.DependencyNotInstalled) and "pygame" in str(error):
@@ -76,7 +79,7 @@ def cannot_draw(settings: EnvSettings, asked_by: str, error: BaseException) -> R
 
 
 class Pixels(gym.ObservationWrapper):
-    """Observes what the env draws, scaled to [height, width, 3 or 1]: alone, or beside the env's action mask."""
+    """Replaces the observation with the rendered frame, [height, width, 3 or 1]. An action mask is kept."""
 
     def __init__(self, env: gym.Env, height: int, width: int, grayscale: bool, *, legacy: bool = False) -> None:
         """With `legacy`, a mask in several parts is dropped."""

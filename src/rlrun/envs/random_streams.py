@@ -1,6 +1,6 @@
-"""Gives each env its own state of the global random streams: `random`, `np.random` and torch's CPU generator.
+"""Gives each env its own state of the global random generators: `random`, `np.random` and torch's CPU generator.
 
-What an env draws from them then follows from its seed alone, whichever process steps it and whatever else draws.
+What an env samples from them then depends on its seed alone, whichever process steps it and whatever else uses them.
 """
 
 import random
@@ -14,7 +14,7 @@ import numpy as np
 from rlrun.seeding import derive_seed
 
 # Swapping costs more than a quick env's step, so it stops for the streams that these first steps have not used.
-_STEPS_TO_NOTICE_A_DRAW = 250
+_STEPS_TO_NOTICE_USE = 250
 
 
 class _Stream(NamedTuple):
@@ -30,7 +30,7 @@ def _streams() -> dict[str, _Stream]:
         "python": _Stream(lambda seed: random.Random(seed).getstate(), random.getstate, random.setstate, hash),
         "numpy": _Stream(np.random.MT19937, numpy.get_bit_generator, numpy.set_bit_generator, _numpy_fingerprint),
     }
-    if torch := sys.modules.get("torch"):  # An env that has not imported it draws nothing from it.
+    if torch := sys.modules.get("torch"):  # An env that has not imported it cannot use its generator.
         streams["torch"] = _Stream(
             lambda seed: torch.Generator().manual_seed(seed).get_state(),
             torch.default_generator.get_state,
@@ -46,7 +46,7 @@ def _numpy_fingerprint(generator: np.random.BitGenerator) -> object:
 
 
 class RandomStreams:
-    """A private state of the global streams, or of those named, which is in force inside `with`."""
+    """A private state of the global generators, or of those named, which is in force inside a `with` block."""
 
     def __init__(self, seed: int, names: Iterable[str] | None = None) -> None:
         streams = _streams()
@@ -61,7 +61,7 @@ class RandomStreams:
         self._swap()
 
     def used(self) -> set[str]:
-        """The names of the streams that have been drawn from."""
+        """The names of the generators that have been sampled from."""
         return {name for name, now in self._fingerprints().items() if now != self._fresh[name]}
 
     def keep_only(self, names: set[str]) -> None:
@@ -78,15 +78,15 @@ class RandomStreams:
 
 
 def streams_for_imports() -> RandomStreams:
-    """A module is imported once for all the runs of a process, so what it draws cannot follow their seeds."""
+    """Fixed generators to import a user's module under. A process imports it once, for runs of any seed."""
     return RandomStreams(0)
 
 
 class OwnRandomStreams(gym.Wrapper):
-    """Steps an env with streams of its own, which `reset(seed=...)` seeds."""
+    """Steps an env under its own state of the global generators, which `reset(seed=...)` seeds."""
 
     def __init__(self, env: gym.Env, streams: RandomStreams) -> None:
-        """`streams` are those that its constructor drew from."""
+        """`streams` is the state under which the env was constructed."""
         super().__init__(env)
         self.kept: set[str] | None = None  # the streams that are still swapped; None is all
         self._streams = streams
@@ -94,8 +94,11 @@ class OwnRandomStreams(gym.Wrapper):
         self._steps_to_watch: int | None = None
 
     def drop_unused_streams_soon(self) -> None:
-        """For an env whose process has seeded streams that checkpoints save, on which a later draw can fall."""
-        self._steps_to_watch = _STEPS_TO_NOTICE_A_DRAW
+        """Save time by no longer swapping the generators that the first steps leave unused.
+
+        This is safe only in the trainer's process, whose own generators are seeded and saved in checkpoints.
+        """
+        self._steps_to_watch = _STEPS_TO_NOTICE_USE
 
     def keep_only(self, names: Iterable[str]) -> None:
         """Stop swapping the other streams, if this env was told to drop unused ones."""
@@ -108,7 +111,7 @@ class OwnRandomStreams(gym.Wrapper):
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         if seed is not None:
-            if self._steps_to_watch is not None and self._steps_to_watch < _STEPS_TO_NOTICE_A_DRAW:
+            if self._steps_to_watch is not None and self._steps_to_watch < _STEPS_TO_NOTICE_USE:
                 self._used |= self._streams.used()
             self._streams = RandomStreams(seed, self.kept)
         with self._streams:

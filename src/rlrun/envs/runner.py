@@ -1,4 +1,4 @@
-"""One Gymnasium env, played game after game."""
+"""Runs one Gymnasium env through episode after episode."""
 
 import struct
 from typing import Any
@@ -15,18 +15,18 @@ from rlrun.errors import RunFailure
 from rlrun.settings.env import EnvSettings
 from rlrun.spaces import ActionSpec, FrameStack, Observation, ObservationSpec
 
-# A game that ends this many steps or more after the last seeded reset is followed by another seeded one.
-# A restore replays from such a reset, so it also serves envs that draw from generators of their own.
+# An episode that ends this many steps or more after the last seeded reset is followed by another seeded reset.
+# A restore replays from such a reset, so it also works for envs that sample from generators of their own.
 RESEED_AFTER = 250
 
 _pack_outcome = struct.Struct("<d??").pack
 
-# An ending, as the learner sees it: terminated, truncated, the last observation, and the game if it is over.
+# For the learner: terminated, truncated, the final observation, and the episode (None if only a life was lost).
 Ending = tuple[bool, bool, Observation, Episode | None]
 
 
 class EnvRunner:
-    """Steps an env, scores it, resets it, and keeps its stacked observation in `row`."""
+    """Steps one env, sums its return, resets it when an episode ends, and keeps its stacked observation in `row`."""
 
     def __init__(
         self,
@@ -61,7 +61,7 @@ class EnvRunner:
         self._start_episode(seed)
 
     def step(self, action: Any, policy_action: bytes) -> tuple[float, Ending | None]:
-        """`action` is the env's form of `policy_action`. Returns the reward as the learner sees it."""
+        """Step with `action`, the env's form of `policy_action`. Returns the learner's reward and any ending."""
         answer = self.env.step(action)
         try:
             raw, reward, terminated, truncated, info = answer
@@ -88,7 +88,7 @@ class EnvRunner:
         return reward, (True, False, self._stack.copy(), None) if life_ended else None
 
     def state_dict(self, spec: ActionSpec) -> list[dict[str, Any]]:
-        """The stack, the score and the lives are not in it: the replay rebuilds them."""
+        """The seeds and actions to replay, which rebuilds the frame stack, the return and the lives."""
         earlier = self._earlier_history
         histories = [earlier, self._history] if earlier and earlier.actions is not None else [self._history]
         return [history.state_dict(spec) for history in histories]

@@ -1,4 +1,4 @@
-"""Copies of an env in a throwaway process, where trying them leaves no trace in the run's own modules."""
+"""Runs copies of an env in a throwaway process, so that trying them leaves no trace in the run's own process."""
 
 import signal
 from collections.abc import Iterator
@@ -25,21 +25,21 @@ _SECONDS_TO_LEAVE = 5
 
 
 class Moment(NamedTuple):
-    """What a copy answered to a reset or a step."""
+    """A summary of what a copy returned from one reset or step."""
 
     checksum: int
     unused_mask: str | None  # where the env offers a mask that it was not asked for
 
 
 class Sandbox:
-    """Every method raises `RunFailure` if the copy raises, exits, or takes longer than `seconds`."""
+    """The handle on that process. Its methods raise `RunFailure` if a copy raises, exits or exceeds `seconds`."""
 
     def __init__(self, spec: EnvSpec) -> None:
         self._spec = spec
         self._worker: Worker | None = None
 
     def start(self, settings: EnvSettings) -> None:
-        """Have a process that has imported the env's code."""
+        """Start the process and import the env's code in it, unless that has been done."""
         if self._worker is None:
             self._worker = Worker(range(1), silent=True)
             self._worker.build(partial(_Copies, self._spec, settings))
@@ -55,7 +55,7 @@ class Sandbox:
         return self._call("step", seconds, index)
 
     def remembers(self, index: int, seconds: float) -> bool:
-        """Whether a copy that has been played starts otherwise when it gets its seed again."""
+        """Whether a copy that has been stepped starts differently when it is reset with the same seed again."""
         return self._call("remembers", seconds, index)
 
     def close_copies(self, seconds: float) -> None:
@@ -82,7 +82,7 @@ class Sandbox:
 
 
 class _Stuck(BaseException):
-    """No `Exception`, which an env's loop of retries would swallow."""
+    """A call timed out. It is not an `Exception`, which an env's retry loop would swallow."""
 
 
 class _Copy:
@@ -114,15 +114,15 @@ class _Copy:
         if any(isinstance(each, NormalizeObservation | NormalizeReward) for each in wrappers_of(self.env)):
             return False  # These have a warning of their own.
         earlier = self.moments
-        if forget := pre_reset_hook(self.env):
-            forget(self.env.unwrapped)
+        if before_reset := pre_reset_hook(self.env):
+            before_reset(self.env.unwrapped)
         self.start()
         self.step()
         return self.moments != earlier[: len(self.moments)]
 
 
 class _Copies:
-    """The sandbox's side."""
+    """What runs inside the sandbox's process: the open copies, by index."""
 
     def __init__(self, spec: EnvSpec, settings: EnvSettings) -> None:
         import_code(spec, settings)

@@ -15,7 +15,10 @@ _PR_SET_CHILD_SUBREAPER = 36
 
 
 def fork_worker(socket: int, parent: int) -> int:
-    """Returns only in the worker, with the supervisor's process id. Closing standard input has the worker killed."""
+    """Fork a worker and become its supervisor. Only the worker returns, with the supervisor's process id.
+
+    Closing the supervisor's standard input makes it kill the worker.
+    """
     # A scheduler signals every process of a job, and the parent still needs its envs for a last checkpoint.
     # Unlike SIG_IGN, a handler is not passed on to programs that an env starts.
     for number in ENDING_SIGNALS:

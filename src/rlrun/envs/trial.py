@@ -1,4 +1,4 @@
-"""Plays a few steps of an env before a run: does it offer a mask, and can two copies of it be open at once?"""
+"""Steps a user's env briefly before a run, to learn if it has a mask and if two copies can be open at once."""
 
 import logging
 import time
@@ -37,6 +37,8 @@ logger = logging.getLogger(__name__)
 
 @dataclass
 class Findings:
+    """What a trial found: values for `env.action_mask` and `env.copies`, and perhaps a warning."""
+
     action_mask: str | None = None  # "method" or "info"
     copies: str | None = None  # "one_per_process" or "one"
     evidence: str = ""  # for `copies`
@@ -47,19 +49,19 @@ class Findings:
         return settings.model_copy(update={key: value for key, value in found.items() if value})
 
 
-_sound: dict[tuple[object, ...], Findings] = {}  # so that the jobs of a sweep share one trial
+_cached_findings: dict[tuple[object, ...], Findings] = {}  # so that the jobs of a sweep share one trial
 
 
 def try_env(settings: EnvSettings) -> Findings:
-    """Settles `env.action_mask` and `env.copies` where they are `auto`. An env's own faults are left to the run."""
+    """Find `env.action_mask` and `env.copies` where they are `auto`. An env's own errors are left to the run."""
     if not backend_for(settings).needs_trial or "auto" not in (settings.action_mask, settings.copies):
         return Findings()
     spec = spec_of(settings)
     if is_stock(spec, settings):
         return Findings()
     key = (*import_code(spec, settings), repr(spec.kwargs), repr(settings))
-    if key in _sound:
-        return _sound[key]
+    if key in _cached_findings:
+        return _cached_findings[key]
     trial = _Trial(spec, settings)
     try:
         trial.run()
@@ -67,7 +69,7 @@ def try_env(settings: EnvSettings) -> Findings:
         logger.debug("The trial of env=%s ended early: %s", settings.label, failure)
     else:
         if not trial.findings.copies:
-            _sound[key] = trial.findings
+            _cached_findings[key] = trial.findings
     return trial.findings
 
 
@@ -109,7 +111,7 @@ class _Trial:
             self.findings.copies, self.findings.evidence = "one", evidence
 
     def _disturbance(self, neighbours: Sandbox) -> str | None:
-        """What a second copy, in `neighbours`, does to the first."""
+        """How a second copy, opened in `neighbours`, disturbs the first, or None if it does not."""
         try:
             together = self._play(neighbours)
         except RunFailure as failure:

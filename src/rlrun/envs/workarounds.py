@@ -12,7 +12,7 @@ logger = logging.getLogger(__name__)
 
 
 def quieten_mujoco(spec: EnvSpec) -> None:
-    """Unless it is given a handler, MuJoCo writes its warnings to MUJOCO_LOG.TXT in the current folder."""
+    """Send MuJoCo's warnings to the log. It would otherwise write them to MUJOCO_LOG.TXT in the current folder."""
     if "gymnasium.envs.mujoco" in str(spec.entry_point) or "mujoco" in sys.modules:
         import mujoco
 
@@ -26,7 +26,7 @@ def _log_mujoco_warning(message: str) -> None:
 
 
 def render(env: gym.Env) -> Any:
-    """MuJoCo draws in whichever GL context was made last, and silently draws black once that one is closed."""
+    """Call `env.render()` in the env's own GL context. MuJoCo uses the newest, and renders black once it is closed."""
     viewer = getattr(getattr(env.unwrapped, "mujoco_renderer", None), "viewer", None)
     if hasattr(viewer, "make_context_current"):
         viewer.make_context_current()  # type: ignore[union-attr]
@@ -34,7 +34,7 @@ def render(env: gym.Env) -> Any:
 
 
 def pre_reset_hook(env: gym.Env) -> Callable[[Any], None] | None:
-    """For an env whose games depend on earlier ones, what to call on `env.unwrapped` before each reset."""
+    """For an env that carries state across resets, a function that clears it, given `env.unwrapped`."""
     for ancestor in type(env.unwrapped).__mro__:
         if ancestor.__module__ == "gymnasium.envs.box2d.bipedal_walker":
             return _renew_walker_world

@@ -24,8 +24,10 @@ _SECONDS_TO_KILL = 5
 
 
 class Worker:
+    """A process that builds an object, such as the envs numbered `indices`, and calls its methods on request."""
+
     def __init__(self, indices: range, *, silent: bool = False) -> None:
-        """What a `silent` one prints or logs is dropped."""
+        """Start the process. If `silent`, what it prints or logs is dropped."""
         self.indices, self._silent = indices, silent
         self._connection, theirs = Pipe()
         bootstrap = _BOOTSTRAP.format(socket=theirs.fileno(), parent=os.getpid())
@@ -41,7 +43,7 @@ class Worker:
             )
 
     def build(self, builder: Callable[[], Any]) -> None:
-        """Have it make the object whose methods later requests call."""
+        """Ask the worker to call `builder`, whose result later requests are sent to."""
         try:
             pickled = pickle.dumps(CloudpickleWrapper(builder))
         except Exception as error:
@@ -69,7 +71,7 @@ class Worker:
         )
 
     def leave(self, seconds: float) -> None:
-        """Have it close its envs and end."""
+        """Ask the worker to close its envs and exit, and kill it after `seconds`."""
         self.send("close")
         self.stop(time.monotonic() + seconds)
 

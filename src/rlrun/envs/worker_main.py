@@ -1,4 +1,4 @@
-"""The life of a worker process: build some envs, then call their methods for the parent until it goes."""
+"""The main loop of a worker process."""
 
 import ctypes
 import logging
@@ -22,6 +22,7 @@ _PR_SET_PDEATHSIG = 1
 
 
 def serve(socket: int, parent: int, started_by_main_thread: bool) -> None:
+    """Answer the parent's requests on `socket` until it asks to close, or exits."""
     _die_with(parent, started_by_main_thread)
     connection = Connection(socket)
     os.set_inheritable(socket, False)

@@ -29,6 +29,8 @@ def make_batch(settings: EnvSettings, num_envs: int, *, threads: int, restorable
 
 
 class WorkerEnvs(Envs):
+    """A batch of envs split evenly over `env.workers` processes, each of which runs a `LocalEnvs`."""
+
     def __init__(
         self, spec: EnvSpec, settings: EnvSettings, num_envs: int, *, restorable: bool, watched: bool = False
     ) -> None:

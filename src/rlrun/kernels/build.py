@@ -49,15 +49,18 @@ def toolchain() -> dict[str, str] | None:
 
 
 def read_source(name: str) -> str:
+    """The text of a C file in `csrc/`."""
     return (Path(__file__).parent / "csrc" / name).read_text()
 
 
 def load_kernels(source: str) -> ctypes.CDLL:
+    """Compile generated C, or take it from the cache, and load it."""
     # Rounding every product keeps the results independent of how a loop was vectorised.
     return _load(_require_compiler(), source, ["-ffp-contract=off"])
 
 
 def load_runtime() -> ctypes.CDLL:
+    """Compile and load the C runtime, which runs programs and multiplies matrices."""
     return _load_runtime(_require_compiler())
 
 

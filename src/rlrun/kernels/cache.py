@@ -10,6 +10,7 @@ _UNUSABLE = (OSError, RuntimeError)  # the second where there is no home folder
 
 
 def read(name: str) -> bytes | None:
+    """The cached binary of this name, or None if it is missing or fails its checksum."""
     with suppress(*_UNUSABLE):
         if (path := cache_folder() / name).is_file():
             content = path.read_bytes()
@@ -19,6 +20,7 @@ def read(name: str) -> bytes | None:
 
 
 def write(name: str, binary: bytes) -> None:
+    """Store a binary with its checksum. A cache that cannot be written is ignored."""
     with suppress(*_UNUSABLE):
         cache_folder().mkdir(parents=True, exist_ok=True)
         write_atomically(cache_folder() / name, binary + _checksum(name, binary))

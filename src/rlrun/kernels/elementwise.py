@@ -16,6 +16,7 @@ Arguments = Mapping[str, Any]
 
 
 def convert(expression: str, source: torch.dtype | None, target: torch.dtype) -> str:
+    """A C expression cast from dtype `source` to `target`. With no `source`, it is always cast."""
     if source == target:
         return expression
     if target == torch.bool:
@@ -24,6 +25,7 @@ def convert(expression: str, source: torch.dtype | None, target: torch.dtype) ->
 
 
 def literal(value: float, dtype: torch.dtype) -> str:
+    """A Python number as a C constant of this dtype."""
     if isinstance(value, int):
         text = "INT64_MIN" if value == -(2**63) else str(int(value))
     elif math.isfinite(value):

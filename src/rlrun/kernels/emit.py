@@ -14,6 +14,8 @@ from rlrun.kernels.graph import C_TYPES, Reduction, Statement, View
 
 @dataclass(frozen=True)
 class Call:
+    """A generated C function, with the operands to call it on."""
+
     source: str  # a C function whose name is left as the word NAME
     operands: list[View]
     length: int  # of the outermost loop
@@ -21,6 +23,7 @@ class Call:
 
 
 def emit(kernel: Loop | Statement) -> Call:
+    """Write the C function for one fused loop or one statement."""
     return _emit_loop(kernel) if isinstance(kernel, Loop) else _emit_statement(kernel)
 
 

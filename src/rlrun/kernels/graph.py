@@ -29,6 +29,8 @@ class NotCompilableError(Exception):
 
 
 class Role(enum.Enum):
+    """Who owns a buffer, which decides where it lives and whether writes to it can be dropped."""
+
     ARGUMENT = enum.auto()  # at a new address in every call
     PERSISTENT = enum.auto()  # closed over by the step
     RESULT = enum.auto()  # made by the step and returned
@@ -37,6 +39,8 @@ class Role(enum.Enum):
 
 @dataclass(eq=False)
 class Buffer:
+    """The memory of one tensor storage that a step uses."""
+
     role: Role
     storage: torch.UntypedStorage
 
@@ -69,6 +73,8 @@ class View:
 
 @dataclass(frozen=True)
 class Reduction:
+    """How a sum, product, maximum or minimum combines elements, and the value that it starts from."""
+
     combine: str  # C expression of the running value {0} and the next element {1}
     identity: str
 
@@ -108,6 +114,8 @@ Node = Assign | Statement | Matmul
 
 @dataclass(frozen=True)
 class Graph:
+    """A recorded step: its nodes in order, its arguments and its result."""
+
     nodes: list[Node]
     arguments: list[Buffer]  # one for each tensor argument, starting at its first element
     result: Any  # what the step returned; its tensors own the RESULT buffers

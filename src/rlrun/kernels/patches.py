@@ -1,6 +1,6 @@
 """Convolutions that compute each distinct patch of a batch once.
 
-Game screens repeat themselves: most of a frame is background, and most of the rest is as in other frames.
+Atari frames repeat themselves: most of a frame is background, and most of the rest is as in other frames.
 Equal patches give equal activations, and a patch of the next layer is equal wherever the patches under it are.
 So each layer's distinct patches are numbered, and only they are multiplied by the weights. Going back, the
 gradients of a patch's copies add up. This is the dense arithmetic with its sums in another order.
@@ -38,7 +38,7 @@ def _library() -> ctypes.CDLL | None:
 
 
 class PatchConvolutions:
-    """`convolve_distinct_patches` for the networks of one run. It pauses and stops with that run's compiler."""
+    """Calls `convolve_distinct_patches` for the networks of one run, while that run's compiler is active."""
 
     def __init__(self, compiler: StepCompiler) -> None:
         self._compiler = compiler

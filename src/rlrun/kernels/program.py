@@ -41,6 +41,8 @@ class _Header(ctypes.Structure):
 
 
 class Program:
+    """A compiled step for one signature. `run` takes its arguments' addresses, and overwrites `result`."""
+
     def __init__(self, graph: Graph, threads: int) -> None:
         self.result = graph.result
         runtime = build.load_runtime()

@@ -22,6 +22,7 @@ _READS_VALUES = "it reads a tensor's value in Python"
 
 
 def record(step: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Graph:
+    """Run `step` once and return its graph. Any tensor that it changed in place gets its values back."""
     recorder = _Recorder()
     args, kwargs = map_tensors(recorder.argument, (args, kwargs))
     recording_threads.add(threading.get_ident())

@@ -1,4 +1,4 @@
-"""The Python state that compiled steps have built in, noted so that a change to it is found in microseconds."""
+"""Records the Python state that compiled steps depend on, so that a change to it is found in microseconds."""
 
 import functools
 import inspect
@@ -21,7 +21,7 @@ Unread = Callable[[object, str], bool]
 
 
 class Snapshot:
-    """Of all that can be reached from `roots`: attributes, containers, tensors' addresses, and classes.
+    """A record of the attributes, containers, tensor addresses and classes that can be reached from `roots`.
 
     Tensors' values are no part of it, since a compiled step reads them anew in each call. `code` holds the modules
     whose functions and classes the steps may call.

@@ -7,6 +7,7 @@ from torch import Tensor
 
 
 def map_tensors(function: Callable[[Tensor], Any], tree: Any) -> Any:
+    """A copy of the tree with `function` applied to each tensor."""
     if isinstance(tree, Tensor):
         return function(tree)
     if isinstance(tree, dict):
@@ -18,6 +19,7 @@ def map_tensors(function: Callable[[Tensor], Any], tree: Any) -> Any:
 
 
 def leaves(tree: Any) -> list[Any]:
+    """Everything in the tree that is not a container, in order."""
     if isinstance(tree, (dict, tuple, list)):
         return [leaf for item in (tree.values() if isinstance(tree, dict) else tree) for leaf in leaves(item)]
     return [tree]

@@ -12,6 +12,8 @@ _USUAL_SIDE = 84
 
 
 class EnvSettings(Part):
+    """Which env to make, and how it is stepped and observed. `conf/env/_common.yaml` explains each key."""
+
     family: str | None
     id: str | None
     target: str | None = Field(None, alias="_target_")
@@ -48,24 +50,24 @@ class EnvSettings(Part):
         return self
 
     def of_run(self, seed: int, *, legacy_spaces: bool = False) -> Self:
-        """A copy that also knows two facts of its run, which are no keys of this group."""
+        """A copy that also holds the run's seed and whether it reads spaces as the first release did."""
         bound = self.model_copy()
         bound._seed, bound._legacy_spaces = seed, legacy_spaces
         return bound
 
     @property
     def run_seed(self) -> int:
-        """Fixes what a constructor draws from the global random streams."""
+        """The run's seed, which fixes what an env's constructor samples from the global random generators."""
         return self._seed
 
     @property
     def legacy_spaces(self) -> bool:
-        """Whether the run was trained under the first release's reading of spaces, and keeps it."""
+        """Whether the run was trained by the first release, which encoded a few spaces differently."""
         return self._legacy_spaces
 
     @property
     def label(self) -> str:
-        """Which env this is, in a message."""
+        """The env's name in messages: its id, its target or its Atari game."""
         return self.id or self.target or getattr(self, "game", None) or self.name
 
     @property
@@ -75,12 +77,14 @@ class EnvSettings(Part):
 
     @property
     def pixel_size(self) -> tuple[int, int] | None:
-        """The height and width at which the agent sees what the env draws, if it does."""
+        """The height and width of the rendered frames that the agent observes, or None without `env.pixels`."""
         size = _USUAL_SIDE if self.pixels is True else self.pixels
         return None if not size else (size, size) if isinstance(size, int) else size
 
 
 class AtariSettings(EnvSettings):
+    """The settings of an Atari game, which add DeepMind's preprocessing. See `conf/env/atari.yaml`."""
+
     game: str | None
     sticky_actions: Fraction
     frame_skip: PositiveCount

@@ -1,4 +1,4 @@
-"""The one form of observation and the three kinds of action that networks see, whatever the env's spaces."""
+"""Converts between an env's Gymnasium spaces and the arrays that networks take and give."""
 
 from rlrun.spaces.actions import ActionSpec
 from rlrun.spaces.leaves import ACTION_MASK, IMAGE, VECTOR, Leaf, Misfit, Observation

@@ -1,4 +1,4 @@
-"""From a policy's actions to members of the env's own space."""
+"""Converts a policy's actions to members of the env's action space."""
 
 import math
 from typing import Any, Literal, Self
@@ -74,12 +74,12 @@ class ActionSpec:
         """Uniformly random actions in the policy's form, [count, *shape], among those that a mask allows."""
         if self.kind == "continuous":
             return rng.uniform(-1, 1, (count, self.size)).astype(self.dtype)
-        lots = rng.random((count, sum(self.choices))) + (0 if allowed is None else allowed)
-        choices = [part.argmax(1) for part in np.split(lots, np.cumsum(self.choices[:-1], dtype=int), axis=1)]
+        priorities = rng.random((count, sum(self.choices))) + (0 if allowed is None else allowed)
+        choices = [part.argmax(1) for part in np.split(priorities, np.cumsum(self.choices[:-1], dtype=int), axis=1)]
         return np.stack(choices, 1).reshape(count, *self.shape)
 
     def decode(self, action: Any) -> Any:
-        """One action as a member of `space`, in its dtype and shape."""
+        """Convert one action from the policy's form to a member of `space`, in its dtype and shape."""
         decoded = self.decode_batch(np.asarray(action, self.dtype).reshape(1, *self.shape))
         return decoded[0] if self.kind == "discrete" else decoded[0, ...]
 

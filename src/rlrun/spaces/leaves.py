@@ -22,7 +22,7 @@ _SMALLEST_GREY_IMAGE = 16  # a matrix of bytes with a shorter side is a board or
 
 
 class Misfit(ValueError):
-    """What an env gave does not have the form that it declared, or that Gymnasium asks for."""
+    """An env returned something that does not fit its declared spaces, or Gymnasium's API."""
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,7 @@ def find_leaves(
 
 
 def is_text(space: spaces.Space) -> bool:
-    """By dtype, as MiniGrid's missions have a space of their own that is not a `Text`."""
+    """Whether a space holds text. It goes by dtype, because MiniGrid's mission space is not a `Text`."""
     return space.dtype is not None and space.dtype.kind == "U"
 
 

@@ -1,4 +1,4 @@
-"""From an env's raw observations to a network's input."""
+"""Encodes an env's raw observations as a network's input."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -85,7 +85,7 @@ class ObservationSpec:
         self._options["image_max"] = image_max
 
     def encode(self, raw: Any) -> Observation:
-        """One frame, in new arrays. Raises `ValueError` if `raw` does not fit the space."""
+        """Encode a raw observation as one frame, in new arrays. Raises `ValueError` if it does not fit."""
         frame = {key: np.empty(shape, self.dtypes[key]) for key, shape in self.frame_shapes.items()}
         self.encode_into(raw, frame)
         return frame
@@ -104,7 +104,7 @@ class ObservationSpec:
             frame[ACTION_MASK][...] = parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def with_latents(self, size: int) -> "ObservationSpec":
-        """What is left once an encoder has turned the stacked images into `size` more entries of the vector."""
+        """The spec after an encoder has replaced the stacked images with `size` more vector entries."""
         parts: dict[str, spaces.Space] = {
             VECTOR: spaces.Box(-np.inf, np.inf, (size + self.shapes.get(VECTOR, (0,))[0],))
         }
@@ -113,7 +113,7 @@ class ObservationSpec:
         return ObservationSpec(spaces.Dict(parts))
 
     def zeros(self, *batch: int) -> Observation:
-        """Room for observations, [*batch, ...]."""
+        """Zeroed arrays for a batch of observations, [*batch, ...]."""
         return {key: np.zeros((*batch, *shape), self.dtypes[key]) for key, shape in self.shapes.items()}
 
     def observer(self) -> "Observer":
@@ -130,7 +130,7 @@ class ObservationSpec:
 
 
 class Observer:
-    """Turns the raw observations of one episode after another into a network's input, with no batch axis."""
+    """Encodes and stacks one env's raw observations, with no batch axis. Reset it at each episode's start."""
 
     def __init__(self, spec: ObservationSpec) -> None:
         self._spec = spec

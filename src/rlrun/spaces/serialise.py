@@ -19,7 +19,7 @@ def are_legacy(saved_spaces: dict[str, Any]) -> bool:
 
 
 def space_to_json(space: spaces.Space, *, exact_bounds: bool) -> dict[str, Any]:
-    """Without `exact_bounds`, a large Box keeps only its widest bounds."""
+    """Describe a space in JSON. Without `exact_bounds`, a large Box keeps only its widest bounds."""
     match space:
         case spaces.Box():
             low, high = space.low, space.high
@@ -51,6 +51,7 @@ def space_to_json(space: spaces.Space, *, exact_bounds: bool) -> dict[str, Any]:
 
 
 def space_from_json(saved: dict[str, Any]) -> spaces.Space:
+    """Rebuild the space that `space_to_json` described."""
     match saved["type"]:
         case "Box":
             return _box_from_json(saved)

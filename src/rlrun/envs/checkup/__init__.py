@@ -21,6 +21,8 @@ __all__ = ["Budget", "Checkup", "check_up"]
 
 @dataclass
 class Checkup:
+    """The findings of `rlrun check`."""
+
     play: RandomPlay
     faults: list[str] = field(default_factory=list)  # what would make a run fail
     warnings: list[str] = field(default_factory=list)
@@ -29,7 +31,7 @@ class Checkup:
 
 
 def check_up(settings: EnvSettings, envs: Envs, seed: int, budget: Budget) -> Checkup:
-    """`envs` were made from `settings`, and only their spaces and time limit are read."""
+    """Run a random policy, Gymnasium's checker and the seeding tests. Of `envs`, only specs and limit are read."""
     with _one_env(settings) as env:
         play = RandomPlayer(env, envs.observation_spec, envs.action_spec, seed).play(budget)
     checkup = Checkup(play, [play.fault] if play.fault else [], advice(play, settings, envs))

@@ -1,4 +1,4 @@
-"""What in an env's play would make learning hard, each with its way out."""
+"""Warnings about what would make an env hard to learn, each with its remedy."""
 
 from collections.abc import Iterator
 
@@ -25,14 +25,14 @@ _NAMES_OF_MASKS = (
 
 
 def advice(play: RandomPlay, settings: EnvSettings, envs: Envs) -> list[str]:
-    """After whole episodes."""
+    """All warnings about an env, after a random policy has run whole episodes in it."""
     if not play.returns:
         return []
     return [*early_advice(play, settings, envs), *_on_episodes(play, envs)]
 
 
 def early_advice(play: RandomPlay, settings: EnvSettings, envs: Envs) -> list[str]:
-    """What a few steps can show."""
+    """The warnings that a few steps can show: about observations, masks, scales, wrappers and info keys."""
     return [
         *_on_observations(play, settings, envs),
         *_on_images(play, envs),
@@ -44,6 +44,7 @@ def early_advice(play: RandomPlay, settings: EnvSettings, envs: Envs) -> list[st
 
 
 def mask_advice(play: RandomPlay, settings: EnvSettings, envs: Envs) -> list[str]:
+    """Warnings about an action mask that is empty, missing or unused."""
     found = []
     if play.without_actions:
         found.append(

@@ -18,6 +18,7 @@ _LONGEST = 300
 
 
 def checker_complaints(env: gym.Env, observations: ObservationSpec) -> list[str]:
+    """Run Gymnasium's `check_env`, and return those of its warnings and errors that matter to rlrun."""
     env.action_space.seed(0)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")

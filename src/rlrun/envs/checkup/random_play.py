@@ -1,4 +1,4 @@
-"""A policy that picks among the allowed actions at random, and what it meets."""
+"""Runs a uniformly random policy in an env, and collects statistics of what the env returns."""
 
 import time
 import warnings
@@ -18,6 +18,8 @@ from rlrun.spaces import ACTION_MASK, ActionSpec, Misfit, Observation, Observati
 
 @dataclass(frozen=True)
 class Budget:
+    """The limits of a random policy's run: episodes, steps in each, and seconds in all."""
+
     episodes: int
     cap: int  # steps an episode
     seconds: float
@@ -25,7 +27,7 @@ class Budget:
 
 @dataclass
 class RandomPlay:
-    """What was seen of an env, by the random policy or in the first steps of training."""
+    """Statistics of an env, from the random policy or from the first steps of training."""
 
     returns: list[float] = field(default_factory=list)
     lengths: list[int] = field(default_factory=list)
@@ -97,6 +99,8 @@ class _NotFinite(Exception):
 
 
 class RandomPlayer:
+    """Takes uniformly random allowed actions in one env, and collects a `RandomPlay`."""
+
     def __init__(self, env: gym.Env, observations: ObservationSpec, actions: ActionSpec, seed: int) -> None:
         self._env, self._observations, self._actions, self._seed = env, observations, actions, seed
         self._rng = generator(seed, "check")

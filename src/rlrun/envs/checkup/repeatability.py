@@ -1,4 +1,4 @@
-"""Whether a seed fixes an env's games, and whether a resume can bring it back, tried as a run would."""
+"""Tests whether a seed fixes an env's episodes, and whether a resume can restore the env."""
 
 from contextlib import closing
 from zlib import crc32
@@ -19,7 +19,7 @@ _SECONDS_A_STRETCH = 1.0
 
 
 def seeding_fault(settings: EnvSettings, seed: int, speed: float) -> str | None:
-    """Two new envs get the same seed and the same actions."""
+    """Give two new envs the same seed and actions. Returns a warning if their results differ."""
     traces = []
     for _ in range(2):
         with closing(make_envs(settings, num_envs=1)) as envs:
@@ -29,13 +29,13 @@ def seeding_fault(settings: EnvSettings, seed: int, speed: float) -> str | None:
         return None
     step = next(step for step, (one, other) in enumerate(zip(*traces, strict=True)) if one != other)
     return (
-        f"One seed gave two games, which part at step {step}, so no run can be repeated. "
+        f"One seed gave two episodes, which differ from step {step}, so no run can be repeated. "
         "Call super().reset(seed=seed), and draw every random number from self.np_random."
     )
 
 
 def resume_fault(settings: EnvSettings, seed: int, speed: float) -> str | None:
-    """A new env is brought to where a used one is, and both go on."""
+    """Restore a new env from the state of a used one, and step both. Returns a warning if they differ."""
     with closing(make_envs(settings, num_envs=1)) as used:
         _, obs = _play(used, used.reset({0: derive_seed(seed, "check")}), _stretch(speed), seed)
         state, obs = used.state_dict(), {key: entry.copy() for key, entry in obs.items()}

@@ -19,32 +19,38 @@ def _chained(grad: Tensor, slope: Tensor, reduction: int) -> Tensor:
 
 @decomposes("mse_loss")
 def mse_loss(x: Tensor, target: Tensor, reduction: int = _MEAN) -> Tensor:
+    """(x - target)^2."""
     return _reduced((x - target).square(), reduction)
 
 
 @decomposes("mse_loss_backward")
 def mse_loss_backward(grad: Tensor, x: Tensor, target: Tensor, reduction: int) -> Tensor:
+    """grad * 2 (x - target)."""
     return _chained(grad, 2 * (x - target), reduction)
 
 
 @decomposes("huber_loss")
 def huber_loss(x: Tensor, target: Tensor, reduction: int = _MEAN, delta: float = 1.0) -> Tensor:
+    """e^2 / 2 where e = |x - target| is below delta, else delta * (e - delta / 2)."""
     error = (x - target).abs()
     return _reduced(torch.where(error < delta, 0.5 * error * error, delta * (error - 0.5 * delta)), reduction)
 
 
 @decomposes("huber_loss_backward")
 def huber_loss_backward(grad: Tensor, x: Tensor, target: Tensor, reduction: int, delta: float) -> Tensor:
+    """grad * clip(x - target, -delta, delta)."""
     return _chained(grad, (x - target).clamp(-delta, delta), reduction)
 
 
 @decomposes("smooth_l1_loss")
 def smooth_l1_loss(x: Tensor, target: Tensor, reduction: int = _MEAN, beta: float = 1.0) -> Tensor:
+    """The Huber loss divided by beta, or |x - target| if beta is 0."""
     return huber_loss(x, target, reduction, beta) / beta if beta else _reduced((x - target).abs(), reduction)
 
 
 @decomposes("smooth_l1_loss_backward")
 def smooth_l1_loss_backward(grad: Tensor, x: Tensor, target: Tensor, reduction: int, beta: float) -> Tensor:
+    """grad * clip((x - target) / beta, -1, 1), or grad * sign(x - target) if beta is 0."""
     return _chained(grad, ((x - target) / beta).clamp(-1, 1) if beta else (x - target).sign(), reduction)
 
 
@@ -52,6 +58,7 @@ def smooth_l1_loss_backward(grad: Tensor, x: Tensor, target: Tensor, reduction: 
 def binary_cross_entropy_with_logits(
     x: Tensor, target: Tensor, weight: Tensor | None = None, pos_weight: Tensor | None = None, reduction: int = _MEAN
 ) -> Tensor:
+    """-weight * (pos_weight * target * log(p) + (1 - target) * log(1 - p)), where p = sigmoid(x)."""
     log_p = log_sigmoid(x)[0]
     loss = (1 - target) * x - (log_p if pos_weight is None else log_p * ((pos_weight - 1) * target + 1))
     return _reduced(loss if weight is None else loss * weight, reduction)

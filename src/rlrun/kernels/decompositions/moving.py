@@ -12,6 +12,7 @@ from rlrun.kernels.decompositions.table import DECOMPOSITIONS, decomposes
 
 @decomposes("cat")
 def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
+    """Copy each tensor into its slice of a new one."""
     parts = [part for part in tensors if part.shape != (0,)] or [tensors[0]]  # ATen lets these match any shape
     shape, sizes = list(parts[0].shape), [part.shape[dim] for part in parts]
     shape[dim] = sum(sizes)
@@ -26,11 +27,13 @@ def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
 
 @decomposes("stack")
 def stack(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
+    """Concatenate along a new axis."""
     return cat([part.unsqueeze(dim) for part in tensors], dim)
 
 
 @decomposes("repeat")
 def repeat(x: Tensor, repeats: Sequence[int]) -> Tensor:
+    """Tile by expanding a new axis before each of the old ones, and copying once."""
     pairs = list(zip(repeats, [1] * (len(repeats) - x.ndim) + list(x.shape), strict=True))
     spaced = x.reshape([n for _, size in pairs for n in (1, size)])
     tiled = spaced.expand([n for pair in pairs for n in pair]).clone(memory_format=torch.contiguous_format)
@@ -39,6 +42,7 @@ def repeat(x: Tensor, repeats: Sequence[int]) -> Tensor:
 
 @decomposes("flip")
 def flip(x: Tensor, dims: Sequence[int]) -> Tensor:
+    """Reverse each of `dims` by gathering with descending indices."""
     for dim in dims:
         x = x.index_select(dim, torch.arange(x.shape[dim] - 1, -1, -1))
     return x.clone()
@@ -46,6 +50,7 @@ def flip(x: Tensor, dims: Sequence[int]) -> Tensor:
 
 @decomposes("constant_pad_nd")
 def pad(x: Tensor, widths: Sequence[int], value: float = 0) -> Tensor:
+    """Concatenate constant blocks before and after each padded axis, starting from the last."""
     for dim, (before, after) in enumerate(zip(widths[::2], widths[1::2], strict=True)):
         x = x.movedim(-1 - dim, 0)
         kept = x[max(-before, 0) : len(x) + min(after, 0)]  # a negative width crops
@@ -56,6 +61,7 @@ def pad(x: Tensor, widths: Sequence[int], value: float = 0) -> Tensor:
 
 @decomposes("select_backward")
 def select_backward(grad: Tensor, shape: Sequence[int], dim: int, index: int) -> Tensor:
+    """Zeros of the input's shape, with `grad` at the selected index."""
     whole = grad.new_zeros(shape)
     whole.select(dim, index).copy_(grad)
     return whole
@@ -63,6 +69,7 @@ def select_backward(grad: Tensor, shape: Sequence[int], dim: int, index: int) ->
 
 @decomposes("slice_backward")
 def slice_backward(grad: Tensor, shape: Sequence[int], dim: int, start: int, end: int, step: int) -> Tensor:
+    """Zeros of the input's shape, with `grad` in the slice."""
     whole = grad.new_zeros(shape)
     whole.movedim(dim, 0)[start:end:step].copy_(grad.movedim(dim, 0))
     return whole
@@ -77,25 +84,30 @@ def _spread(index: Tensor, dim: int, shape: Sequence[int]) -> Tensor:
 
 @decomposes("index_select")
 def index_select(x: Tensor, dim: int, index: Tensor) -> Tensor:
+    """A gather whose index is broadcast over the other axes."""
     return x.gather(dim, _spread(index, dim, x.shape))
 
 
 @decomposes("index_add_")
 def index_add_(x: Tensor, dim: int, index: Tensor, source: Tensor, alpha: float = 1) -> Tensor:
+    """A scatter-add whose index is broadcast over the other axes."""
     return x.scatter_add_(dim, _spread(index, dim, x.shape), source if alpha == 1 else alpha * source)
 
 
 @decomposes("index_copy_")
 def index_copy_(x: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
+    """A scatter whose index is broadcast over the other axes."""
     return x.scatter_(dim, _spread(index, dim, x.shape), source)
 
 
 @decomposes("_index_put_impl_")
 def index_put_(x: Tensor, indices: Any, values: Tensor, accumulate: bool = False, _unsafe: bool = False) -> Any:
+    """Send ATen's internal form of `x[indices] = values` to the public one, which has a lowering."""
     return torch.ops.aten.index_put_(x, indices, values, accumulate)
 
 
 def one_hot(index: Tensor, num_classes: int = -1) -> Tensor:
+    """Scatter ones into zeros. PyTorch's own reads the indices in Python, which cannot be recorded."""
     classes = num_classes if num_classes >= 0 else int(index.max()) + 1
     return index.new_zeros(*index.shape, classes).scatter_(-1, index[..., None], 1)
 

@@ -23,27 +23,32 @@ def _count(x: Tensor, dim: Dims) -> int:
 
 @decomposes("mean")
 def mean(x: Tensor, dim: Dims = None, keepdim: bool = False, dtype: torch.dtype | None = None) -> Tensor:
+    """sum(x) / n."""
     return x.sum(_dims(x, dim), keepdim, dtype=dtype) / _count(x, dim)
 
 
 @decomposes("var")
 def var(x: Tensor, dim: Dims = None, correction: float | None = None, keepdim: bool = False) -> Tensor:
+    """sum((x - mean)^2) / (n - correction), where the correction is 1 by default."""
     freedom = max(0, _count(x, dim) - (1 if correction is None else correction))
     return (x - mean(x, dim, keepdim=True)).square().sum(_dims(x, dim), keepdim) / freedom
 
 
 @decomposes("std")
 def std(x: Tensor, dim: Dims = None, correction: float | None = None, keepdim: bool = False) -> Tensor:
+    """The square root of `var`."""
     return var(x, dim, correction, keepdim).sqrt()
 
 
 @decomposes("var_mean")
 def var_mean(x: Tensor, dim: Dims = None, correction: float | None = None, keepdim: bool = False) -> Any:
+    """The pair `(var, mean)` over the same axes."""
     return var(x, dim, correction, keepdim), mean(x, dim, keepdim)
 
 
 @decomposes("std_mean")
 def std_mean(x: Tensor, dim: Dims = None, correction: float | None = None, keepdim: bool = False) -> Any:
+    """The pair `(std, mean)` over the same axes."""
     return std(x, dim, correction, keepdim), mean(x, dim, keepdim)
 
 
@@ -51,6 +56,7 @@ def std_mean(x: Tensor, dim: Dims = None, correction: float | None = None, keepd
 def vector_norm(
     x: Tensor, order: float = 2, dim: Dims = None, keepdim: bool = False, dtype: torch.dtype | None = None
 ) -> Tensor:
+    """sum(|x|^p)^(1/p). For p = inf, -inf and 0: the largest |x|, the smallest, and the count of non-zeros."""
     x, dims = x.to(dtype or x.dtype), _dims(x, dim)
     if math.isinf(order):
         return (torch.amax if order > 0 else torch.amin)(x.abs(), dims, keepdim)
@@ -61,6 +67,7 @@ def vector_norm(
 
 @decomposes("logsumexp")
 def logsumexp(x: Tensor, dim: Dims, keepdim: bool = False) -> Tensor:
+    """log(sum(exp(x))), shifted by the maximum so that it cannot overflow."""
     dims = _dims(x, dim)
     peak = x.amax(dims, keepdim=True)
     peak = peak.masked_fill(peak.isinf(), 0)
@@ -70,16 +77,19 @@ def logsumexp(x: Tensor, dim: Dims, keepdim: bool = False) -> Tensor:
 
 @decomposes("logaddexp")
 def logaddexp(a: Tensor, b: Tensor) -> Tensor:
+    """max(a, b) + log(1 + exp(-|a - b|))."""
     return torch.maximum(a, b) + torch.where(a == b, 0, -(a - b).abs()).exp().log1p()
 
 
 @decomposes("any")
 def any_(x: Tensor, dim: int | Dims = None, keepdim: bool = False) -> Tensor:
+    """Whether the count of non-zero elements is above 0."""
     return (x != 0).sum(dim, keepdim) > 0
 
 
 @decomposes("all")
 def all_(x: Tensor, dim: int | Dims = None, keepdim: bool = False) -> Tensor:
+    """Whether the count of zero elements is 0."""
     return (x == 0).sum(dim, keepdim) == 0
 
 

@@ -115,13 +115,13 @@ def test_under_nohup_a_hangup_changes_nothing(project):  # case 49
 
 
 @pytest.mark.parametrize(
-    ("code", "override", "status"),
+    ("code", "override", "exit_status", "status"),
     [
-        ("class Own(rlrun.Callback):\n def on_iteration(self, *_): sys.exit()", "callbacks=[own.Own]", "failed"),
-        ("class Own(rlrun.PPO):\n def __init__(self, *_): sys.exit(0)", "algo._target_=own.Own", None),
+        ("class Own(rlrun.Callback):\n def on_iteration(self, *_): sys.exit()", "callbacks=[own.Own]", 1, "failed"),
+        ("class Own(rlrun.PPO):\n def __init__(self, *_): sys.exit(0)", "algo._target_=own.Own", 2, None),
     ],
 )
-def test_sys_exit_in_own_code_is_a_failure(project, code, override, status):  # case 48
+def test_sys_exit_in_own_code_is_a_failure(project, code, override, exit_status, status):  # case 48
     (project / "own.py").write_text(f"import sys, rlrun\n{code}")
-    assert 'own.py", line 3' in command(f"{PPO} {override}", expect=1).stderr
+    assert 'own.py", line 3' in command(f"{PPO} {override}", expect=exit_status).stderr
     assert summary("run").get("status") == status

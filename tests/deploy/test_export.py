@@ -29,7 +29,7 @@ def test_tensors_are_encoded_as_arrays_are(space):
     spec = ObservationSpec(space)
     space.seed(0)
     batch = [space.sample() for _ in range(3)]
-    encoded = encode(spec, [torch.from_numpy(np.stack([leaf._pick(raw) for raw in batch])) for leaf in spec.leaves])
+    encoded = encode(spec, [torch.from_numpy(np.stack([leaf.pick(raw) for raw in batch])) for leaf in spec.leaves])
     assert encoded.keys() == spec.shapes.keys()
     for key, tensor in encoded.items():
         np.testing.assert_array_equal(tensor.numpy(), np.stack([spec.encode(raw)[key] for raw in batch]), strict=True)

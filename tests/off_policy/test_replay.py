@@ -127,7 +127,7 @@ def test_real_atari_stacks_are_rebuilt_across_lost_lives_and_time_limits_from_on
 
 
 def test_a_capacity_that_cannot_fit_is_refused_with_the_estimate(train, project):
-    with pytest.raises(Refusal, match=r"replay.capacity=1000000000 needs about 7,0\d\d.\d GB"):
+    with pytest.raises(Refusal, match=r"7,0\d\d GB of that is for the replay, with replay.capacity=1000000000"):
         train("algo=dqn env=breakout replay.capacity=1G")
     assert not list(project.iterdir())
 

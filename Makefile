@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist worksteal
 
-.PHONY: install run test test-slow test-cluster lint bench lock
+.PHONY: install run test test-slow test-cluster lint docs bench lock
 
 install: .venv/installed
 
@@ -38,6 +38,10 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The manual as a site, in site/. A broken link or anchor is an error.
+docs: install
+	$(BIN)/mkdocs build --strict
 
 bench: install .venv-peers/installed
 	$(BIN)/python scripts/bench.py --peers .venv-peers/bin/python $(WORKLOADS)

@@ -2,10 +2,12 @@
 
 import re
 import shlex
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 
+import rlrun
 from rlrun.cli import COMMANDS, main
 from rlrun.config.compose import Composer
 from rlrun.config.trees import flatten
@@ -14,12 +16,15 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def test_the_generated_pages_are_current(monkeypatch):
+@pytest.mark.parametrize("script", ["reference", "api_reference"])
+def test_the_generated_pages_are_current(monkeypatch, script):
     monkeypatch.syspath_prepend(ROOT / "scripts")
-    from reference import generated_pages
+    for page, text in import_module(script).generated_pages().items():
+        assert page.read_text() == text, f"Run: python scripts/{script}.py"
 
-    for page, text in generated_pages().items():
-        assert page.read_text() == text, "Run: python scripts/reference.py"
+
+def test_the_api_page_has_every_public_name():
+    assert re.findall(r"^### `(\w+)`$", (ROOT / "docs/api.md").read_text(), re.MULTILINE) == rlrun.__all__
 
 
 def anchors(page):
@@ -36,6 +41,36 @@ def test_every_link_leads_somewhere(page):
 
 def test_the_readme_links_to_every_page():
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text()] == []
+
+
+def test_the_index_links_to_every_page():
+    index = ROOT / "docs/index.md"
+    assert [page.name for page in PAGES[1:] if page != index and f"({page.name})" not in index.read_text()] == []
+
+
+# The manual gives today's figures, not how they compare with what someone hoped for. "Target" is also a word of RL
+# (target networks, TD targets), so only its uses for a goal are matched.
+GOALS = (
+    r"\| targets? \||(speed|score|performance) targets?|targets? (of|is|was) [\d.]+x"
+    r"|(meets?|met|miss(es|ed)?|beats?|exceeds?) (its|the|their) targets?(?=[.,;:]|$)"
+    r"|\bmarks?\b|\b(fall(s|ing|en)?|fell) (\w+ )?short\b|\bshort of\b|\baimed for\b|\bsittings?\b"
+)
+RETIRED_WORDS = r"\b(dials?|keepsakes?|quirks?|forgetter|tally|judge|player|settle|run_as_written)\b"
+
+
+def unwanted_words(text):
+    return [found[0] for found in re.finditer(f"{GOALS}|{RETIRED_WORDS}", " ".join(text.split()), re.IGNORECASE)]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_no_page_speaks_of_goals_or_uses_a_retired_word(page):
+    assert unwanted_words(page.read_text()) == []
+
+
+def test_a_goal_is_told_from_a_target_network():
+    goals = ["| x SB3 | target |", "SAC falls just\nshort.", "It misses its target.", "a target of 2x", "one sitting"]
+    assert all(map(unwanted_words, goals))
+    assert unwanted_words("The TD target comes from the target network, and `algo.target_kl` stops it.") == []
 
 
 def training_commands():

@@ -1,0 +1,53 @@
+# The manual as a site: `make docs` builds it into site/.
+site_name: rlrun
+site_description: A config-driven runner for deep reinforcement learning
+use_directory_urls: false  # so that site/index.html can be opened from the disk
+strict: true
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+hooks: [scripts/site_hooks.py]
+
+theme:
+  name: material
+  font: false  # The system's fonts: the site loads nothing from another host.
+  features: [navigation.sections, navigation.footer, content.code.copy]
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+      # The same anchors as on GitHub, so that one link serves both.
+      slugify: !!python/object/apply:pymdownx.slugs.slugify {kwds: {case: lower}}
+
+nav:
+  - Home: index.md
+  - Getting started:
+      - tutorial.md
+      - from-sb3.md
+      - hydra.md
+  - Running experiments:
+      - configuration.md
+      - runs.md
+      - tracking.md
+      - sweeps.md
+      - compare.md
+  - Algorithms and envs:
+      - algorithms.md
+      - policy-gradient.md
+      - off-policy.md
+      - representations.md
+      - environments.md
+  - Your own code:
+      - own-env.md
+      - extending.md
+      - architecture.md
+  - Reference:
+      - reference.md
+      - metrics.md
+      - api.md
+      - speed.md
+      - scores.md

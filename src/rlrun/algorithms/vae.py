@@ -18,7 +18,8 @@ from rlrun.interfaces import Assessment, Examples, Metrics
 from rlrun.models.autoencoder import Autoencoder
 from rlrun.models.cnn import architecture_of
 from rlrun.models.encoder import without_padding
-from rlrun.replay.uniform import Sample
+from rlrun.replay.base import Sample, require_replay
+from rlrun.replay.uniform import UniformReplay
 from rlrun.rollout import Obs, Rollout, map_obs
 from rlrun.settings.vae import VAESettings
 
@@ -45,11 +46,12 @@ def kl_penalty(kl: Tensor, beta: Tensor, capacity: Tensor | None) -> Tensor:
 
 class VAE(LearnsInRounds[VAESettings]):
     policy: Autoencoder
+    replay: UniformReplay
 
     def __init__(self, settings: VAESettings, context: Context) -> None:
         super().__init__(settings, context)
         inputs, actions = context.model.inputs, context.actions
-        self.replay = context.replay()
+        self.replay = require_replay(context.replay(), UniformReplay, f"algo={settings.name}")
         ((self.key, shape),) = inputs.images.items()
         self.frames = self.replay.store.spec.frames[self.key]
         self.frame_channels = shape[0] // self.frames
@@ -136,9 +138,12 @@ class VAE(LearnsInRounds[VAESettings]):
         return rows
 
     def _replayed(self, sample: Sample) -> Examples:
-        if not self.predicts:
+        # Reconstruction needs no next frames, but a user's replay must still be read through its `transitions`.
+        if not self.predicts and self.replay.settings.target is None:
             return self._to_reconstruct(self.replay.tensors(self.replay.store.observation(sample.row, sample.env)))
         steps = self.replay.transitions(sample, steps=1)
+        if not self.predicts:
+            return self._to_reconstruct(steps.obs)
         # After a time limit the replay holds the true last frame; after a termination, the next episode's first.
         return self._to_predict(steps.obs, steps.action, steps.next_obs, ~steps.terminated[0])
 

@@ -78,8 +78,11 @@ def check_pairings(settings: RunSettings) -> None:
     env = settings.env
     if isinstance(env, AtariSettings) and not env.game:
         raise Refusal(f"env={env.name} needs a game, such as env.game=space_invaders.")
-    if not isinstance(env, AtariSettings) and not env.id:
-        raise Refusal(f"env={env.name} needs an id, such as env.id=Acrobot-v1 or env.id=my_envs:Inventory-v0.")
+    if not isinstance(env, AtariSettings) and not (env.id or env.target):
+        raise Refusal(
+            f"env={env.name} needs an id, such as env.id=Acrobot-v1 or env.id=my_envs:Inventory-v0, "
+            "or a function that makes the env, such as env._target_=my_envs.make."
+        )
     if env.grayscale and not env.pixels:
         raise Refusal("env.grayscale=true has no effect without env.pixels. Set env.pixels=true, or drop it.")
     if settings.resume == "auto" and settings.run_dir is None:

@@ -20,7 +20,7 @@ _INCIDENTAL = (
     *("run_dir", "resume", "jobs", "device", "threads", "tracking", "checkpoint", "log"),
     *("eval.every", "eval.both", "eval.num_envs", "env.workers", "env.worker_timeout", "env.info_keys", "env.copies"),
 )
-_ENV_NAMES = ("env.name", "env.family", "env.id", "env.game")
+_ENV_NAMES = ("env.name", "env.family", "env.id", "env._target_", "env.game")
 # Under another value of these, a return means something else.
 _TASK_KEYS = ("env.kwargs", "env.wrappers", "env.max_episode_steps", "eval.max_steps")
 

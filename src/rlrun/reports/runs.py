@@ -47,7 +47,8 @@ class StoredRun:
 
     @property
     def env(self) -> str:
-        return str(self.settings.get("env.game") or self.settings.get("env.id") or self.settings.get("env.name"))
+        names = (self.settings.get(f"env.{key}") for key in ("game", "id", "_target_", "name"))
+        return str(next(filter(None, names), None))
 
 
 @dataclass

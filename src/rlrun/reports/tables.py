@@ -4,8 +4,7 @@ import csv
 import io
 from typing import Any
 
-from rlrun.config.json_values import json_safe
-from rlrun.config.trees import written
+from rlrun.config.trees import json_safe, written
 from rlrun.reports.comparison import Comparison, Estimate
 from rlrun.reports.text import number, printable, table
 

@@ -24,13 +24,14 @@ from rlrun.models.factory import Model
 from rlrun.models.inputs import Inputs
 from rlrun.models.shapes_only import shapes_only
 from rlrun.optim.optimizer import Optimizer
-from rlrun.replay.uniform import UniformReplay
+from rlrun.replay.base import Replay, build_replay
 from rlrun.run.callbacks.fast_path_guard import guarded
 from rlrun.run.dead_methods import refuse_dead_methods
 from rlrun.run.rehearsal import RandomEnvs, rehearse
 from rlrun.run.untrained_parameters import UntrainedParameters
 from rlrun.schedules import Schedules
 from rlrun.seeding import derive_seed, generator
+from rlrun.settings.replay import UniformSettings
 from rlrun.settings.run import RunSettings
 from rlrun.spaces import ActionSpec, ObservationSpec
 from rlrun.storage.folder import RunFolder
@@ -101,6 +102,10 @@ def _own_class(settings: RunSettings) -> str | None:
     return next((target for target in targets if not target.startswith("rlrun.")), None)
 
 
+def _has_own_replay(settings: RunSettings) -> bool:
+    return isinstance(settings.replay, UniformSettings) and settings.replay.target is not None
+
+
 def build_algorithm(
     settings: RunSettings,
     observations: ObservationSpec,
@@ -129,12 +134,12 @@ def _build_on(
     torso, inputs = registry.load("model", settings.model), Inputs.of(observations)
     model = Model(torso, settings.model, inputs, settings.env.normalize_obs, compilers.convolutions)
 
-    def make_replay(window: int = 1, **layout: Any) -> UniformReplay:
-        if replay is None:
+    def make_replay(window: int = 1, **layout: Any) -> Replay:
+        if not isinstance(settings.replay, UniformSettings):
             raise Refusal(f"algo={settings.algo.name} needs a replay. Use replay=uniform.")
         num_envs, rng = settings.env.num_envs, generator(settings.seed, "replay")
         own = settings.replay if learning else settings.replay.model_copy(update={"capacity": window * num_envs})
-        return replay(own, observations, actions, num_envs, schedules, rng, window=window, **layout)
+        return build_replay(replay, own, observations, actions, num_envs, schedules, rng, window=window, **layout)
 
     context = Context(
         actions=actions,
@@ -169,6 +174,8 @@ def count_parameters(settings: RunSettings, observations: ObservationSpec, actio
     if settings.algo.name not in registry.ALGORITHMS:
         return 0
     on_meta = settings.replacing("device", "meta").replacing("algo.target", None).replacing("model.target", None)
+    if _has_own_replay(settings):
+        on_meta = on_meta.replacing("replay.target", None)
     try:
         with preserved_global_rng(settings.seed), shapes_only():
             algorithm = build_algorithm(on_meta, observations, actions, Compilers(), learning=False)
@@ -203,13 +210,14 @@ def build_rollout_source(
 def _own_callbacks(settings: RunSettings, algorithm: Learner, envs: Envs, compilers: Compilers) -> list[Callback]:
     """The user's callbacks, with those that see to it that all of the user's code acts. None without such code."""
     has_own_class = _own_class(settings) is not None
-    if not (has_own_class or settings.callbacks):
-        return []
     callbacks = [instantiate(entry, "callbacks") for entry in settings.callbacks]
     for callback in callbacks:
         if not isinstance(callback, Callback):
             raise Refusal(f"callbacks: {type(callback).__name__} is not a subclass of rlrun.Callback.")
-    refuse_dead_methods(unwrapped(algorithm), callbacks)
+    if has_own_class or callbacks or _has_own_replay(settings):
+        refuse_dead_methods(unwrapped(algorithm), callbacks)
+    if not (has_own_class or callbacks):
+        return []
     check = UntrainedParameters(unwrapped(algorithm), callbacks, refuses=has_own_class)
     if has_own_class and check.in_no_optimizer():
         _refuse_untrained_parameters(settings, envs, callbacks)

@@ -80,7 +80,7 @@ def _processor() -> str:
 
 def _env_entry_point(settings: RunSettings) -> Iterator[str]:
     """The module of the env's class. Gymnasium imports it by name, so no import statement need lead to it."""
-    if "gymnasium" in sys.modules and not hasattr(settings.env, "game"):
+    if "gymnasium" in sys.modules and settings.env.id and not hasattr(settings.env, "game"):
         from rlrun.envs.lookup import find_spec
 
         entry_point = find_spec(settings.env.id).entry_point

@@ -14,13 +14,15 @@ from types import CodeType, FunctionType, ModuleType
 from rlrun.config.registry import ALGORITHMS
 from rlrun.errors import Refusal
 from rlrun.importing import import_object
+from rlrun.replay.base import Replay
 from rlrun.training.callbacks import Callback
 
 _LIBRARIES = {"rlrun", "torch", "numpy", "gymnasium", "pydantic", *sys.stdlib_module_names}
 # Names that are meant as hooks, here or in other RL libraries. Any other may be a helper for use after the run.
 _CALLBACK_HOOK = re.compile(r"_*(on|before|after|pre|post)(_|[A-Z])|_*(init_callback|step|setup|teardown)$|__call__$")
 _ALGORITHM_HOOK = re.compile(
-    r"_*on_|(.*_)?(loss|losses|objective|update|learn|train|step|forward|act|action|actions|advantages?|returns"
+    r"_*on_|make_(actor|policy|critic|model|net|q|head|value)|"
+    r"(.*_)?(loss|losses|objective|update|learn|train|step|forward|act|action|actions|advantages?|returns"
     r"|rewards?|targets?|gae)(_|$)"
 )
 
@@ -30,6 +32,8 @@ log = logging.getLogger(__name__)
 def refuse_dead_methods(algorithm: object, callbacks: Sequence[Callback]) -> None:
     """Refuse a method that looks like a hook and is never called. Of any other public one, warn."""
     owners = [algorithm, *callbacks]
+    if isinstance(replay := getattr(algorithm, "replay", None), Replay):
+        owners.append(replay)
     for owner in owners:
         kind = type(owner)
         for name, definer in _uncalled_methods(kind, [type(other) for other in owners]).items():

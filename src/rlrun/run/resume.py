@@ -6,9 +6,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from rlrun.config.json_values import json_safe
 from rlrun.config.registry import ALGORITHMS
-from rlrun.config.trees import is_under, lookup
+from rlrun.config.trees import is_under, json_safe, lookup
 from rlrun.errors import Refusal, RunFailure
 from rlrun.interfaces import State
 from rlrun.run.build import Compilers

@@ -13,6 +13,7 @@ from rlrun.interfaces import Learner, State
 from rlrun.kernels import StepCompiler
 from rlrun.kernels.patches import PatchConvolutions
 from rlrun.kernels.snapshot import Snapshot
+from rlrun.replay.base import Replay
 from rlrun.schedules import Schedules
 from rlrun.spaces import ActionSpec
 from rlrun.training.callbacks import Callback
@@ -110,9 +111,8 @@ class FastPathGuard(Callback):
     def _is_unread(self, owner: object, name: str) -> bool:
         """What no step reads: the run's own bookkeeping, and whatever a callback hangs on the algorithm."""
         value = vars(owner).get(name)
-        if isinstance(value, Schedules | StepCompiler | PatchConvolutions) or type(value).__module__.startswith(
-            "rlrun.replay"
-        ):
+        is_of_replay = isinstance(value, Replay) or type(value).__module__.startswith("rlrun.replay")
+        if is_of_replay or isinstance(value, Schedules | StepCompiler | PatchConvolutions):
             return True
         if isinstance(owner, Algorithm):
             if name in self._built_with:

@@ -14,11 +14,10 @@ from rlrun.algorithms.qac import all_actions_loss, bounds_loss, sampled_actions_
 from rlrun.algorithms.sac import default_target_entropy, exact_soft_value, sampled_soft_value, temperature_loss
 from rlrun.algorithms.sarsa import sarsa_value
 from rlrun.algorithms.td3 import clipped_double_target, smoothed
-from rlrun.algorithms.value_based import td_error
 from rlrun.config.compose import Composer
 from rlrun.models.q_policy import Selector, select
 from rlrun.ops.distributions import Categorical
-from rlrun.ops.losses import td_loss
+from rlrun.ops.losses import td_error, td_loss
 from rlrun.run.build import Compilers, build_algorithm
 from rlrun.run.resolve import resolve
 from rlrun.spaces import ActionSpec, ObservationSpec

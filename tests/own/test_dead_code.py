@@ -193,7 +193,7 @@ def test_what_may_be_meant_gets_one_warning(train, own, warning):
     ("algo", "method"),
     [
         *((algo, "loss") for algo in ("sac", "td3", "ddpg", "qac")),
-        ("sac", "critic_loss"),
+        ("ppo", "critic_loss"),
         ("ppo", "value_loss"),
         ("ppo", "_update"),
         ("ppo", "advantage"),

@@ -21,14 +21,17 @@ G = TypeVar("G", bound=A2CSettings)
 
 
 class A2CObjective(ActorCriticAlgorithm[S]):
-    """The loss that A2C, self-imitation and ACKTR have in common."""
+    """A2C's networks and loss, without an update. ACKTR descends the same loss in another way."""
 
     def __init__(self, settings: S, context: Context) -> None:
         super().__init__(settings, context, settings.shared)
         self.optimizer = context.optimizer(self.policy.parameter_groups())
 
     def loss(self, batch: Batch, pi: Distribution, value: Tensor) -> dict[str, Tensor]:
-        """The weighted terms of the loss, by name. pi and value [T, B] are the networks' outputs on the batch."""
+        """Return the loss's terms by name: -mean A log pi(a|s) + c_v mean (V(s) - R)^2 - c_H mean H(pi).
+
+        pi and value [T, B] are the networks' outputs on the batch.
+        """
         advantage = standardize(batch.advantage) if self.settings.normalize_advantages else batch.advantage
         entropy = pi.entropy().mean()
         fit = explained_variance(batch.value, batch.target)
@@ -40,11 +43,12 @@ class A2CObjective(ActorCriticAlgorithm[S]):
         }
 
     def value_loss(self, batch: Batch, value: Tensor) -> Tensor:
+        """Return c_v mean (V(s) - R)^2, for value [T, B]. A separate critic's further passes use it too."""
         return self.settings.value_coef * (value - batch.target).square().mean()
 
 
-class A2CDescent(A2CObjective[G]):
-    """Plain gradient steps on that loss."""
+class A2C(A2CObjective[G]):
+    """Takes one gradient step on each rollout. It is `algo=a2c` and `algo=vpg`."""
 
     def __init__(self, settings: G, context: Context) -> None:
         super().__init__(settings, context)
@@ -52,15 +56,17 @@ class A2CDescent(A2CObjective[G]):
         self._update_critic = context.compile(self.update_critic, f"{settings.name}'s critic update")
 
     def update(self, batch: Batch) -> None:
+        """Take one gradient step of the actor and the critic."""
         pi, value = self.policy.unroll(batch.obs, batch.first, batch.carry)
         self.minimize(self.optimizer, self.loss(batch, pi, value))
 
     def update_critic(self, batch: Batch) -> None:
+        """Take one gradient step of a separate critic alone."""
         value = self.policy.unroll_critic(batch.obs, batch.first, batch.carry)
         self.minimize(self.optimizer, {"value": self.value_loss(batch, value)}, ("critic",))
 
     def learn_on_policy(self, rollout: Rollout) -> None:
-        """One step of both networks, then a separate critic's further passes."""
+        """Update both networks once on a rollout, and then a separate critic `critic_epochs - 1` more times."""
         longest = self.settings.sequence_steps if self.policy.recurrent else rollout.length
         batch = as_batch(rollout, self.advantages(rollout), longest)
         self._update(batch)
@@ -68,7 +74,8 @@ class A2CDescent(A2CObjective[G]):
             self._update_critic(batch)
         self.updates += self.settings.critic_epochs
 
-
-class A2C(A2CDescent[A2CSettings]):
     def learn(self, rollout: Rollout, step: int) -> None:
         self.learn_on_policy(rollout)
+
+
+A2CDescent = A2C  # the name under which it was once a base class of its own

@@ -27,7 +27,7 @@ _TINY = 1e-6  # added to a probability that is divided by
 
 
 class Segments(NamedTuple):
-    """`B` runs of `T` steps, fresh or replayed."""
+    """`B` sequences of `T` steps, from the newest rollout or from the replay."""
 
     obs: Obs  # [T+1, B, ...] raw
     action: Tensor  # [T, B]
@@ -59,11 +59,13 @@ def project(g: Tensor, pi: Tensor, average: Tensor, delta: float) -> Tensor:
 
 
 class ACER(Algorithm[ACERSettings]):
+    """An actor-critic that updates on each rollout, and then about `replay_ratio` times on replayed segments."""
+
     policy: ActorQCritic
 
     def __init__(self, settings: ACERSettings, context: Context) -> None:
         super().__init__(settings, context)
-        self.policy = ActorQCritic(context.model, context.actions, settings.shared).to(self.device)
+        self.policy = self.make_policy().to(self.device)
         self.average = Target(nn.Sequential(self.policy.torso, self.policy.action_head))
         self.optimizer = context.optimizer(self.policy.parameter_groups())
         self.entropy_coef = context.schedules.add("entropy_coef", settings.entropy_coef)
@@ -72,8 +74,15 @@ class ACER(Algorithm[ACERSettings]):
         self.replay_credit = 0.0  # the part of a replayed update that a fractional ratio has left over
         self._update = context.compile(self.update, "ACER's update")
 
+    def make_policy(self) -> ActorQCritic:
+        """Build the actor and its critic Q(s, .), which are one module."""
+        return ActorQCritic(self.context.model, self.context.actions, self.settings.shared)
+
     def loss(self, batch: Segments) -> dict[str, Tensor]:
-        """The weighted terms of the loss, by name."""
+        """Return the loss's terms by name: -mean z' pi + c_v mean (Q(s, a) - Q_retrace)^2 / 2.
+
+        z is `ascent_direction` plus the entropy's gradient, projected into the trust region and then held fixed.
+        """
         settings, shape = self.settings, (len(batch.reward) + 1, -1)
         policy, q = self.policy.evaluate({key: entry.flatten(0, 1) for key, entry in batch.obs.items()})
         value, q = policy.expectation(q).detach().unflatten(0, shape), q.unflatten(0, shape)[:-1]
@@ -111,16 +120,19 @@ class ACER(Algorithm[ACERSettings]):
         return Categorical.from_logits(mask_actions(logits, allowed_actions(obs)))
 
     def update(self, batch: Segments) -> None:
+        """Take one gradient step, and move the average policy towards the new one."""
         self.minimize(self.optimizer, self.loss(batch))
         if self.settings.trust_region is not None:
             self.average.soft_update(1 - self.settings.average_decay)
 
     def learn_from(self, rollout: Rollout) -> None:
+        """Update once on a rollout, new or replayed."""
         steps = rollout.action, rollout.reward, rollout.terminated, rollout.truncated, rollout.extras["log_probs"]
         self._update(Segments(rollout.obs, *steps, values_at_time_limits(rollout, self.policy)))
         self.updates += 1
 
     def replays_due(self) -> int:
+        """Return how many replayed updates follow this rollout. On average it is `replay_ratio`."""
         if self.settings.poisson:
             return int(self.rng.poisson(self.settings.replay_ratio))
         self.replay_credit, count = math.modf(self.replay_credit + self.settings.replay_ratio)

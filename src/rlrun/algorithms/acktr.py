@@ -26,7 +26,7 @@ LOG_STD_FISHER = 2.0  # a Gaussian's Fisher information about its log-deviation,
 
 
 def joint_log_likelihood(log_prob: Tensor, value: Tensor, noise: Tensor) -> Tensor:
-    """log p(a, v | s) up to a constant, of the action taken and of a value drawn from N(V(s), 1). All are [T, B]."""
+    """Return log p(a, v | s) up to a constant, for the action taken and v sampled from N(V(s), 1). All: [T, B]."""
     return log_prob - 0.5 * ((value + noise).detach() - value).square()
 
 
@@ -37,6 +37,8 @@ def step_size(natural: Sequence[Tensor], gradients: Sequence[Tensor], max_kl: fl
 
 
 class ACKTR(A2CObjective[ACKTRSettings]):
+    """Descends A2C's loss, -mean A log pi + c_v mean (V - R)^2 - c_H mean H(pi), by one K-FAC step a rollout."""
+
     def __init__(self, settings: ACKTRSettings, context: Context) -> None:
         super().__init__(settings, context)
         known: dict[Tensor, float] = {}
@@ -60,6 +62,7 @@ class ACKTR(A2CObjective[ACKTRSettings]):
 
     @torch.no_grad()
     def descend(self, gradients: dict[str, tuple[Tensor, ...]]) -> None:
+        """Step along each role's natural gradient, no further than its KL bound and learning rate allow."""
         settings = self.settings
         for role, rule in self.optimizer.rules.items():
             max_kl = (settings.critic_max_kl if role == "critic" else None) or settings.max_kl

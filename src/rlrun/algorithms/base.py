@@ -1,10 +1,10 @@
-"""The base class of every algorithm, and what it is handed to build itself from."""
+"""The base class of every algorithm, and the context that it builds itself from."""
 
 from abc import ABC, abstractmethod
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Generic, TypeVar
 
 import numpy as np
@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from rlrun.algorithms.meter import Meter
+from rlrun.algorithms.name_clashes import keep_helpers_apart
 from rlrun.algorithms.state import CHANGED_KEYS, describe_keys, is_saved, mismatch, restored, state_of
 from rlrun.errors import Refusal, RunFailure
 from rlrun.interfaces import Compile, Metrics, Policy, State
@@ -19,7 +20,7 @@ from rlrun.models.factory import Model
 from rlrun.models.normalizers import RewardNormalizer
 from rlrun.ops.losses import total
 from rlrun.optim.optimizer import Optimizer
-from rlrun.replay.uniform import UniformReplay
+from rlrun.replay.base import Replay
 from rlrun.rollout import Rollout
 from rlrun.schedules import Schedules
 from rlrun.settings.algorithm import AlgorithmSettings
@@ -30,14 +31,14 @@ S = TypeVar("S", bound=AlgorithmSettings)
 
 @dataclass(frozen=True)
 class Context:
-    """The rest of the config, built."""
+    """What an algorithm is given: the action space, makers of its networks, optimizer and replay, and schedules."""
 
     actions: ActionSpec
     num_envs: int
     normalize_reward: bool
     model: Model
-    optimizer: Callable[[Mapping[str, Iterable[Tensor]]], Optimizer]  # from parameters by role
-    replay: Callable[..., UniformReplay]  # from its `window` and `extras`
+    optimizer: Callable[[Mapping[str, Iterable[Tensor]]], Optimizer]  # makes an optimizer from parameters by role
+    replay: Callable[..., Replay]  # makes the replay, given its `window` and `extras`
     schedules: Schedules
     compile: Compile
     device: torch.device
@@ -46,15 +47,15 @@ class Context:
 
 
 class Algorithm(ABC, Generic[S]):
-    """Owns networks and losses. A subclass sets `policy` and defines `learn`.
+    """The base class of every algorithm. A subclass sets `self.policy` in its constructor and defines `learn`.
 
-    Checkpoints hold every attribute that is a number, a tensor, an array, a numpy generator, or has a
-    `state_dict`, so a subclass resumes exactly without further code. An attribute's key there is its name, unless
-    `checkpoint_keys` gives another, and a checkpoint with other keys is refused.
+    Checkpoints automatically save each attribute that is a number, a tensor, an array or a NumPy generator, or that
+    has a `state_dict`, so a subclass resumes exactly without further code. Lists and dicts are not saved. The key is
+    the attribute's name, unless `checkpoint_keys` gives another, and a checkpoint with other keys is refused.
     """
 
     policy: Policy
-    replay: UniformReplay  # if it has one
+    replay: Replay  # if it has one
     checkpoint_keys: ClassVar[dict[str, str]] = {}  # for each attribute that has been renamed, its first name
     _built_keys: frozenset[str] | None = None
 
@@ -67,20 +68,40 @@ class Algorithm(ABC, Generic[S]):
         self.updates = 0  # minibatches learned from
         self.reward_normalizer = RewardNormalizer(context.num_envs, settings.gamma, context.normalize_reward)
         self.reward_normalizer.to(context.device)
+        keep_helpers_apart(self)
 
     @property
     def rollout_steps(self) -> int:
+        """How many steps each env takes between two calls of `learn`."""
         return int(self.settings.rollout_steps)  # type: ignore[attr-defined]
 
     @property
     def random_steps(self) -> int:
+        """For how many of the run's first steps the actions are uniformly random."""
         return 0
 
     @abstractmethod
     def learn(self, rollout: Rollout, step: int) -> Metrics | None:
         """Learn from a rollout that brought the run to `step`. Metrics go to `self.meter`, or are returned."""
 
+    def transform_rewards(self, rollout: Rollout) -> Tensor:
+        """Return the rewards [T, B] to learn from. Override it to add an intrinsic reward, or to shape the env's.
+
+        It runs once for each new rollout, before rewards are normalised or stored in a replay. Logged returns
+        stay the env's own.
+        """
+        return rollout.reward
+
     def train_on(self, rollout: Rollout, step: int) -> Metrics:
+        """The trainer's entry point: call `learn`, update the normalisers, and return the rollout's metrics."""
+        if (reward := self.transform_rewards(rollout)) is not rollout.reward:
+            if not isinstance(reward, Tensor) or reward.shape != rollout.reward.shape:
+                found = f"shape {list(reward.shape)}" if isinstance(reward, Tensor) else type(reward).__name__
+                raise RunFailure(
+                    f"{type(self).__name__}.transform_rewards must return a tensor of shape [T, B], here "
+                    f"{list(rollout.reward.shape)}, and returned {found}."
+                )
+            rollout = replace(rollout, reward=reward.detach().to(rollout.reward))
         self.reward_normalizer.update(rollout)
         metrics = self.learn(rollout, step) or {}
         # Only now: learning must see each observation exactly as the policy saw it when it acted.
@@ -88,6 +109,7 @@ class Algorithm(ABC, Generic[S]):
         return self.meter.drain() | metrics
 
     def advance(self, step: int) -> Metrics:
+        """Set every schedule to its value at `step`, and return those values by name."""
         self.context.schedules.advance(step)
         return self.context.schedules.values
 
@@ -95,7 +117,10 @@ class Algorithm(ABC, Generic[S]):
         """Called before the policy is evaluated or saved. It must change nothing that learning depends on."""
 
     def minimize(self, optimizer: Optimizer, terms: dict[str, Tensor], roles: Sequence[str] | None = None) -> None:
-        """Take one step on the sum of a loss's terms, and log each as loss/`name`."""
+        """Take one gradient step on the sum of a loss's terms, and log each term as loss/`name`.
+
+        `roles` limits the step to some of the optimizer's parameter groups, such as `["critic"]`.
+        """
         gradient_norm = optimizer.minimize(total(terms), roles)
         self.meter.record("loss", **terms)
         own_name = roles is not None and "actor" not in roles and len(roles) < len(optimizer.rules)
@@ -103,7 +128,7 @@ class Algorithm(ABC, Generic[S]):
         self.meter.record("diagnostics", **{name: gradient_norm})
 
     def normal(self, *shape: int) -> Tensor:
-        """Standard normal noise from the algorithm's own stream, to pass into a step."""
+        """Sample standard normal noise from the algorithm's own generator, to pass into a compiled step."""
         return torch.from_numpy(self.rng.standard_normal(shape, dtype=np.float32)).to(self.device)
 
     def parameters_outside_optimizers(self) -> list[Tensor]:
@@ -111,7 +136,7 @@ class Algorithm(ABC, Generic[S]):
         return []
 
     def start_from(self, state: State) -> None:
-        """Take another run's networks and normalisers, where this algorithm has them too, and nothing else."""
+        """For `init_from`: load the networks and normalisers that another run's state has too, and nothing else."""
         for key, part in self._saved_parts().items():
             if isinstance(part, RewardNormalizer):
                 part.adopt_statistics(state.get(key, {}))
@@ -119,6 +144,7 @@ class Algorithm(ABC, Generic[S]):
                 part.load_state_dict(state[key])
 
     def prefill(self, state: State, source: str) -> None:
+        """For `replay.prefill`: fill the replay from another run's state. `source` names that run in a refusal."""
         self.replay.prefill(state["replay"], source)
 
     def note_built(self) -> None:
@@ -126,6 +152,7 @@ class Algorithm(ABC, Generic[S]):
         self._built_keys = frozenset(self._saved_parts())
 
     def state_dict(self) -> State:
+        """Return the state of every saved attribute, by checkpoint key."""
         state = {key: state_of(part) for key, part in self._saved_parts().items()}
         built = frozenset(state) if self._built_keys is None else self._built_keys
         state |= {key: None for key in sorted(built - state.keys()) if getattr(self, self._name_of(key), 0) is None}
@@ -134,6 +161,7 @@ class Algorithm(ABC, Generic[S]):
         return state
 
     def load_state_dict(self, state: State) -> None:
+        """Restore what `state_dict` returned, in place where possible. A state with other keys is refused."""
         self._require_same_keys(state)
         for key, saved in state.items():
             if key == CHANGED_KEYS:

@@ -1,4 +1,4 @@
-"""When a learner with a replay updates: a round of `gradient_steps` each time `train_every` steps have passed."""
+"""When an algorithm with a replay updates: `gradient_steps` times after every `train_every` steps."""
 
 from typing import TypeVar
 
@@ -10,16 +10,22 @@ S = TypeVar("S", bound=CadenceSettings)
 
 
 def multiples_passed(every: int, before: int, now: int) -> int:
-    """Counting these keeps an interval exact, whatever the number of envs and the length of a rollout."""
+    """Count the multiples of `every` in (before, now]. This keeps an interval exact for any size of rollout."""
     return max(now // every - before // every, 0)
 
 
+def count_updates(settings: CadenceSettings, before: int, now: int) -> int:
+    """Count the gradient steps that fall due as the run goes from step `before` to step `now`."""
+    return multiples_passed(settings.train_every, max(before, settings.learning_starts), now) * settings.gradient_steps
+
+
 class LearnsInRounds(Algorithm[S]):
+    """A base for algorithms that update on this schedule from something other than transitions, as the VAE does."""
+
     @property
     def rollout_steps(self) -> int:
         return max(self.settings.train_every // self.context.num_envs, 1)
 
     def updates_due(self, rollout: Rollout, step: int) -> int:
-        """After a rollout that brought the run to `step`."""
-        since = max(step - rollout.size, self.settings.learning_starts)
-        return multiples_passed(self.settings.train_every, since, step) * self.settings.gradient_steps
+        """The number of gradient steps to take after a rollout that brought the run to `step`."""
+        return count_updates(self.settings, step - rollout.size, step)

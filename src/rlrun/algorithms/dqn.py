@@ -5,42 +5,89 @@ torso's features rather than two streams, and n-step returns without off-policy 
 share convolutions, if there are any, and nothing else; they have no prior networks.
 """
 
-from typing import Any
+from typing import cast
 
-from torch import Tensor
+import torch
+from torch import Tensor, nn
 
 from rlrun.algorithms.base import Context
-from rlrun.algorithms.off_policy import ReplayBatch
-from rlrun.algorithms.value_based import ValueBased
+from rlrun.algorithms.off_policy import OffPolicyAlgorithm, ReplayBatch
 from rlrun.models.inputs import allowed_actions
+from rlrun.models.q_networks import QNetwork, Target
+from rlrun.models.q_policy import QPolicy, disagreement, make_selectors
 from rlrun.ops.distributions import mask_actions, pick
-from rlrun.replay.uniform import Sample
+from rlrun.ops.losses import td_error, td_loss
+from rlrun.replay.base import Sample, require_replay
+from rlrun.replay.uniform import UniformReplay
 from rlrun.settings.off_policy import DQNSettings, EnsembleSettings
 
 
 def greedy_value(choosing_q: Tensor, target_q: Tensor, allowed: Tensor | None = None) -> Tensor:
-    """The target network's value [..., N] of the action that `choosing_q` rates best. Both are [..., N, A]."""
+    """Return target_q(s, argmax_a choosing_q(s, a)), [..., N], over the allowed actions. Both are [..., N, A]."""
     return pick(target_q, mask_actions(choosing_q, allowed).argmax(-1))
 
 
-class DQN(ValueBased[DQNSettings]):
-    def __init__(self, settings: DQNSettings, context: Context) -> None:
-        ensemble = settings if isinstance(settings, EnsembleSettings) else None
-        super().__init__(settings, context, members=ensemble.members if ensemble else None)
-        self.masks = None
-        if ensemble and ensemble.mask_probability < 1:
-            # Which members learn from each slot of the replay: a transition keeps one mask all its life.
-            self.masks = self.rng.random((ensemble.members, self.replay.slot_count), "f") < ensemble.mask_probability
+class DQN(OffPolicyAlgorithm[DQNSettings, *tuple[Tensor, ...]]):
+    """Fits Q(s, a) to y = r + gamma max_a' Q_target(s', a'). It is `algo=dqn` and `algo=dqn_ensemble`.
 
-    def next_value(self, batch: ReplayBatch, *inputs: Any) -> Tensor:
+    In an ensemble every value has a leading axis of `K` members, and each bootstraps from its own target network.
+    """
+
+    policy: QPolicy
+
+    def __init__(self, settings: DQNSettings, context: Context) -> None:
+        super().__init__(settings, context)
+        self.policy = self.make_policy().to(self.device)
+        self.target_q = Target(self.policy.q)
+        self.targets = [self.target_q]
+        self.optimizer = context.optimizer({"critic": self.policy.q.parameters()})
+        self.masks = None
+        if isinstance(settings, EnsembleSettings) and settings.mask_probability < 1:
+            # Which members learn from each slot of the replay: a transition keeps one mask while it is stored.
+            slots = require_replay(self.replay, UniformReplay, "algo.mask_probability below 1").slot_count
+            self.masks = self.rng.random((settings.members, slots), "f") < settings.mask_probability
+
+    def make_critic(self) -> nn.Module:
+        """Build the Q network, which maps normalised observations [N, ...] to [N, A], or to [K, N, A]."""
+        settings, (actions,) = self.settings, self.context.actions.choices
+        members = settings.members if isinstance(settings, EnsembleSettings) else None
+        return QNetwork(self.context.model, actions, dueling=settings.dueling, members=members)
+
+    def make_policy(self) -> QPolicy:
+        """Build the policy that acts on the values of `make_critic`'s network, which it holds as `q`."""
+        context, selectors = self.context, make_selectors(self.settings, self.context.schedules)
+        return QPolicy(context.model, self.make_critic(), context.actions.choices[0], *selectors)
+
+    def next_value(self, batch: ReplayBatch, *_: object) -> Tensor:
+        """Return Q_target(s', a*), [..., N]. The target network chooses a*, or with `double` the online one."""
         target_q = self.target_q(batch.next_obs)
         choosing_q = self.policy.q(batch.next_obs) if self.settings.double else target_q
         return greedy_value(choosing_q, target_q, allowed_actions(batch.next_obs))
 
+    def loss(self, batch: ReplayBatch, q: Tensor, error: Tensor) -> dict[str, Tensor]:
+        """Return the loss's terms by name: the weighted mean of huber(error), or of error^2.
+
+        q: [..., N, A], the values of all actions. error: [..., N], y - Q(s, a).
+        """
+        return {"td": td_loss(error, batch.weight, self.settings.loss)}
+
     def update_inputs(self, sample: Sample) -> tuple[Tensor, ...]:
+        """Return the ensemble's bootstrap mask [K, N], if it has one."""
         if self.masks is None:
             return ()
-        return (self.replay.tensor(self.masks[:, self.replay.slots(sample.row, sample.env)]),)
+        slots = cast(UniformReplay, self.replay).slots(sample.row, sample.env)
+        return (self.replay.tensor(self.masks[:, slots]),)
 
     def update(self, batch: ReplayBatch, *masks: Tensor) -> Tensor:
-        return super().update(batch._replace(weight=batch.weight * masks[0]) if masks else batch)
+        if masks:
+            batch = batch._replace(weight=batch.weight * masks[0])
+        with torch.no_grad():
+            target = batch.reward + batch.discount * self.next_value(batch)
+        q = self.policy.q(batch.obs)
+        q_taken = pick(q, batch.action)
+        error = td_error(q_taken, target, self.settings.td_rate)
+        self.meter.record("diagnostics", mean_q=q_taken.mean())
+        if q.dim() == 3:
+            self.meter.record("diagnostics", uncertainty=disagreement(q.detach()).mean())
+        self.minimize(self.optimizer, self.loss(batch, q, error))
+        return error.detach().abs().reshape(-1, error.shape[-1]).mean(0)

@@ -11,7 +11,10 @@ _CAPACITY = 512
 
 
 class Meter:
-    """Sums stay in one tensor until they are read, so recording can be compiled and never waits for a GPU."""
+    """Averages the scalars that updates record, until the trainer reads them.
+
+    The sums stay in one tensor, so recording can be compiled and never waits for a GPU.
+    """
 
     def __init__(self, device: torch.device) -> None:
         self._sums = torch.zeros(_CAPACITY, dtype=torch.float64, device=device)
@@ -29,7 +32,7 @@ class Meter:
             self._sums[self._slots[names]].add_(torch.stack([*values, torch.ones_like(values[0])]))
 
     def drain(self) -> Metrics:
-        """The means since the last call."""
+        """Return the means since the last call, and start again."""
         sums = self._sums[: self._used].tolist()
         self._sums.zero_()
         totals: dict[str, float] = defaultdict(float)

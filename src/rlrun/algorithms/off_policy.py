@@ -1,35 +1,40 @@
-"""What the algorithms that learn from replayed transitions share: their batches, and when targets move."""
+"""The loop of the off-policy algorithms: store a rollout, update on sampled batches, and move the target networks."""
 
 from abc import abstractmethod
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar, TypeVarTuple, cast
 
 from torch import Tensor
 
-from rlrun.algorithms.base import Context
-from rlrun.algorithms.cadence import LearnsInRounds, multiples_passed
+from rlrun.algorithms.base import Algorithm, Context
+from rlrun.algorithms.cadence import count_updates, multiples_passed
 from rlrun.interfaces import Metrics, State
 from rlrun.models.q_networks import Target
 from rlrun.ops.returns import discounts, n_step_return
-from rlrun.replay.uniform import Sample, Transitions
+from rlrun.replay.base import Sample, Transitions
 from rlrun.rollout import Obs, Rollout
 from rlrun.settings.off_policy import OffPolicySettings
 
 S = TypeVar("S", bound=OffPolicySettings)
+Extra = TypeVarTuple("Extra")  # the types of what `update` takes besides the batch
 
 
 class ReplayBatch(NamedTuple):
-    """Transitions as a loss reads them. The TD target is `reward + discount * V(next_obs)`."""
+    """`N` transitions as a loss reads them. The TD target is `reward + discount * V(next_obs)`."""
 
     obs: Obs  # [N, ...] normalised
     action: Tensor  # [N, ...]
     reward: Tensor  # [N] the discounted sum over up to n steps
-    discount: Tensor  # [N]
+    discount: Tensor  # [N] gamma^n, or 0 after a termination
     next_obs: Obs  # [N, ...] normalised
-    weight: Tensor  # [N]
+    weight: Tensor  # [N] importance weights
 
 
-class OffPolicyAlgorithm(LearnsInRounds[S]):
-    """A subclass sets `policy` and `targets`, and defines `update`."""
+class OffPolicyAlgorithm(Algorithm[S], Generic[S, *Extra]):
+    """The base class of algorithms that learn from replayed transitions.
+
+    A subclass sets `policy` and `targets`, and defines `update`. `lookahead` is how many steps beyond the n-step
+    return a sampled window must hold.
+    """
 
     targets: list[Target[Any]]
 
@@ -41,16 +46,24 @@ class OffPolicyAlgorithm(LearnsInRounds[S]):
         self._move_targets = context.compile(self.move_targets, "the target networks' update")
 
     @abstractmethod
-    def update(self, batch: ReplayBatch, *inputs: Any) -> Tensor:
-        """Take one gradient step, and return the size of each TD error, [N]."""
+    def update(self, batch: ReplayBatch, *inputs: *Extra) -> Tensor:
+        """Take one gradient step, and return each absolute TD error, [N]. `inputs` come from `update_inputs`."""
 
-    def update_inputs(self, sample: Sample) -> tuple[Any, ...]:
-        """What `update` needs besides the batch, such as noise: a step cannot draw its own."""
-        return ()
+    def update_inputs(self, sample: Sample) -> tuple[*Extra]:
+        """Return what `update` needs besides the batch, such as noise, which a compiled step cannot sample."""
+        return cast("tuple[*Extra]", ())
 
     def targets_are_due(self) -> bool:
-        """Whether targets move after the update just made, when they follow updates rather than steps."""
+        """Whether the target networks move after this update. It is asked only when `target_every` is null."""
         return True
+
+    def updates_due(self, rollout: Rollout, step: int) -> int:
+        """The number of gradient steps to take after a rollout that brought the run to `step`."""
+        return count_updates(self.settings, step - rollout.size, step)
+
+    @property
+    def rollout_steps(self) -> int:
+        return max(self.settings.train_every // self.context.num_envs, 1)
 
     @property
     def random_steps(self) -> int:
@@ -71,6 +84,7 @@ class OffPolicyAlgorithm(LearnsInRounds[S]):
         return {"count/target_updates": self.target_updates, "count/replay_size": len(self.replay)}
 
     def move_targets(self) -> None:
+        """Move each target network: target <- (1 - tau) target + tau online."""
         for target in self.targets:
             target.soft_update(self.settings.tau)
 
@@ -83,7 +97,7 @@ class OffPolicyAlgorithm(LearnsInRounds[S]):
         self._move_targets()
         self.target_updates += 1
 
-    def _prepare_and_update(self, raw: Transitions, *inputs: Any) -> Tensor:
+    def _prepare_and_update(self, raw: Transitions, *inputs: *Extra) -> Tensor:
         discount = discounts(raw.terminated, raw.truncated, self.settings.gamma)
         reward, bootstrap = n_step_return(self.reward_normalizer(raw.reward), discount)
         normalize = self.policy.normalizer

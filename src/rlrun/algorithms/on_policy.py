@@ -1,4 +1,4 @@
-"""A rollout made ready for a policy gradient: advantages, value targets, and minibatches."""
+"""What the on-policy actor-critic algorithms share: advantages, value targets and minibatches."""
 
 from collections.abc import Iterator
 from typing import NamedTuple, TypeVar
@@ -17,7 +17,7 @@ S = TypeVar("S", bound=ActorCriticSettings)
 
 
 class Batch(NamedTuple):
-    """`B` sequences of `T` steps. To be shuffled, the steps of a policy without memory are sequences of one."""
+    """`B` sequences of `T` steps, as a loss reads them. To shuffle the steps of a feed-forward policy, `T` is 1."""
 
     obs: Obs  # [T, B, ...] raw
     first: Tensor  # [T, B]
@@ -26,10 +26,10 @@ class Batch(NamedTuple):
     log_prob: Tensor  # [T, B] as the policy acted
     value: Tensor  # [T, B] as the policy acted
     advantage: Tensor  # [T, B]
-    target: Tensor  # [T, B] for the critic
+    target: Tensor  # [T, B] the critic's target, advantage + value
 
     def take(self, index: Tensor) -> "Batch":
-        """The sequences numbered `index`."""
+        """Return the minibatch of the sequences numbered `index`."""
 
         def columns(steps: Tensor) -> Tensor:
             # With one step, gathering whole rows of the leading dimension is a plain copy.
@@ -66,16 +66,16 @@ def as_batch(rollout: Rollout, advantage: Tensor, longest: int) -> Batch:
 
 
 def shuffled(batch: Batch, batch_size: int, rng: np.random.Generator) -> Iterator[Tensor]:
-    """Indices for `Batch.take` that cover the batch once, about `batch_size` steps at a time."""
+    """Return shuffled indices for `Batch.take` that cover the batch once, about `batch_size` steps at a time."""
     length, sequences = batch.first.shape
     order = torch.from_numpy(rng.permutation(sequences)).to(batch.first.device)
     return iter(order.split(max(batch_size // length, 1)))
 
 
 def values_at_time_limits(rollout: Rollout, policy: ActorCritic) -> Tensor:
-    """The value of each truncated episode's last observation, [T, B] at the step that led to it.
+    """Return [T, B]: at each truncated step, the value of the episode's final observation.
 
-    Their number varies, so this is no compiled step; but most rollouts have none.
+    The number of these varies, so this is not compiled. Most rollouts have none.
     """
     values, final_obs = torch.zeros_like(rollout.reward), rollout.final_obs
     if rollout.truncated.any():
@@ -85,18 +85,27 @@ def values_at_time_limits(rollout: Rollout, policy: ActorCritic) -> Tensor:
 
 
 class ActorCriticAlgorithm(Algorithm[S]):
-    """An actor, a state-value critic, and the advantages that it estimates. A subclass defines `learn`."""
+    """The base class of algorithms with an actor and a state-value critic. A subclass defines `learn`."""
 
     policy: ActorCritic
 
     def __init__(self, settings: S, context: Context, shared: bool) -> None:
         super().__init__(settings, context)
-        self.policy = ActorCritic(context.model, context.actions, shared, settings.log_std_init).to(self.device)
+        self._torsos = "shared" if shared else "separate"  # As a bool, it would be a new key in checkpoints.
+        self.policy = self.make_policy().to(self.device)
         self.entropy_coef = context.schedules.add("entropy_coef", settings.entropy_coef)
         self._look_ahead = context.compile(self.look_ahead, "bootstrapping")
 
+    def make_policy(self) -> ActorCritic:
+        """Build the actor and its critic, which are one module. Its heads are `action_head` and `value_head`."""
+        context = self.context
+        return ActorCritic(context.model, context.actions, self._torsos == "shared", self.settings.log_std_init)
+
     def advantages(self, rollout: Rollout) -> Tensor:
-        """GAE, [T, B], from the values that the policy recorded."""
+        """Return the advantages [T, B]. The critic's target is these plus the values that the policy recorded.
+
+        This is GAE: A_t = sum_l (gamma lambda)^l delta_(t+l), where delta_t = r_t + gamma V(s_(t+1)) - V(s_t).
+        """
         value, at_limit = rollout.extras["value"], values_at_time_limits(rollout, self.policy)
         next_value, discount = self._look_ahead(
             rollout.obs, rollout.carry, value, at_limit, rollout.terminated, rollout.truncated
@@ -108,7 +117,7 @@ class ActorCriticAlgorithm(Algorithm[S]):
     def look_ahead(
         self, obs: Obs, carry: Tensor | None, value: Tensor, at_limit: Tensor, terminated: Tensor, truncated: Tensor
     ) -> tuple[Tensor, Discounts]:
-        """The value that each step of a rollout led to, [T, B], and how much it counts."""
+        """Return V(s_(t+1)) for each step of a rollout, [T, B], and the discounts that apply to it."""
         newest = self.policy.value(map_obs(obs, -1), None if carry is None else carry[-1])
         next_value = next_values(torch.cat([value[1:], newest[None]]), at_limit, truncated)
         return next_value, discounts(terminated, truncated, self.settings.gamma)

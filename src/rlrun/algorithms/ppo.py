@@ -16,12 +16,12 @@ from rlrun.settings.on_policy import PPOSettings
 
 
 def clipped_surrogate_loss(ratio: Tensor, advantage: Tensor, clip: Tensor) -> Tensor:
-    """-L^CLIP. ratio is pi / pi_old at the actions taken; ratio and advantage have one shape."""
+    """Return -L^CLIP = -mean min(r A, clamp(r, 1 - clip, 1 + clip) A), where r = pi / pi_old has the shape of A."""
     return -torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage).mean()
 
 
 def value_loss(value: Tensor, target: Tensor, old_value: Tensor, clip: Tensor | None) -> Tensor:
-    """The mean squared error. With `clip`, moving further than that from the old value gains nothing."""
+    """Return mean (V - R)^2. With `clip`, each error is at least that of V clamped to within `clip` of V_old."""
     error = (value - target).square()
     if clip is not None:
         clipped = old_value + (value - old_value).clamp(-clip, clip)
@@ -30,6 +30,8 @@ def value_loss(value: Tensor, target: Tensor, old_value: Tensor, clip: Tensor | 
 
 
 class PPO(ActorCriticAlgorithm[PPOSettings]):
+    """Takes several epochs of minibatch steps on each rollout, with a loss that keeps pi close to the pi that acted."""
+
     def __init__(self, settings: PPOSettings, context: Context) -> None:
         super().__init__(settings, context, settings.shared)
         self.optimizer = context.optimizer(self.policy.parameter_groups())
@@ -39,7 +41,10 @@ class PPO(ActorCriticAlgorithm[PPOSettings]):
         self._kl = context.compile(self.kl, "PPO's KL check")
 
     def loss(self, batch: Batch, pi: Distribution, value: Tensor) -> dict[str, Tensor]:
-        """The weighted terms of the loss, by name. pi and value [T, B] are the networks' outputs on the batch."""
+        """Return the loss's terms by name: -L^CLIP + c_v mean (V(s) - R)^2 - c_H mean H(pi).
+
+        pi and value [T, B] are the networks' outputs on the minibatch.
+        """
         log_ratio = pi.log_prob(batch.action) - batch.log_prob
         ratio, entropy = log_ratio.exp(), pi.entropy().mean()
         advantage = standardize(batch.advantage) if self.settings.normalize_advantages else batch.advantage
@@ -52,13 +57,14 @@ class PPO(ActorCriticAlgorithm[PPOSettings]):
         }
 
     def update(self, batch: Batch, index: Tensor, roles: tuple[str, ...]) -> None:
+        """Take one gradient step of the networks in `roles`, on the minibatch of the sequences numbered `index`."""
         minibatch = batch.take(index)
         pi, value = self.policy.unroll(minibatch.obs, minibatch.first, minibatch.carry)
         self.minimize(self.optimizer, self.loss(minibatch, pi, value), roles)
 
     @torch.no_grad()
     def kl(self, batch: Batch, index: Tensor) -> Tensor:
-        """How far the policy has moved from the one that acted, on a minibatch."""
+        """Estimate KL(pi_old || pi) on a minibatch, for the early stop at `target_kl`."""
         minibatch = batch.take(index)
         pi = self.policy.unroll_actor(minibatch.obs, minibatch.first, minibatch.carry)
         return approximate_kl(pi.log_prob(minibatch.action) - minibatch.log_prob)

@@ -6,8 +6,6 @@ from several continuous ones, each with the others' mean value as its baseline. 
 mean within the bounds.
 """
 
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 
@@ -17,75 +15,102 @@ from rlrun.models.actor_critic import Actor
 from rlrun.models.q_networks import Critics, QNetwork, Target
 from rlrun.ops.distributions import Categorical, Distribution, pick
 from rlrun.ops.losses import td_loss
-from rlrun.replay.uniform import Sample
+from rlrun.replay.base import Sample
 from rlrun.rollout import Obs
 from rlrun.settings.off_policy import QACSettings
 
 
 def all_actions_loss(pi: Categorical, q: Tensor) -> Tensor:
-    """Its gradient is the exact policy gradient under the values q [N, A], negated."""
+    """Return -mean sum_a pi(a|s) Q(s, a), for q [N, A]. Its gradient is minus the exact policy gradient."""
     return -pi.expectation(q).mean()
 
 
 def sampled_actions_loss(log_prob: Tensor, q: Tensor) -> Tensor:
-    """The same from `M` actions drawn at each state. Both are [M, N]."""
+    """Return -mean log pi(a|s) (Q(s, a) - b) over `M` sampled actions, where b is the others' mean Q. Both: [M, N]."""
     others = (q.sum(0) - q) / (len(q) - 1)
     return -(log_prob * (q - others)).mean()
 
 
 def bounds_loss(mean: Tensor) -> Tensor:
-    """Pulls a mean [N, D] back to the bounds. Beyond them every action is clipped alike, and Q gives no direction."""
+    """Return mean sum_d max(|mean_d| - 1, 0)^2, which pulls the policy's mean [N, D] back to the action bounds.
+
+    Beyond them every action is clipped alike, so Q gives no direction.
+    """
     return (mean.abs() - 1).clamp(min=0).square().sum(-1).mean()
 
 
-class QAC(OffPolicyAlgorithm[QACSettings]):
+class QAC(OffPolicyAlgorithm[QACSettings, Tensor]):
+    """A stochastic actor that follows the policy gradient under one learned critic Q(s, a)."""
+
     policy: Actor
-    critic: QNetwork | Critics
+    critic: nn.Module
 
     def __init__(self, settings: QACSettings, context: Context) -> None:
         super().__init__(settings, context)
-        model, actions = context.model, context.actions
-        self.policy = Actor(model, actions, settings.log_std_init).to(self.device)
-        if actions.kind == "continuous":
-            self.critic = Critics(model, actions.size, members=1)
-        else:
-            self.critic = QNetwork(model, actions.choices[0], role="critic")
-        self.target_critic = Target(self.critic.to(self.device))
+        self.policy = self.make_policy().to(self.device)
+        self.critic = self.make_critic().to(self.device)
+        self.target_critic = Target(self.critic)
         self.targets = [self.target_critic]
         self.entropy_coef = context.schedules.add("entropy_coef", settings.entropy_coef)
         self.optimizer = context.optimizer({"actor": self.policy.parameters(), "critic": self.critic.parameters()})
 
+    def make_policy(self) -> Actor:
+        """Build the actor: a Gaussian for continuous actions, or a softmax for discrete ones."""
+        return Actor(self.context.model, self.context.actions, self.settings.log_std_init)
+
+    def make_critic(self) -> nn.Module:
+        """Build the critic: (obs, action [N, D]) to [1, N], or for discrete actions obs to [N, A]."""
+        model, actions = self.context.model, self.context.actions
+        if actions.kind == "continuous":
+            return Critics(model, actions.size, members=1)
+        return QNetwork(model, actions.choices[0], role="critic")
+
     def pi(self, obs: Obs) -> Distribution:
+        """Return the policy's distribution at normalised observations [N, ...]."""
         return self.policy.distribution(self.policy.torso(obs), obs)
 
     def q(self, critic: nn.Module, obs: Obs, action: Tensor) -> Tensor:
-        """Q(s, a), [N]. A continuous action counts as the env receives it: clipped."""
-        return critic(obs, action.clamp(-1, 1))[0] if isinstance(self.critic, Critics) else pick(critic(obs), action)
+        """Return Q(s, a), [N]. A continuous action is clipped first, as it is for the env."""
+        if self.context.actions.kind == "continuous":
+            return critic(obs, action.clamp(-1, 1))[0]
+        return pick(critic(obs), action)
 
-    def update_inputs(self, sample: Sample) -> tuple[Tensor]:
-        return (self.normal(1 + self.settings.action_samples, len(sample.row), max(self.context.actions.size, 1)),)
+    def td_target(self, batch: ReplayBatch, noise: Tensor) -> Tensor:
+        """Return y = r + gamma E[Q_target(s', a')], a' ~ pi, [N]: exactly, or from one continuous action."""
+        next_pi = self.pi(batch.next_obs)
+        if isinstance(next_pi, Categorical):
+            next_value = next_pi.expectation(self.target_critic(batch.next_obs))
+        else:
+            next_value = self.q(self.target_critic, batch.next_obs, next_pi.sample(noise))
+        return batch.reward + batch.discount * next_value
 
-    def update(self, batch: ReplayBatch, *inputs: Any) -> Tensor:
-        next_noise, noise = inputs[0][0], inputs[0][1:]
-        with torch.no_grad():
-            next_pi = self.pi(batch.next_obs)
-            if isinstance(next_pi, Categorical):
-                next_value = next_pi.expectation(self.target_critic(batch.next_obs))
-            else:
-                next_value = self.q(self.target_critic, batch.next_obs, next_pi.sample(next_noise))
-        q = self.q(self.critic, batch.obs, batch.action)
-        error = batch.reward + batch.discount * next_value - q
-        self.minimize(self.optimizer, {"critic": td_loss(error, batch.weight)}, ["critic"])
+    def critic_loss(self, batch: ReplayBatch, q: Tensor, target: Tensor) -> dict[str, Tensor]:
+        """Return the critic's loss terms by name: mean w (y - Q(s, a))^2. q and target are [N]."""
+        return {"critic": td_loss(target - q, batch.weight)}
 
-        pi = self.pi(batch.obs)
+    def actor_loss(self, batch: ReplayBatch, pi: Distribution, noise: Tensor) -> dict[str, Tensor]:
+        """Return the actor's loss terms by name: -E[Q(s, a)] - c H(pi). noise [M, N, D] samples continuous actions."""
         if isinstance(pi, Categorical):
             terms = {"policy": all_actions_loss(pi, self.critic(batch.obs).detach())}
         else:
             with torch.no_grad():
-                actions = pi.sample(noise)  # [M, N, D]
+                actions = pi.sample(noise)
                 values = torch.stack([self.q(self.critic, batch.obs, action) for action in actions])
             terms = {"policy": sampled_actions_loss(pi.log_prob(actions), values), "bounds": bounds_loss(pi.mode())}
         entropy = pi.entropy().mean()
-        self.meter.record("diagnostics", mean_q=q.mean(), entropy=entropy)
-        self.minimize(self.optimizer, terms | {"entropy": -self.entropy_coef * entropy}, ["actor"])
-        return error.detach().abs()
+        self.meter.record("diagnostics", entropy=entropy)
+        return terms | {"entropy": -self.entropy_coef * entropy}
+
+    def update_inputs(self, sample: Sample) -> tuple[Tensor]:
+        """Return noise [1 + M, N, D], for one action at s' and `M` at s."""
+        return (self.normal(1 + self.settings.action_samples, len(sample.row), max(self.context.actions.size, 1)),)
+
+    def update(self, batch: ReplayBatch, *noises: *tuple[Tensor]) -> Tensor:
+        next_noise, noise = noises[0][0], noises[0][1:]
+        with torch.no_grad():
+            target = self.td_target(batch, next_noise)
+        q = self.q(self.critic, batch.obs, batch.action)
+        self.meter.record("diagnostics", mean_q=q.mean())
+        self.minimize(self.optimizer, self.critic_loss(batch, q, target), ["critic"])
+        self.minimize(self.optimizer, self.actor_loss(batch, self.pi(batch.obs), noise), ["actor"])
+        return (target - q.detach()).abs()

@@ -20,24 +20,30 @@ from rlrun.settings.on_policy import ReinforceSettings
 
 
 class Reinforce(Algorithm[ReinforceSettings]):
+    """Takes one gradient step on every `episodes_per_update` finished episodes."""
+
     policy: Actor
 
     def __init__(self, settings: ReinforceSettings, context: Context) -> None:
         super().__init__(settings, context)
-        self.policy = Actor(context.model, context.actions, settings.log_std_init).to(self.device)
+        self.policy = self.make_policy().to(self.device)
         self.optimizer = context.optimizer({"actor": self.policy.parameters()})
         self.entropy_coef = context.schedules.add("entropy_coef", settings.entropy_coef)
         self.episodes = WholeEpisodes(context.num_envs, self.device)
 
+    def make_policy(self) -> Actor:
+        """Build the actor: a Gaussian for continuous actions, or a softmax for discrete ones."""
+        return Actor(self.context.model, self.context.actions, self.settings.log_std_init)
+
     def loss(self, pi: Distribution, action: Tensor, returns: Tensor) -> dict[str, Tensor]:
-        """The weighted terms of the loss, by name, over `N` steps."""
+        """Return the loss's terms by name: -mean G log pi(a|s) - c_H mean H(pi), for the returns G [N]."""
         weight = standardize(returns) if self.settings.normalize_returns else returns
         entropy = pi.entropy().mean()
         self.meter.record("diagnostics", entropy=entropy)
         return {"policy": policy_gradient_loss(pi.log_prob(action), weight), "entropy": -self.entropy_coef * entropy}
 
     def update(self, steps: Steps) -> None:
-        """Not compiled, because the number of steps differs every time."""
+        """Take one gradient step on whole episodes. It is not compiled, because their length differs every time."""
         discount = discounts(steps.terminated, steps.truncated, self.settings.gamma)
         returns = monte_carlo_returns(self.reward_normalizer(steps.reward), discount)
         pi = self.policy.distribution(self.policy.torso(self.policy.normalizer(steps.obs)), steps.obs)

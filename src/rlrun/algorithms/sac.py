@@ -7,7 +7,6 @@ uniform policy's by default, where the paper has 0.98 of it.
 """
 
 import math
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -21,29 +20,29 @@ from rlrun.models.inputs import allowed_actions
 from rlrun.models.q_networks import Critics, QNetwork, Target
 from rlrun.ops.distributions import Categorical, pick
 from rlrun.ops.losses import td_loss
-from rlrun.replay.uniform import Sample
+from rlrun.replay.base import Sample
 from rlrun.rollout import Obs
 from rlrun.settings.off_policy import SACSettings
 from rlrun.spaces import ActionSpec
 
 
 def sampled_soft_value(q: Tensor, log_prob: Tensor, alpha: Tensor | float) -> Tensor:
-    """V [N], from the critics' values [K, N] of an action drawn from the policy with this log_prob [N]."""
+    """Return V = min_k Q_k - alpha log pi, [N], from the values q [K, N] and log_prob [N] of a sampled action."""
     return q.amin(0) - alpha * log_prob
 
 
 def exact_soft_value(q: Tensor, pi: Categorical, alpha: Tensor | float) -> Tensor:
-    """V [N], from the critics' values [K, N, A]. The minimum is taken for each action, before the mean."""
+    """Return V = sum_a pi(a) (min_k Q_k(a) - alpha log pi(a)), [N], from the critics' values q [K, N, A]."""
     return pi.expectation(q.amin(0) - alpha * pi.log_probs)
 
 
 def temperature_loss(log_alpha: Tensor, entropy: Tensor, target_entropy: Tensor | float) -> Tensor:
-    """Descending it raises alpha while the entropy is below its target."""
+    """Return log(alpha) (H - H_target). Descending it raises alpha while the entropy H is below its target."""
     return log_alpha * (entropy.detach() - target_entropy)
 
 
 def default_target_entropy(actions: ActionSpec, share: float, allowed: Tensor | None = None) -> Tensor | float:
-    """For discrete actions, a share of the most that a policy can have: under masks [N, A], that is less."""
+    """Return -D for continuous actions, or else `share` x log(the number of actions that the masks [N, A] allow)."""
     if actions.kind == "continuous":
         return -actions.size
     if allowed is None:
@@ -51,21 +50,17 @@ def default_target_entropy(actions: ActionSpec, share: float, allowed: Tensor | 
     return share * allowed.float().sum(-1).clamp(min=1).log().mean()
 
 
-class SAC(OffPolicyAlgorithm[SACSettings]):
+class SAC(OffPolicyAlgorithm[SACSettings, Tensor]):
+    """A stochastic actor and `K` critics that maximise reward plus alpha times entropy, with alpha tuned or fixed."""
+
     policy: Actor | SquashedGaussianActor
-    critics: QNetwork | Critics
+    critics: nn.Module
 
     def __init__(self, settings: SACSettings, context: Context) -> None:
         super().__init__(settings, context)
-        model, actions = context.model, context.actions
-        if actions.kind == "continuous":
-            self.policy = SquashedGaussianActor(model, actions.size)
-            self.critics = Critics(model, actions.size, settings.critics)
-        else:
-            self.policy = Actor(model, actions)
-            self.critics = QNetwork(model, actions.choices[0], members=settings.critics, role="critic")
-        self.policy.to(self.device)
-        self.target_critics = Target(self.critics.to(self.device))
+        self.policy = self.make_policy().to(self.device)
+        self.critics = self.make_critic().to(self.device)
+        self.target_critics = Target(self.critics)
         self.targets = [self.target_critics]
         self.log_alpha = nn.Parameter(torch.tensor(settings.temperature, device=self.device).log())
         tuned = {"temperature": [self.log_alpha]} if settings.tune_temperature else {}
@@ -73,11 +68,23 @@ class SAC(OffPolicyAlgorithm[SACSettings]):
             {"actor": self.policy.parameters(), "critic": self.critics.parameters(), **tuned}
         )
 
+    def make_policy(self) -> Actor | SquashedGaussianActor:
+        """Build the actor: the tanh of a Gaussian for continuous actions, or a softmax for discrete ones."""
+        model, actions = self.context.model, self.context.actions
+        return SquashedGaussianActor(model, actions.size) if actions.kind == "continuous" else Actor(model, actions)
+
+    def make_critic(self) -> nn.Module:
+        """Build the critics as one module: (obs, action [N, D]) to [K, N], or for discrete actions obs to [K, N, A]."""
+        model, actions = self.context.model, self.context.actions
+        if actions.kind == "continuous":
+            return Critics(model, actions.size, self.settings.critics)
+        return QNetwork(model, actions.choices[0], members=self.settings.critics, role="critic")
+
     def parameters_outside_optimizers(self) -> list[Tensor]:
         return [] if self.settings.tune_temperature else [self.log_alpha]
 
     def soft_value(self, critics: nn.Module, obs: Obs, noise: Tensor) -> tuple[Tensor, Tensor]:
-        """V(s) under these critics, and the policy's entropy: both [N]."""
+        """Return the soft value V(s) under these critics, and the policy's entropy, both [N]. noise: [N, D]."""
         alpha = self.log_alpha.detach().exp()
         if isinstance(self.policy, SquashedGaussianActor):
             action, log_prob = self.policy.gaussian(obs).squashed_sample(noise)
@@ -89,6 +96,7 @@ class SAC(OffPolicyAlgorithm[SACSettings]):
         return exact_soft_value(q, pi, alpha), pi.entropy()
 
     def target_entropy(self, obs: Obs) -> Tensor | float:
+        """Return the entropy that the temperature is tuned to keep."""
         if self.settings.target_entropy is not None:
             return self.settings.target_entropy
         return default_target_entropy(self.context.actions, self.settings.target_entropy_share, allowed_actions(obs))
@@ -98,22 +106,35 @@ class SAC(OffPolicyAlgorithm[SACSettings]):
         if self.settings.tune_temperature and "log_alpha" in state and state["log_alpha"].isfinite():
             self.log_alpha.detach().copy_(state["log_alpha"])  # The critics' values hold at this temperature.
 
+    def td_target(self, batch: ReplayBatch, noise: Tensor) -> Tensor:
+        """Return y = r + gamma V(s'), [N], with the soft value under the target critics."""
+        return batch.reward + batch.discount * self.soft_value(self.target_critics, batch.next_obs, noise)[0]
+
+    def critic_loss(self, batch: ReplayBatch, q: Tensor, target: Tensor) -> dict[str, Tensor]:
+        """Return the critics' loss terms by name: sum_k mean w (y - Q_k(s, a))^2 / 2. q: [K, N]. target: [N]."""
+        return {"critic": 0.5 * td_loss(target - q, batch.weight)}
+
+    def actor_loss(self, batch: ReplayBatch, value: Tensor, entropy: Tensor) -> dict[str, Tensor]:
+        """Return the actor's loss terms by name: -mean V(s). value and entropy, both [N], come from `soft_value`."""
+        return {"actor": -value.mean()}
+
     def update_inputs(self, sample: Sample) -> tuple[Tensor]:
+        """Return noise [2, N, D], for the actions at s' and at s."""
         return (self.normal(2, len(sample.row), max(self.context.actions.size, 1)),)
 
-    def update(self, batch: ReplayBatch, *inputs: Any) -> Tensor:
-        next_noise, noise = inputs[0]
+    def update(self, batch: ReplayBatch, *noises: *tuple[Tensor]) -> Tensor:
+        next_noise, noise = noises[0]
         with torch.no_grad():
-            target = batch.reward + batch.discount * self.soft_value(self.target_critics, batch.next_obs, next_noise)[0]
-        if isinstance(self.critics, Critics):
+            target = self.td_target(batch, next_noise)
+        if self.context.actions.kind == "continuous":
             q = self.critics(batch.obs, batch.action)
         else:
             q = pick(self.critics(batch.obs), batch.action)
-        self.minimize(self.optimizer, {"critic": 0.5 * td_loss(target - q, batch.weight)}, ["critic"])
+        self.minimize(self.optimizer, self.critic_loss(batch, q, target), ["critic"])
 
         value, entropy = self.soft_value(self.critics, batch.obs, noise)
         self.meter.record("diagnostics", mean_q=q.mean(), entropy=entropy.mean(), temperature=self.log_alpha.exp())
-        self.minimize(self.optimizer, {"actor": -value.mean()}, ["actor"])
+        self.minimize(self.optimizer, self.actor_loss(batch, value, entropy), ["actor"])
         if self.settings.tune_temperature:
             loss = temperature_loss(self.log_alpha, entropy.mean(), self.target_entropy(batch.obs))
             self.minimize(self.optimizer, {"temperature": loss}, ["temperature"])

@@ -8,7 +8,7 @@ through the few before it, from the memory that it had there.
 
 from torch import Tensor
 
-from rlrun.algorithms.a2c import A2CDescent
+from rlrun.algorithms.a2c import A2C
 from rlrun.algorithms.base import Context
 from rlrun.algorithms.on_policy import values_at_time_limits
 from rlrun.interfaces import Metrics, State
@@ -21,16 +21,18 @@ from rlrun.settings.on_policy import SILSettings
 def imitation_losses(
     log_prob: Tensor, value: Tensor, returns: Tensor, weight: Tensor, clip: float | None = None
 ) -> tuple[Tensor, Tensor]:
-    """The weighted means of -log pi (R - V)+ and of (R - V)+^2 / 2. All are [N].
+    """Return the policy loss -mean w log pi (R - V)+ and the value loss mean w (R - V)+^2 / 2. All are [N].
 
-    `clip` caps (R - V)+ in both gradients.
+    (x)+ is max(x, 0). `clip` caps (R - V)+ in both gradients.
     """
     gap = (returns - value).clamp(min=0)
     capped = gap.detach().clamp(max=clip) if clip else gap.detach()
     return policy_gradient_loss(log_prob, weight * capped), (weight * capped * (gap - 0.5 * capped)).mean()
 
 
-class SIL(A2CDescent[SILSettings]):
+class SIL(A2C[SILSettings]):
+    """A2C, followed by updates on replayed steps whose return was higher than the critic expects."""
+
     def __init__(self, settings: SILSettings, context: Context) -> None:
         super().__init__(settings, context)
         window = settings.sequence_steps if self.policy.recurrent else 1
@@ -40,21 +42,25 @@ class SIL(A2CDescent[SILSettings]):
         self._imitate = context.compile(self.imitate, "self-imitation")
 
     def reward_scale(self) -> Tensor | float:
-        """What rewards are divided by just now. The replay's returns are raw, since this keeps changing."""
+        """Return what rewards are now divided by. The replay keeps raw returns, because this number keeps changing."""
         moments = self.reward_normalizer.moments
         return 1.0 if moments is None else moments.deviation().float()
 
-    def imitate(self, batch: Outcomes) -> Tensor:
-        """Take one step, and return each sample's priority (R - V)+, [N]."""
+    def imitation_loss(self, batch: Outcomes, log_prob: Tensor, value: Tensor, returns: Tensor) -> dict[str, Tensor]:
+        """Return the terms of the loss on replayed steps by name, from `imitation_losses`. The tensors are [N]."""
         settings = self.settings
-        pi, values = self.policy.unroll(batch.obs, batch.first, batch.carry)
-        log_prob = pi.log_prob(batch.action.expand(len(values), *batch.action.shape))[-1]
-        value, returns = values[-1], batch.returns / self.reward_scale()
         policy_loss, value_loss = imitation_losses(log_prob, value, returns, batch.weight, settings.imitation_clip)
-        terms = {
+        return {
             "imitation_policy": settings.imitation_coef * policy_loss,
             "imitation_value": settings.imitation_coef * settings.imitation_value_coef * value_loss,
         }
+
+    def imitate(self, batch: Outcomes) -> Tensor:
+        """Take one gradient step on replayed steps, and return each one's priority max(R - V, 0), [N]."""
+        pi, values = self.policy.unroll(batch.obs, batch.first, batch.carry)
+        log_prob = pi.log_prob(batch.action.expand(len(values), *batch.action.shape))[-1]
+        value, returns = values[-1], batch.returns / self.reward_scale()
+        terms = self.imitation_loss(batch, log_prob, value, returns)
         norm = self.optimizer.minimize(total(terms))
         gap = (returns - value.detach()).clamp(min=0)
         self.meter.record("loss", **terms)

@@ -1,4 +1,4 @@
-"""An algorithm's attributes as a checkpoint holds them, each under a key that outlives its name."""
+"""Saving and restoring an algorithm's attributes."""
 
 from typing import Any
 
@@ -16,10 +16,12 @@ _SAVED = (np.random.Generator, np.generic, np.ndarray, int, float, Tensor, State
 
 
 def is_saved(part: object) -> bool:
+    """Whether checkpoints save an attribute with this value."""
     return isinstance(part, _SAVED)
 
 
 def state_of(part: Any) -> Any:
+    """Return an attribute's value in the form that a checkpoint holds."""
     if isinstance(part, np.random.Generator):
         return part.bit_generator.state
     if isinstance(part, np.generic | np.ndarray):
@@ -28,7 +30,7 @@ def state_of(part: Any) -> Any:
 
 
 def restored(part: object, saved: Any, device: torch.device) -> object:
-    """An attribute's value after loading: `part` itself where it can be filled in place, as compiled steps need."""
+    """Return an attribute's value after loading. It is `part`, filled in place, if possible: compiled steps hold it."""
     if saved is None:
         return None
     if isinstance(part, np.random.Generator):
@@ -47,6 +49,7 @@ def restored(part: object, saved: Any, device: torch.device) -> object:
 
 
 def mismatch(algorithm: object, problem: str) -> Refusal:
+    """Return the refusal of a checkpoint that does not fit the algorithm."""
     return Refusal(
         f"The checkpoint does not fit {type(algorithm).__name__}: {problem}.\n"
         "If its code has changed, restore the version in the run's artifacts, or start a new run with init_from=RUN. "
@@ -55,5 +58,6 @@ def mismatch(algorithm: object, problem: str) -> Refusal:
 
 
 def describe_keys(missing: set[str], unknown: set[str]) -> str:
+    """Say which keys a checkpoint lacks, and which it has too many."""
     problems = {"it lacks {}": missing, "it holds {}, which the algorithm does not have": unknown}
     return ", and ".join(words.format(", ".join(sorted(keys))) for words, keys in problems.items() if keys)

@@ -18,11 +18,13 @@ from rlrun.settings.on_policy import TRPOSettings
 
 
 def surrogate_loss(log_prob: Tensor, old_log_prob: Tensor, advantage: Tensor) -> Tensor:
-    """Minus the mean of pi / pi_old x advantage. All three have one shape."""
+    """Return -mean A pi / pi_old. All three tensors have one shape."""
     return -((log_prob - old_log_prob).exp() * advantage).mean()
 
 
 class TRPO(ActorCriticAlgorithm[TRPOSettings]):
+    """Moves the actor along the natural gradient, as far as a line search finds KL(pi_old || pi) <= `max_kl`."""
+
     def __init__(self, settings: TRPOSettings, context: Context) -> None:
         super().__init__(settings, context, shared=False)
         groups = self.policy.parameter_groups()
@@ -34,18 +36,23 @@ class TRPO(ActorCriticAlgorithm[TRPOSettings]):
         return list(self.actor_parameters)
 
     def pi(self, batch: Batch) -> Distribution:
+        """Return the present policy's distribution on the batch."""
         return self.policy.unroll_actor(batch.obs, batch.first, batch.carry)
 
     def loss(self, batch: Batch, pi: Distribution) -> dict[str, Tensor]:
-        """The weighted terms of the actor's loss, by name."""
+        """Return the actor's loss terms by name: -mean A pi / pi_old - c_H mean H(pi)."""
         advantage = standardize(batch.advantage) if self.settings.normalize_advantages else batch.advantage
         return {
             "policy": surrogate_loss(pi.log_prob(batch.action), batch.log_prob, advantage),
             "entropy": -self.entropy_coef * pi.entropy().mean(),
         }
 
+    def critic_loss(self, batch: Batch, value: Tensor) -> dict[str, Tensor]:
+        """Return the critic's loss terms by name: mean (V(s) - R)^2, for value [T, B]."""
+        return {"value": (value - batch.target).square().mean()}
+
     def fisher(self, batch: Batch, pi: Distribution) -> Product:
-        """Products with the damped Fisher matrix of `pi`, the present policy on the batch."""
+        """Return the function v -> (F + damping I) v, for the Fisher matrix F of `pi`, the policy on the batch."""
         if self.settings.fisher_stride > 1:
             # At random, since every n-th step would be the same few envs whenever n divides their number.
             count = -(-batch.first.numel() // self.settings.fisher_stride)
@@ -53,6 +60,7 @@ class TRPO(ActorCriticAlgorithm[TRPOSettings]):
         return fisher_product(pi.detach().kl(pi).mean(), self.actor_parameters, self.settings.damping)
 
     def update_actor(self, batch: Batch) -> None:
+        """Find the natural step by conjugate gradients, and shrink it until it gains enough within the KL bound."""
         settings, pi = self.settings, self.pi(batch)
         old_pi = pi.detach()
         terms = self.loss(batch, pi)
@@ -78,11 +86,12 @@ class TRPO(ActorCriticAlgorithm[TRPOSettings]):
         )
 
     def update_critic(self, batch: Batch, index: Tensor) -> None:
+        """Take one gradient step of the critic, on the minibatch of the sequences numbered `index`."""
         minibatch = batch.take(index)
         value = self.policy.unroll_critic(minibatch.obs, minibatch.first, minibatch.carry)
-        loss = (value - minibatch.target).square().mean()
-        self.meter.record("loss", value=loss)
-        self.meter.record("diagnostics", gradient_norm_critic=self.optimizer.minimize(loss))
+        terms = self.critic_loss(minibatch, value)
+        self.meter.record("loss", **terms)
+        self.meter.record("diagnostics", gradient_norm_critic=self.optimizer.minimize(total(terms)))
 
     def learn(self, rollout: Rollout, step: int) -> None:
         batch = as_batch(rollout, self.advantages(rollout), longest=1)

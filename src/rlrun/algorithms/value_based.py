@@ -1,58 +1,51 @@
-"""What DQN and SARSA share: a Q network that acts through a selector, and is fitted to a TD target."""
+"""The former base class of DQN and SARSA, kept for code that subclasses it. New code subclasses one of those two."""
 
-from abc import abstractmethod
 from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
 
 from rlrun.algorithms.base import Context
+from rlrun.algorithms.dqn import DQN
 from rlrun.algorithms.off_policy import OffPolicyAlgorithm, ReplayBatch
+from rlrun.algorithms.sarsa import SARSA
 from rlrun.models.q_networks import QNetwork, Target
-from rlrun.models.q_policy import QPolicy, Selector, disagreement
+from rlrun.models.q_policy import QPolicy, disagreement, make_selectors
 from rlrun.ops.distributions import pick
-from rlrun.ops.losses import td_loss
+from rlrun.ops.losses import td_error
 from rlrun.settings.off_policy import ValueSettings
 
 S = TypeVar("S", bound=ValueSettings)
 
 
-def td_error(q_taken: Tensor, td_target: Tensor, td_rate: float) -> Tensor:
-    """The distance to (1 - alpha) Q + alpha x the TD target, where alpha is `td_rate`. All have one shape."""
-    return torch.lerp(q_taken.detach(), td_target, td_rate) - q_taken
+class ValueBased(OffPolicyAlgorithm[S, *tuple[Any, ...]]):
+    """A Q network, or `members` of them, fitted to the TD target that a subclass's `next_value` gives.
 
-
-class ValueBased(OffPolicyAlgorithm[S]):
-    """With `members`, every value has a leading axis `K`, and each member bootstraps from its own target."""
+    A subclass may also be mixed in ahead of DQN or SARSA, which then build the networks and update them.
+    """
 
     policy: QPolicy
+    loss = DQN.loss
 
     def __init__(self, settings: S, context: Context, members: int | None = None, lookahead: int = 0) -> None:
+        if isinstance(self, DQN | SARSA):
+            super().__init__(settings, context)
+            return
         super().__init__(settings, context, lookahead)
         (actions,) = context.actions.choices
-        acting = Selector(settings.selector)
-        if settings.selector == "epsilon_greedy":
-            acting = acting._replace(epsilon=context.schedules.add("epsilon", settings.epsilon))
-        elif settings.selector in ("softmax", "adaptive_softmax"):
-            acting = acting._replace(temperature=context.schedules.add("temperature", settings.temperature))
-        evaluating = Selector(
-            settings.eval_selector or "epsilon_greedy", settings.eval_epsilon, settings.eval_temperature
-        )
         q = QNetwork(context.model, actions, dueling=settings.dueling, members=members)
-        self.policy = QPolicy(context.model, q, actions, acting, evaluating).to(self.device)
+        self.policy = QPolicy(context.model, q, actions, *make_selectors(settings, context.schedules)).to(self.device)
         self.target_q = Target(q)
         self.targets = [self.target_q]
         self.optimizer = context.optimizer({"critic": q.parameters()})
 
-    @abstractmethod
     def next_value(self, batch: ReplayBatch, *inputs: Any) -> Tensor:
-        """The value that the TD target bootstraps from, [N] or [K, N]."""
-
-    def loss(self, batch: ReplayBatch, q: Tensor, error: Tensor) -> dict[str, Tensor]:
-        """The loss's terms by name, from the values q [..., N, A] and the TD errors [..., N]."""
-        return {"td": td_loss(error, batch.weight, self.settings.loss)}
+        """Return the value that the TD target bootstraps from, [N] or [K, N]."""
+        return super().next_value(batch, *inputs)  # type: ignore[misc]
 
     def update(self, batch: ReplayBatch, *inputs: Any) -> Tensor:
+        if isinstance(self, DQN | SARSA):
+            return super().update(batch, *inputs)  # type: ignore[safe-super]
         with torch.no_grad():
             td_target = batch.reward + batch.discount * self.next_value(batch, *inputs)
         q = self.policy.q(batch.obs)
@@ -63,3 +56,7 @@ class ValueBased(OffPolicyAlgorithm[S]):
             self.meter.record("diagnostics", uncertainty=disagreement(q.detach()).mean())
         self.minimize(self.optimizer, self.loss(batch, q, error))
         return error.detach().abs().reshape(-1, error.shape[-1]).mean(0)
+
+
+ValueBased.register(DQN)
+ValueBased.register(SARSA)

@@ -4,21 +4,32 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from rlrun.interfaces import Decision, Mode, Policy
 from rlrun.models.factory import Model
 from rlrun.models.inputs import allowed_actions
-from rlrun.models.q_networks import QNetwork
 from rlrun.ops.distributions import mask_actions
 from rlrun.rollout import Obs
-from rlrun.settings.off_policy import SelectorName
+from rlrun.schedules import Schedules
+from rlrun.settings.off_policy import SelectorName, ValueSettings
 
 
 class Selector(NamedTuple):
     name: SelectorName
     epsilon: Tensor | float = 0.0
     temperature: Tensor | float = 1.0
+
+
+def make_selectors(settings: ValueSettings, schedules: Schedules) -> tuple[Selector, Selector]:
+    """Return the selector that explores, with its schedule registered, and the one for sampled evaluations."""
+    acting = Selector(settings.selector)
+    if settings.selector == "epsilon_greedy":
+        acting = acting._replace(epsilon=schedules.add("epsilon", settings.epsilon))
+    elif settings.selector in ("softmax", "adaptive_softmax"):
+        acting = acting._replace(temperature=schedules.add("temperature", settings.temperature))
+    evaluating = Selector(settings.eval_selector or "epsilon_greedy", settings.eval_epsilon, settings.eval_temperature)
+    return acting, evaluating
 
 
 def disagreement(q: Tensor) -> Tensor:
@@ -48,7 +59,7 @@ def select(selector: Selector, q: Tensor, allowed: Tensor | None, noise: Tensor,
 class QPolicy(Policy):
     """Where a selector follows one member for an episode, the carry holds its number, counted from 1."""
 
-    def __init__(self, model: Model, q: QNetwork, actions: int, acting: Selector, evaluating: Selector) -> None:
+    def __init__(self, model: Model, q: nn.Module, actions: int, acting: Selector, evaluating: Selector) -> None:
         super().__init__()
         self.normalizer = model.normalizer()
         self.q, self.actions = q, actions

@@ -11,6 +11,14 @@ def total(terms: dict[str, Tensor]) -> Tensor:
     return torch.stack(list(terms.values())).sum()
 
 
+def td_error(q_taken: Tensor, td_target: Tensor, td_rate: float) -> Tensor:
+    """Return alpha (y - Q), for the TD target y and alpha = `td_rate`. All tensors have one shape.
+
+    It is the distance from Q to the fixed point (1 - alpha) Q + alpha y, so its slope in Q is -1 for any alpha.
+    """
+    return torch.lerp(q_taken.detach(), td_target, td_rate) - q_taken
+
+
 def td_loss(error: Tensor, weight: Tensor, kind: Literal["huber", "squared"] = "squared") -> Tensor:
     """The weighted mean loss of errors [N], summed over the members or critics if they are [K, N].
 

@@ -125,8 +125,12 @@ def build_replay(kind: Any, settings: UniformSettings, *arguments: Any, **layout
     if settings.name == "prioritized" and kind.update is Replay.update:
         raise Refusal(f"{source} sets no priorities. Use replay=uniform, or subclass rlrun.PrioritizedReplay.")
     try:
-        return kind(settings.model_copy(deep=True), *arguments, **layout)  # It may change what it is given.
+        replay = kind(settings.model_copy(deep=True), *arguments, **layout)  # It may change what it is given.
     except FAULTS as error:
         if isinstance(error, Refusal):
             raise
         raise Refusal(f"{source}, given the settings of replay={settings.name}, failed: {explain(error)}") from error
+    # A compiled step overwrites its outputs at its next call, and this replay may keep the errors that it is given.
+    update = replay.update
+    vars(replay)["update"] = lambda sample, errors: update(sample, errors.clone())
+    return replay

@@ -127,7 +127,7 @@ def _link(name: str) -> str:
 
 
 def _code(text: str) -> str:
-    return f"```py\n{text}\n```"
+    return f"```python\n{text}\n```"
 
 
 def generated_pages() -> dict[Path, str]:

@@ -64,7 +64,10 @@ def _old_name(module: str, name: str) -> Any:
 def _with_old_arguments(function: Callable[..., Any], renamed: dict[str, str]) -> Callable[..., Any]:
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
-        return function(*args, **{renamed.get(key, key): value for key, value in kwargs.items()})
+        # The old keyword wins, because `dataclasses.replace` passes the field's present value under the new one.
+        for old in renamed.keys() & kwargs.keys():
+            kwargs[renamed[old]] = kwargs.pop(old)
+        return function(*args, **kwargs)
 
     # It takes either name. Tools that check a released call against it must find the old one.
     signature, old_names = inspect.signature(function), {new: old for old, new in renamed.items()}

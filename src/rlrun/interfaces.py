@@ -1,4 +1,4 @@
-"""The contracts between the trainer, the algorithms and the models."""
+"""The interfaces between the trainer, the algorithms and the models."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -21,29 +21,31 @@ R = TypeVar("R")
 
 
 class Compile(Protocol):
-    """Turns a step into one that computes the same sooner, as `rlrun.kernels` does.
+    """Turns a step function into a faster one that computes the same, as `rlrun.kernels` does.
 
     A step is a function of tensors that may change other tensors in place. It must not branch on a tensor's
-    value, draw random numbers or change Python state. What it returns is valid until its next call.
+    value, sample random numbers or change Python state. What it returns is valid until its next call.
     """
 
     def __call__(self, step: Callable[P, R], name: str) -> Callable[P, R]: ...
 
 
 def eager(step: Callable[P, R], name: str) -> Callable[P, R]:
-    """The `Compile` of the plain PyTorch path."""
+    """The `Compile` of the plain PyTorch path: it returns the step unchanged."""
     return step
 
 
 @runtime_checkable
 class Stateful(Protocol):
+    """Anything that a checkpoint can save and restore, in the manner of a torch module."""
+
     def state_dict(self) -> State: ...
     def load_state_dict(self, state: State, /) -> object: ...
 
 
 @dataclass(frozen=True)
 class Journal:
-    """State made of rows that never change once written, so that a checkpoint writes only the new ones."""
+    """Append-only state, such as a replay's rows, of which a checkpoint writes only the part that is new."""
 
     start: int  # the oldest row still needed, counted from the first ever written
     stop: int
@@ -56,54 +58,58 @@ JournalPieces = Iterable[tuple[int, dict[str, np.ndarray]]]
 
 
 class Torso(nn.Module):
-    """Observations to features. A model of your own subclasses this, sets `features` and defines `forward`."""
+    """A feature extractor. A model of your own subclasses this, sets `features` and defines `forward`."""
 
     features: int
     carry_size: int = 0
 
     def forward(self, obs: Obs) -> Tensor:
-        """obs: [N, ...], vectors normalised, images as the env gave them. Returns [N, features]."""
+        """Map observations [N, ...] to features [N, features]. Vectors are normalised, and images are raw."""
         raise NotImplementedError
 
     def step(self, obs: Obs, carry: Tensor | None) -> tuple[Tensor, Tensor | None]:
-        """One step of `N` envs, from their memory [N, carry_size] to the features and the next memory."""
+        """Advance `N` envs one step: from their recurrent state [N, carry_size] to features and the next state."""
         return self(obs), None
 
     def unroll(self, obs: Obs, first: Tensor, carry: Tensor | None) -> Tensor:
-        """Features [T, B, features] of sequences obs [T, B, ...], forgetting wherever `first` [T, B] is set."""
+        """Features [T, B, features] of sequences obs [T, B, ...], with the state reset where `first` [T, B] is set."""
         features: Tensor = self({key: entry.flatten(0, 1) for key, entry in obs.items()})
         return features.unflatten(0, first.shape)
 
 
 class Decision(NamedTuple):
+    """A policy's output for a batch of `N` observations."""
+
     action: Tensor  # [N, ...]
     carry: Tensor | None  # [N, carry_size]
     extras: dict[str, Tensor]  # [N, ...] for the rollout
 
 
 class Normalizer(Protocol):
+    """Standardises observations by running statistics, which `update` takes from each rollout."""
+
     def __call__(self, obs: Obs) -> Obs: ...
     def update(self, rollout: Rollout) -> None: ...
 
 
 class Policy(nn.Module):
-    """All that acting needs, so that it can be evaluated, saved and exported on its own."""
+    """The network that maps raw observations to actions. It is evaluated, saved and exported on its own."""
 
     normalizer: Normalizer
-    carry_size: int = 0  # what it remembers within an episode; zeros at the start
+    carry_size: int = 0  # the size of its recurrent state, which is zero at an episode's start
     recurrent: bool = False  # whether even a greedy action depends on that
 
     def sample_noise(self, rng: np.random.Generator, count: int) -> np.ndarray:
-        """The randomness of `count` decisions, [count, noise size] float32."""
+        """Sample the noise that `forward` needs for `count` actions: [count, noise size], float32."""
         raise NotImplementedError
 
     def forward(self, obs: Obs, carry: Tensor | None, noise: Tensor, mode: Mode) -> Decision:
-        """Decide on raw observations [N, ...]. A step in the sense of `Compile`."""
+        """Choose actions for raw observations [N, ...]. It must obey the rules of `Compile` for a step."""
         raise NotImplementedError
 
 
 class Learner(Stateful, Protocol):
-    """An algorithm, as the trainer sees it."""
+    """What the trainer needs of an algorithm. `Algorithm` implements it."""
 
     policy: Policy
     device: torch.device
@@ -111,11 +117,11 @@ class Learner(Stateful, Protocol):
 
     @property
     def rollout_steps(self) -> int:
-        """Steps of each env between two calls of `train_on`."""
+        """The length of each rollout given to `train_on`, in steps per env."""
 
     @property
     def random_steps(self) -> int:
-        """For how many of the run's first steps actions are uniformly random."""
+        """The number of steps at the start of the run in which actions are uniformly random."""
 
     def train_on(self, rollout: Rollout, step: int) -> Metrics:
         """Learn from a rollout that brought the run to `step` agent steps."""
@@ -134,12 +140,17 @@ class Learner(Stateful, Protocol):
 
 
 class Assessment(NamedTuple):
+    """A `Predictor`'s errors on a set of examples, and pictures of its predictions."""
+
     metrics: Metrics  # with "error", by which the best checkpoint is chosen, and "mean_frame_error"
     pictures: PictureGrids
 
 
 class Predictor(Learner, Protocol):
-    """An algorithm that learns to draw frames, not to act, and is judged on held-out episodes."""
+    """An algorithm that predicts images, such as the VAE. It has no policy, and is scored on held-out episodes."""
 
-    def examples(self, rollout: Rollout) -> Examples: ...
-    def assess(self, examples: Examples) -> Assessment: ...
+    def examples(self, rollout: Rollout) -> Examples:
+        """The inputs and targets that a rollout holds."""
+
+    def assess(self, examples: Examples) -> Assessment:
+        """Measure the prediction errors on these examples, without learning from them."""

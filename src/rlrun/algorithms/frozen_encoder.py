@@ -1,4 +1,4 @@
-"""Any algorithm behind a frozen encoder."""
+"""Runs any algorithm on the latents of a frozen encoder."""
 
 from typing import Any, cast
 
@@ -13,9 +13,9 @@ _ENCODER, _ON_LATENTS = "encoder.", "on_latents."
 
 
 class BehindFrozenEncoder:
-    """The algorithm meets latents alone. The policy that is saved and evaluated takes pictures, and holds the encoder.
+    """Wraps an algorithm that learns from latents, so that its saved and evaluated policy takes images.
 
-    In all else this is the algorithm itself.
+    That policy holds the encoder. Every other attribute is the wrapped algorithm's.
     """
 
     def __init__(self, algorithm: Algorithm[Any], encoder: Encoder) -> None:
@@ -26,11 +26,12 @@ class BehindFrozenEncoder:
         return getattr(self.on_latents, name)
 
     def start_from(self, state: State) -> None:
-        """The other run's networks only make sense of its own encoder's latents, so that comes with them."""
+        """Take the other run's networks together with its encoder, whose latents they were trained on."""
         self.policy.load_state_dict(state["policy"])
         self.on_latents.start_from(_without_encoder(state))
 
     def prefill(self, state: State, source: str) -> None:
+        """Take the other run's replay, if its latents came from this very encoder."""
         own, theirs = _under(_ENCODER, self.policy.state_dict()), _under(_ENCODER, state["policy"])
         if own.keys() != theirs.keys() or not all(torch.equal(own[key].cpu(), theirs[key]) for key in own):
             raise Refusal(f"{source} did not store this encoder's latents. Name a run with the same frozen encoder.")

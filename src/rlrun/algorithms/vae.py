@@ -1,8 +1,8 @@
-"""A variational autoencoder (Kingma and Welling 2014) of the env's pictures, to give agents a small state.
+"""A variational autoencoder (Kingma and Welling 2014) of the env's images, whose encoder agents can reuse.
 
 The KL has the weight beta (Higgins et al. 2017), or is held at a growing capacity C (Burgess et al. 2018, arXiv
-1804.03599). The decoder draws the observation again or, given the action, the next frame (Oh et al. 2015).
-Beyond the papers: it draws only the difference from the mean frame, and its likelihood is Gaussian, not Bernoulli.
+1804.03599). The decoder reconstructs the observation or, given the action, predicts the next frame (Oh et al. 2015).
+Unlike in the papers, it outputs only the difference from the mean frame, and its likelihood is Gaussian.
 """
 
 import sys
@@ -30,21 +30,26 @@ _TRAVERSAL = (-2.0, -1.5, -1.0, -0.5, 0.0, 0.5, 1.0, 1.5, 2.0)  # in deviations 
 
 
 def squared_error(drawn: Tensor, target: Tensor) -> Tensor:
-    """Summed over each picture of [N, C, H, W]: [N]."""
+    """The sum of (drawn - target)^2 over the pixels of each image: [N, C, H, W] to [N]."""
     return (drawn - target).square().sum((1, 2, 3))
 
 
 def kl_from_prior(mean: Tensor, log_variance: Tensor) -> Tensor:
-    """KL(q || N(0, 1)) of each latent, in nats: [N, latent_size]."""
+    """KL(N(mu, sigma^2) || N(0, 1)) = (mu^2 + sigma^2 - 1 - log sigma^2) / 2 in nats, per latent: [N, latent_size]."""
     return 0.5 * (mean.square() + log_variance.exp() - 1 - log_variance)
 
 
 def kl_penalty(kl: Tensor, beta: Tensor, capacity: Tensor | None) -> Tensor:
-    """kl is the mean over the batch, so that frames may share the capacity unequally."""
+    """The KL term of the loss: beta * KL, or beta * |KL - C| with a capacity C.
+
+    `kl` is the mean over the batch, so that frames may share the capacity unequally.
+    """
     return beta * (kl if capacity is None else (kl - capacity).abs())
 
 
 class VAE(LearnsInRounds[VAESettings]):
+    """A variational autoencoder, trained on frames from a replay. Its `policy` is the autoencoder, which cannot act."""
+
     policy: Autoencoder
     replay: UniformReplay
 
@@ -72,7 +77,7 @@ class VAE(LearnsInRounds[VAESettings]):
         return 0 if self.settings.collect_with else sys.maxsize
 
     def loss(self, examples: Examples) -> dict[str, Tensor]:
-        """The weighted terms of the loss, by name, in nats for each frame."""
+        """The terms of the loss in nats per frame: squared error / (2 pixel_std^2), and `kl_penalty`."""
         target = self._unit(examples["target"])
         mean, log_variance = self.policy.encode(examples["image"])
         self.policy.note_frames(target)
@@ -93,6 +98,7 @@ class VAE(LearnsInRounds[VAESettings]):
         return {"count/replay_size": len(self.replay)}
 
     def prepare_for_eval(self) -> None:
+        """Measure the statistics of batch norm and of the latents under the current weights."""
         if self.updates and len(self.replay):
             # A stream of its own, so that how often this is called changes nothing.
             numbers = np.random.default_rng(self.updates).integers(len(self.replay), size=_FRAMES_FOR_STATISTICS)
@@ -101,6 +107,7 @@ class VAE(LearnsInRounds[VAESettings]):
                 self.policy.measure_statistics(examples["image"], examples["action"])
 
     def examples(self, rollout: Rollout) -> Examples:
+        """The "image", "action" and "target" of each step of a rollout, without pairs that span two episodes."""
         steps = {key: entry.flatten(0, 1) for key, entry in rollout.obs.items()}
         obs, next_obs = map_obs(steps, slice(rollout.size)), map_obs(steps, slice(-rollout.size, None))
         if not self.predicts:
@@ -109,18 +116,20 @@ class VAE(LearnsInRounds[VAESettings]):
 
     @torch.no_grad()
     def assess(self, examples: Examples) -> Assessment:
-        """Errors of decoding the latents' means, beside those of guesses that need no learning."""
+        """The error of decoding the latents' means, beside those of baselines that need no learning."""
         chunks = [self.policy.encode(images) for images in examples["image"].split(self.settings.batch_size)]
         mean, log_variance = map(torch.cat, zip(*chunks, strict=True))
         action, target = examples["action"], self._unit(examples["target"])
-        drawn = self._draw(mean, action)
-        guesses = {"error": drawn, "mean_frame_error": target.mean(0)}
+        prediction = self._decode_in_batches(mean, action)
+        predictions = {"error": prediction, "mean_frame_error": target.mean(0)}
         if self.predicts:
-            guesses["last_frame_error"] = self._newest(self._unit(examples["image"]))
-            guesses["shuffled_action_error"] = self._draw(mean, action.roll(1, 0))  # The examples are in no order.
-        metrics = {name: squared_error(guess, target).mean().item() for name, guess in guesses.items()}
+            predictions["last_frame_error"] = self._newest(self._unit(examples["image"]))
+            predictions["shuffled_action_error"] = self._decode_in_batches(
+                mean, action.roll(1, 0)
+            )  # The examples are in no order.
+        metrics = {name: squared_error(frames, target).mean().item() for name, frames in predictions.items()}
         kl = kl_from_prior(mean, log_variance).mean(0)
-        rows = {"input": self._unit(examples["image"][:_PICTURED_FRAMES]), "target": target, "prediction": drawn}
+        rows = {"input": self._unit(examples["image"][:_PICTURED_FRAMES]), "target": target, "prediction": prediction}
         pictures = {
             "predictions": {name: self._newest(row[:_PICTURED_FRAMES]) for name, row in rows.items()},
             "traversals": self._traversals(mean, action[:1]),
@@ -134,7 +143,7 @@ class VAE(LearnsInRounds[VAESettings]):
         for index in deviation.argsort(descending=True)[:_PICTURED_LATENTS].tolist():
             latent = mean[0].repeat(len(_TRAVERSAL), 1)
             latent[:, index] = centre[index] + deviation[index] * latent.new_tensor(_TRAVERSAL)
-            rows[f"latent {index}"] = self._newest(self._draw(latent, action.expand(len(latent), -1)))
+            rows[f"latent {index}"] = self._newest(self._decode_in_batches(latent, action.expand(len(latent), -1)))
         return rows
 
     def _replayed(self, sample: Sample) -> Examples:
@@ -163,7 +172,7 @@ class VAE(LearnsInRounds[VAESettings]):
         choices = action.reshape(len(action), len(actions.choices)).unbind(1)
         return torch.cat([F.one_hot(*pair) for pair in zip(choices, actions.choices, strict=True)], 1).float()
 
-    def _draw(self, latent: Tensor, action: Tensor) -> Tensor:
+    def _decode_in_batches(self, latent: Tensor, action: Tensor) -> Tensor:
         size = self.settings.batch_size
         return torch.cat([*map(self.policy.decode, latent.split(size), action.split(size))])
 

@@ -9,13 +9,14 @@ from rlrun.spaces import ACTION_MASK, ActionSpec, ObservationSpec
 
 
 def check_fit(settings: RunSettings, observations: ObservationSpec, actions: ActionSpec) -> None:
+    """Refuse an algorithm or a model that cannot handle these observations and actions."""
     if misfit := _misfit(settings.algo.supports, f"env={settings.env.label}", observations, actions):
         raise Refusal(f"algo={settings.algo.name} {misfit}")
     _check_images(settings, observations)
 
 
 def algorithms_for(observations: ObservationSpec, actions: ActionSpec) -> list[str]:
-    """Those that `check_fit` accepts."""
+    """The names of the algorithms that can handle these observations and actions."""
     return [
         name
         for name, entry in registry.algorithms().items()

@@ -1,4 +1,4 @@
-"""Refuses parts that do not fit together, naming what would work."""
+"""Refuses combinations of config options that cannot work, and names one that would."""
 
 from collections.abc import Callable
 from operator import attrgetter
@@ -12,6 +12,7 @@ from rlrun.settings.run import RunSettings
 
 
 def algorithms_that(fits: Callable[[Supports], bool]) -> str:
+    """The algorithms with a policy whose `Supports` pass a test, as words for a refusal."""
     names = [
         name
         for name, entry in registry.algorithms().items()
@@ -27,7 +28,10 @@ def algorithms_with_encoders() -> str:
 
 
 def check_options(settings: AlgorithmSettings, replay: str, optimizer: str) -> None:
-    """By name alone, and first: under the wrong option, the algorithm's values for the right one are bad keys."""
+    """Refuse a replay or an optimizer that the algorithm cannot use.
+
+    This goes by name, before validation: under the wrong option, the algorithm's defaults would be unknown keys.
+    """
     algo, supports = f"algo={settings.name}", settings.supports
     if replay not in supports.replays:
         raise Refusal(
@@ -39,7 +43,7 @@ def check_options(settings: AlgorithmSettings, replay: str, optimizer: str) -> N
 
 
 def check_pairings(settings: RunSettings) -> None:
-    """What can be told from the config alone. `rlrun.config.compatibility` checks the rest against the env's spaces."""
+    """Refuse settings that contradict each other. `check_fit` later checks them against the env's spaces."""
     algo, supports = f"algo={settings.algo.name}", settings.algo.supports
     if settings.model.recurrent and not supports.recurrent:
         raise Refusal(

@@ -18,6 +18,8 @@ ENTRY_POINT_GROUP = "rlrun.algorithms"
 
 @dataclass(frozen=True)
 class Entry(Generic[S]):
+    """One option of a config group: the class that it builds, and the class that validates its keys."""
+
     target: str | None  # the import path of what is built
     settings: type[S]
     config_dir: Path | None = None  # for an entry point: the folder that holds its algo/<name>.yaml
@@ -78,6 +80,7 @@ def algorithms() -> dict[str, Entry[Any]]:
 
 
 def plugin_config_dirs() -> list[Path]:
+    """The config folders of the algorithms that installed packages add."""
     return [entry.config_dir for entry in algorithms().values() if entry.config_dir is not None]
 
 
@@ -91,6 +94,7 @@ def keys_of(group: str, name: str) -> set[str]:
 
 
 def entry(group: str, name: str) -> Entry[Any]:
+    """The entry of a group's option. An unknown name is refused."""
     table = _table(group)
     if name not in table:
         raise Refusal(

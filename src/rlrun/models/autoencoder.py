@@ -1,4 +1,4 @@
-"""The networks of a variational autoencoder of an env's pictures."""
+"""The networks of a variational autoencoder of an env's images."""
 
 import copy
 import math
@@ -46,7 +46,7 @@ class ToPixels(nn.Module):
         reach = math.ceil((kernel + left_over) / stride)
         self.conv = nn.Conv2d(inputs, channels * stride**2, reach, padding=reach - 1)
         self.shuffle = nn.PixelShuffle(stride)
-        # The first pictures are blank, so that learning starts from the mean frame rather than from noise.
+        # The first outputs are blank, so that learning starts from the mean frame rather than from noise.
         for parameter in self.conv.parameters():
             nn.init.zeros_(parameter)
 
@@ -55,7 +55,7 @@ class ToPixels(nn.Module):
 
 
 class Decoder(nn.Module):
-    """The encoder's mirror image: a code [N, inputs] to a picture [N, channels, H, W]."""
+    """The mirror image of the encoder: maps a code [N, inputs] to an image [N, channels, H, W]."""
 
     def __init__(self, inputs: int, shape: tuple[int, ...], architecture: Architecture, batch_norm: bool) -> None:
         super().__init__()
@@ -83,7 +83,7 @@ class Decoder(nn.Module):
 
 
 class Autoencoder(Policy):
-    """What a run of `algo=vae` saves in a policy's place. Pictures that it draws run from 0 to 1."""
+    """The VAE's encoder and decoder, which its run saves in place of a policy. Decoded pixels run from 0 to 1."""
 
     mean_frame: Tensor
     frames_seen: Tensor
@@ -113,12 +113,12 @@ class Autoencoder(Policy):
         return self.encoder.mean(features), log_variance
 
     def decode(self, latent: Tensor, action: Tensor) -> Tensor:
-        """latent: [N, latent_size]; action: [N, action_size], which is empty unless the next frame is predicted."""
+        """Decode latents [N, latent_size]. `action` [N, action_size] is empty unless the next frame is predicted."""
         return self.mean_frame + self.decoder(torch.cat([latent, action], -1))
 
     @torch.no_grad()
     def note_frames(self, frames: Tensor) -> None:
-        """Add frames [N, ...] to the mean frame, from which the decoder draws only the differences."""
+        """Add frames [N, ...] to the running mean frame, to which the decoder's output is added."""
         self.mean_frame.lerp_(frames.mean(0), len(frames) / self.frames_seen.add_(len(frames)))
 
     @torch.no_grad()

@@ -1,4 +1,4 @@
-"""From a picture to a latent state, and `model=encoder`: the torso of an agent that sees that state."""
+"""The encoder from an image to a latent state, and the torso of `model=encoder`, which learns on that state."""
 
 from itertools import accumulate
 from typing import Protocol
@@ -17,14 +17,14 @@ from rlrun.spaces import VECTOR
 
 
 def without_padding(stack: Tensor, frames: int) -> Tensor:
-    """Stacks [N, frames x C, H, W] whose blank frames, from before a game's start, repeat its first frame instead.
+    """Replace the blank frames that pad stacks [N, frames x C, H, W] at an episode's start by its first frame.
 
     Such rare, far-off inputs would give an agent huge latents.
     """
     filled = list(stack.chunk(frames, 1))
     if not torch.compiler.is_compiling() and filled[0].flatten(1).amax(1).all():  # An export may not branch on values.
         return stack
-    # Only the leading ones are padding: a black frame after another is part of the game.
+    # Only the leading ones are padding: a black frame after another is part of the episode.
     brightest = list(accumulate((frame.abs().flatten(1).amax(1).float() for frame in filled[:-1]), torch.maximum))
     for older in reversed(range(frames - 1)):
         filled[older] = torch.where(brightest[older][:, None, None, None] == 0, filled[older + 1], filled[older])
@@ -32,7 +32,7 @@ def without_padding(stack: Tensor, frames: int) -> Tensor:
 
 
 class Encoder(nn.Module):
-    """An image [N, C, H, W] to the mean of its latent, [N, latent_size]."""
+    """Maps an image [N, C, H, W] to the mean of its latent, [N, latent_size]."""
 
     def __init__(self, inputs: Inputs, architecture: Architecture, batch_norm: bool = False) -> None:
         super().__init__()
@@ -69,7 +69,7 @@ class EncoderProvider(Protocol):
 
 
 class OnLatents(Torso):
-    """Dense layers on the latent and the vector.
+    """The torso of `model=encoder`: dense layers on the image's latent and the observation's vector.
 
     The members of an ensemble share the encoder, and give it their mean gradient. A frozen encoder is no part of the
     torso: it has taken the image's place before a rollout is stored.

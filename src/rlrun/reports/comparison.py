@@ -23,6 +23,8 @@ _MOST_GROUPS_ALL_PAIRED = 5  # With more, the best one is set against each of th
 
 @dataclass(frozen=True)
 class Estimate:
+    """The interquartile mean (IQM) of `n` scores, with its 95% interval where there are enough seeds for one."""
+
     n: int
     iqm: float
     ci: tuple[float, float] | None
@@ -36,6 +38,8 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Standing:
+    """One group's scores and their estimates: a row of the comparison's table."""
+
     group: Group
     scores: dict[str, Scores]  # raw, by env, one for each seed
     overall: Estimate  # normalised, if the comparison is
@@ -44,6 +48,8 @@ class Standing:
 
 @dataclass(frozen=True)
 class Pair:
+    """The test of whether one group scores better than another."""
+
     first: Standing
     second: Standing
     probability: float  # that a run of the first beats a run of the second
@@ -65,6 +71,8 @@ class Pair:
 
 @dataclass(frozen=True)
 class Comparison:
+    """The result of `compare`: the ranked groups, the tests between them, and warnings in `flags`."""
+
     standings: list[Standing]  # the best first
     pairs: list[Pair]
     ranges: dict[str, tuple[float, float]] | None  # the scores that count as 0 and 1, if envs had to be pooled
@@ -88,11 +96,12 @@ class Comparison:
 
 
 def by_seed(runs: Sequence[StoredRun]) -> list[list[StoredRun]]:
-    """In the order of the seeds, so that the order in which the runs were named changes nothing."""
+    """The runs grouped by seed and sorted by it, so that the order in which they were named changes nothing."""
     return [repeats for _, repeats in sorted(bucket(runs, lambda run: str(run.settings.get("seed"))).items())]
 
 
 def compare(collection: Collection, by: Sequence[str] = ()) -> Comparison:
+    """Group the scored runs by the keys `by`, or by every setting that differs, and rank and test the groups."""
     if not (scored := [run for run in collection.runs if run.score is not None]):
         found = counted(len(collection.runs) + len(collection.missing), "run")
         raise Refusal(f"Of {found}, none has a score. A run gets one at its end, unless eval.episodes=0.")

@@ -15,13 +15,15 @@ _RESAMPLES = 1000
 
 @dataclass(frozen=True)
 class Curve:
+    """A metric's interquartile mean over seeds at evenly spaced steps, with its 95% band."""
+
     steps: Scores
     iqm: Scores
     band: Scores | None  # low and high
 
 
 def curve_of(runs: Sequence[StoredRun], metric: str) -> Curve | None:
-    """Over the steps that all seeds cover: past them, the curve would be that of the survivors."""
+    """A metric's curve over the steps that all seeds cover, as later it would be biased. None if there are none."""
     seeds = [[found for run in repeats if (found := _series(run, metric)) is not None] for repeats in by_seed(runs)]
     if not (everything := [series for repeats in seeds for series in repeats]):
         return None

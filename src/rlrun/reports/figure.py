@@ -30,7 +30,7 @@ _STYLE = {
 
 
 def draw(comparison: Comparison, metric: str, file_format: str) -> bytes:
-    """The best groups only, if there are more than colours."""
+    """Render the figure as the contents of a file. With more groups than colours, it shows only the best."""
     standings, envs = comparison.standings[: len(_COLOURS)], comparison.envs
     columns = min(len(envs), _MOST_COLUMNS)
     rows = math.ceil(len(envs) / columns)

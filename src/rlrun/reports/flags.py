@@ -1,4 +1,4 @@
-"""Whatever could make a comparison mislead."""
+"""Warnings about whatever could make a comparison mislead."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -12,6 +12,7 @@ _WHY_UNSCORED = {"failed": "failed, which flatters its group", "running": "not e
 
 
 def flags_of(collection: Collection, grouping: Grouping) -> list[str]:
+    """A sentence for each caveat: runs left out, repeated seeds, unequal budgets, changed code or other settings."""
     flags = [*_left_out(collection), *_repeated_seeds(grouping), *_unequal_budgets(grouping), *_unequal_envs(grouping)]
     flags += _changed_conditions([run for group in grouping.groups for run in group.runs])
     if grouping.confounded:

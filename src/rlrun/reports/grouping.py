@@ -27,6 +27,8 @@ _TASK_KEYS = ("env.kwargs", "env.wrappers", "env.max_episode_steps", "eval.max_s
 
 @dataclass(frozen=True)
 class Group:
+    """Runs that count as repeats of one method, by env."""
+
     label: str
     settings: dict[str, Any]  # each one that differs between groups, and has one value in this group
     by_env: dict[str, list[StoredRun]]
@@ -38,6 +40,8 @@ class Group:
 
 @dataclass(frozen=True)
 class Grouping:
+    """The groups of a comparison, with the keys that differ between and within them."""
+
     groups: list[Group]
     keys: list[str]  # enough to tell the groups apart
     confounded: list[str]  # they differ between the groups too
@@ -45,6 +49,7 @@ class Grouping:
 
 
 def bucket(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    """Group items by a key, keeping their order."""
     buckets = defaultdict(list)
     for item in items:
         buckets[key(item)].append(item)
@@ -52,6 +57,7 @@ def bucket(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
 
 
 def group_runs(runs: Sequence[StoredRun], by: Sequence[str] = (), swept: Sequence[str] = ()) -> Grouping:
+    """Group runs by the keys `by`, or else by as few keys as tell their settings apart, `swept` ones first."""
     runs = _with_code_versions(_with_gained_keys(runs))
     all_keys = list(dict.fromkeys(key for run in runs for key in run.settings))
     by_env = bucket(runs, lambda run: run.env)

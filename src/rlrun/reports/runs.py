@@ -21,6 +21,8 @@ from rlrun.tracking.sweep import holds_sweep, read_sweep, runs_of_sweep
 
 @dataclass(frozen=True, eq=False)
 class StoredRun:
+    """A run as its folder records it: its settings, status and score."""
+
     folder: RunFolder
     settings: dict[str, Any]  # by dotted key
     status: str
@@ -53,6 +55,8 @@ class StoredRun:
 
 @dataclass
 class Collection:
+    """The runs that a comparison was asked for, and the names of those that could not be read."""
+
     runs: list[StoredRun] = field(default_factory=list)
     swept: list[str] = field(default_factory=list)  # the keys that the user varied, where a sweep says so
     missing: list[str] = field(default_factory=list)  # runs that should be here, but cannot be read
@@ -77,7 +81,7 @@ class Collection:
 
 
 def collect(references: Sequence[str], cwd: Path, uri: str | None) -> Collection:
-    """Each reference is a run, a sweep, a folder of those, an MLflow run id, or an MLflow experiment's name."""
+    """Read the runs of each reference: a run, a sweep, a folder of those, an MLflow run id or an experiment's name."""
     collection = Collection()
     for reference in references:
         path = typed_path(reference, cwd).resolve()

@@ -31,8 +31,8 @@ def interquartile_mean(scores: Scores) -> Scores:
 def bootstrap_iqms(strata: Strata, resamples: int = RESAMPLES) -> Scores:
     """The IQM of each resample, along a new last axis. A stratum's seeds are its own last axis."""
     rng = _generator()
-    drawn = [scores[..., rng.integers(n := scores.shape[-1], size=(resamples, n))] for scores in strata]
-    return interquartile_mean(np.concatenate(drawn, axis=-1))
+    resampled = [scores[..., rng.integers(n := scores.shape[-1], size=(resamples, n))] for scores in strata]
+    return interquartile_mean(np.concatenate(resampled, axis=-1))
 
 
 def iqm_interval(strata: Strata, resamples: int = RESAMPLES) -> Scores | None:
@@ -55,7 +55,7 @@ def _wins(a: Scores, b: Scores) -> Scores:
 
 
 def probability_of_improvement(a: Strata, b: Strata) -> float:
-    """That a run of `a` beats a run of `b` on the same env, averaged over the envs."""
+    """The probability that a run of `a` beats a run of `b` on the same env, averaged over the envs."""
     return float(np.mean([_wins(x, y).mean() for x, y in zip(a, b, strict=True)]))
 
 
@@ -80,7 +80,7 @@ def p_value(a: Strata, b: Strata, resamples: int = RESAMPLES) -> float:
 
 
 def holm(p_values: Sequence[float], family_size: int) -> list[float]:
-    """Corrected for having been picked from `family_size` comparisons, any of which might look good by luck."""
+    """The Holm-Bonferroni correction of p-values that were picked from `family_size` comparisons."""
     corrected, floor = [1.0] * len(p_values), 0.0
     for rank, index in enumerate(np.argsort(p_values)):
         corrected[index] = floor = min(max(floor, (family_size - rank) * p_values[index]), 1.0)

@@ -13,6 +13,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
 def as_text(comparison: Comparison) -> str:
+    """The comparison as `rlrun compare` prints it: the groups, the pairs and the warnings."""
     labels = [standing.group.label for standing in comparison.standings]
     are_long = max(map(len, labels)) > _LONGEST_LABEL_IN_A_PAIR
     numbers = {label: f"#{rank}" for rank, label in enumerate(labels, start=1)} if are_long else {}
@@ -42,6 +43,7 @@ def _standings(comparison: Comparison, numbers: dict[str, str]) -> str:
 
 
 def describe_scale(comparison: Comparison) -> str:
+    """A sentence that says what the scores are, and how they were normalised if they were."""
     if comparison.ranges is None:
         score = ("minus " if comparison.scores_are_negated else "") + comparison.scored_by.description
         return f"Scores are {score} on {', '.join(comparison.envs)}."
@@ -54,6 +56,7 @@ def _plain(estimate: Estimate) -> dict[str, Any]:
 
 
 def as_json(comparison: Comparison) -> dict[str, Any]:
+    """The document that `rlrun compare --json` prints."""
     groups = [
         {
             "label": standing.group.label,
@@ -98,6 +101,7 @@ def as_csv(comparison: Comparison) -> str:
 
 
 def csv_text(rows: list[list[Any]]) -> str:
+    """Rows as CSV, with any text that a spreadsheet would run as a formula escaped."""
     text = io.StringIO()
     csv.writer(text).writerows([map(_cell, row) for row in rows])
     return text.getvalue()

@@ -1,1 +1,1 @@
-"""From checked settings to a finished run: planning it, building its parts, resuming it and loading its policy."""
+"""Carries out a run from validated settings: `plan`, then `launch`, which calls `resolve` and `build` and trains."""

@@ -1,4 +1,4 @@
-"""Builds the chosen parts into an algorithm, and that into a trainer."""
+"""Builds the algorithm, its evaluator, its source of rollouts and the trainer, from resolved settings."""
 
 import functools
 import logging
@@ -49,13 +49,15 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Compilers:
+    """How each part of a run is compiled. The defaults are the plain PyTorch path."""
+
     steps: Compile = eager  # for acting and whole updates
     optimizer: Compile = eager
     convolutions: ConvFastPath | None = None
 
     @property
     def whole_policy(self) -> Compile:
-        """Convolutions are never compiled, so neither is a policy with its frozen encoder."""
+        """The compiler for a policy with any frozen encoder included. Steps with convolutions are not compiled."""
         return eager if self.convolutions else self.steps
 
     def compiled_steps(self) -> list[str]:
@@ -72,7 +74,7 @@ class Compilers:
 
 
 def choose_compilers(settings: RunSettings, observations: ObservationSpec) -> Compilers:
-    """The fast path wherever it applies. A user's code is never compiled: its Python side would be lost."""
+    """Choose the fast path wherever it applies. A user's code is never compiled: its Python side would be lost."""
     if not settings.fast:
         return Compilers()
     if settings.device != "cpu":
@@ -113,7 +115,7 @@ def build_algorithm(
     compilers: Compilers,
     learning: bool = True,
 ) -> Learner:
-    """A new algorithm, whose starting weights depend on the seed alone. Only for `learning` is its replay large."""
+    """Build an algorithm, whose initial weights depend on the seed alone. Without `learning`, its replay is tiny."""
     if (architecture := settings.model.frozen_architecture()) is None:
         return _build_on(settings, observations, actions, compilers, learning)
     algorithm = _build_on(settings, observations.with_latents(architecture.latent_size), actions, compilers, learning)
@@ -166,7 +168,7 @@ def _build_on(
 
 
 def count_parameters(settings: RunSettings, observations: ObservationSpec, actions: ActionSpec) -> int:
-    """The numbers in all of an algorithm's networks, targets included, counted without allocating them.
+    """Count the parameters of all of an algorithm's networks, targets included, without allocating them.
 
     `settings` are resolved. A user's constructor must not run twice, so the built-in class of the same option is
     counted in its place. The count is 0 where there is none.
@@ -208,7 +210,7 @@ def build_rollout_source(
 
 
 def _own_callbacks(settings: RunSettings, algorithm: Learner, envs: Envs, compilers: Compilers) -> list[Callback]:
-    """The user's callbacks, with those that see to it that all of the user's code acts. None without such code."""
+    """The user's callbacks, with those that check that all of the user's code takes effect."""
     has_own_class = _own_class(settings) is not None
     callbacks = [instantiate(entry, "callbacks") for entry in settings.callbacks]
     for callback in callbacks:
@@ -247,7 +249,7 @@ def build_trainer(
     behavior_policy: Policy | None = None,
     compilers: Compilers | None = None,
 ) -> Trainer:
-    """`behavior_policy` acts in the envs, if that is not the algorithm's own policy."""
+    """Build a trainer and all its parts. `behavior_policy`, if given, acts in place of the algorithm's own policy."""
     compilers = compilers or choose_compilers(settings, envs.observation_spec)
     algorithm = build_algorithm(settings, envs.observation_spec, envs.action_spec, compilers)
     own_callbacks = _own_callbacks(settings, algorithm, envs, compilers)

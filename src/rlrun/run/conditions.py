@@ -1,4 +1,4 @@
-"""What a run really used besides its settings. All of it can change the last bits of what is computed."""
+"""What a run's results depend on besides its settings: versions, hardware, the user's code and compiled steps."""
 
 import os
 import platform
@@ -26,7 +26,7 @@ _IMPLIED_BY_COMPILER = ("compiler_target", "compiler_flags")
 
 
 class RunConditions:
-    """Call it for the conditions so far: which steps are compiled is known only once they have run."""
+    """A callable that gives the run's conditions so far. Which steps are compiled is known only once they have run."""
 
     def __init__(self, settings: RunSettings, compilers: Compilers, variables: Iterable[str] = ()) -> None:
         self._compilers = compilers
@@ -44,6 +44,7 @@ class RunConditions:
 
 
 def versions() -> dict[str, str]:
+    """The installed version of each package that can change a run's numbers."""
     found = {}
     for package in _NUMERIC_PACKAGES:
         with suppress(PackageNotFoundError):
@@ -88,7 +89,7 @@ def _env_entry_point(settings: RunSettings) -> Iterator[str]:
 
 
 def what_changed(before: Conditions, now: Conditions) -> Iterator[str]:
-    """Each difference in words. What `before` did not record cannot be compared."""
+    """Describe each difference between two sets of conditions. What `before` did not record is skipped."""
     for package, old in before.get("versions", {}).items():
         if (new := now["versions"].get(package, old)) != old:
             yield f"{package} changed from {old} to {new}"

@@ -1,4 +1,4 @@
-"""Finds the methods of a user's algorithm or callback that nothing will call, by reading their bytecode."""
+"""Finds the methods of a user's algorithm, replay or callback that nothing will call, by reading their bytecode."""
 
 import difflib
 import dis
@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 
 def refuse_dead_methods(algorithm: object, callbacks: Sequence[Callback]) -> None:
-    """Refuse a method that looks like a hook and is never called. Of any other public one, warn."""
+    """Refuse a method that looks like a hook and is never called. Warn of any other unused public method."""
     owners = [algorithm, *callbacks]
     if isinstance(replay := getattr(algorithm, "replay", None), Replay):
         owners.append(replay)

@@ -1,4 +1,4 @@
-"""Carries out a plan: from the first check of the envs to the last line printed."""
+"""Carries out a plan: opens and checks the envs, which needs no torch, and then builds and trains the `Run`."""
 
 import logging
 import signal
@@ -32,6 +32,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Result:
+    """The outcome of a run: its folder `run_dir`, and in `summary` the contents of its summary.json."""
+
     run_dir: Path
     summary: dict[str, Any]
     error: Exception | None = None  # why it failed
@@ -39,13 +41,14 @@ class Result:
 
     @property
     def exit_status(self) -> int:
+        """The command's exit status: 0, 1 after a failure, or 128 plus the number of the signal that interrupted it."""
         if self.summary["status"] == "interrupted":
             return 128 + (self.signal or signal.SIGINT)
         return 1 if self.summary["status"] == "failed" else 0
 
 
 def launch(plan: Plan, *, quiet: bool = False, work_in_folder: bool = False) -> Result:
-    """Train. Bad input raises a `Refusal` and leaves nothing behind; every other ending is a `Result`."""
+    """Train as planned. Bad input raises a `Refusal` and leaves nothing behind; every other ending is a `Result`."""
     with ExitStack() as stack:
         run_log = stack.enter_context(messages(quiet))
         watchdog = stack.enter_context(Watchdog())

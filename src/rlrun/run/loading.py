@@ -1,4 +1,4 @@
-"""From the RUN that a command names, and its overrides, to that run's policy."""
+"""Finds the run that a command names, applies its overrides, and loads the policy."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -23,6 +23,10 @@ _PART_OF_THE_POLICY = ("env.normalize_obs", "env.normalize_reward")
 def load_policy(
     reference: str, checkpoint: str = "last", overrides: Sequence[str] = (), *, to_act: bool = False
 ) -> "SavedPolicy":
+    """Load the last or the best policy of a run, given its folder or MLflow id.
+
+    Overrides may change how it is evaluated, but not its networks. `to_act` refuses a run that learned no policy.
+    """
     if checkpoint not in ("last", "best"):
         raise Refusal(f"checkpoint={checkpoint} must be last or best.")
     uri = next((text.partition("=")[2] for text in overrides if text.startswith("tracking.uri=")), None)

@@ -1,4 +1,4 @@
-"""One estimate of the memory that a run needs, so that a size past all reason is refused before it is allocated.
+"""Estimates the memory that a run needs, so that an impossible size is refused before it is allocated.
 
 Each part is a lower bound: a run that is refused could not have finished.
 """
@@ -21,6 +21,8 @@ _STEP_BYTES = 7  # a reward, and the flags of an episode's boundaries
 
 
 class Need(NamedTuple):
+    """The memory that one part of a run needs."""
+
     size: int  # in bytes
     what: str
     keys: dict[str, object]  # the settings that decide it

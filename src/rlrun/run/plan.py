@@ -1,4 +1,4 @@
-"""Decides, before anything is built or written, where a run lives and whether it starts or goes on."""
+"""Decides, before anything is built or written, where a run is stored and whether it starts or resumes."""
 
 import os
 import secrets
@@ -31,6 +31,8 @@ Changes = dict[str, tuple[Any, Any]]  # the old and the new value, by key
 
 @dataclass(frozen=True)
 class Plan:
+    """What `launch` is to do: the run's settings, its folder, its MLflow store, and whether it is a resume."""
+
     settings: RunSettings
     folder: RunFolder
     address: Address | None  # of the MLflow store
@@ -42,12 +44,13 @@ class Plan:
 
 
 def new_folder_name(*words: str) -> str:
+    """A name for a run's or a sweep's folder: the time, these words, and a random suffix."""
     label = "_".join("".join(c if c.isalnum() else "-" for c in word) for word in words)
     return f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{label}_{secrets.token_hex(2)}"
 
 
 def plan_run(settings: RunSettings, cwd: Path, notes: Sequence[str] = ()) -> Plan:
-    """A new run or, with `resume=auto`, the rest of the one in `run_dir`."""
+    """Plan a new run or, with `resume=auto`, the rest of the one in `run_dir`."""
     check_tracking(settings.tracking)
     address = resolve_address(settings.tracking.uri, cwd)
     name = settings.run_dir or f"runs/{new_folder_name(settings.algo.name, settings.env.name)}"
@@ -62,13 +65,13 @@ def plan_run(settings: RunSettings, cwd: Path, notes: Sequence[str] = ()) -> Pla
 
 
 def plan_resume(folder: RunFolder, overrides: Sequence[str], cwd: Path) -> Plan:
-    """The rest of a run, without its earlier `stop.*` limits."""
+    """Plan the rest of a run, without its earlier `stop.*` limits. Overrides outside `CHANGEABLE` are refused."""
     import_from(cwd, folder)  # for a class of the user's own that declares its settings
     composer, saved = Composer(), folder.read_config()
     before = composer.revive(saved).settings
     # Only an address that is typed now is known to be the user's.
     after = composer.revive(merge(saved, {"tracking": {"uri": None}}) | {"stop": {}}, overrides).settings
-    return _plan_continuation(before, after, folder, after.tracking.uri, cwd)
+    return _plan_with_changes(before, after, folder, after.tracking.uri, cwd)
 
 
 def _plan_repeat(asked: RunSettings, folder: RunFolder, cwd: Path) -> Plan:
@@ -80,7 +83,7 @@ def _plan_repeat(asked: RunSettings, folder: RunFolder, cwd: Path) -> Plan:
         if value == "auto" or (is_source and _may_be(value, recorded, asked, cwd)):
             section, _, name = key.rpartition(".")
             (lookup(config, section) if section else config)[name] = lookup(before.plain(), key)
-    return _plan_continuation(before, composer.revive(config).settings, folder, asked.tracking.uri, cwd)
+    return _plan_with_changes(before, composer.revive(config).settings, folder, asked.tracking.uri, cwd)
 
 
 def _folder_of(reference: str, settings: RunSettings, cwd: Path) -> str:
@@ -95,7 +98,7 @@ def _may_be(reference: str, recorded: str, settings: RunSettings, cwd: Path) -> 
         return True
 
 
-def _plan_continuation(before: RunSettings, after: RunSettings, folder: RunFolder, uri: str | None, cwd: Path) -> Plan:
+def _plan_with_changes(before: RunSettings, after: RunSettings, folder: RunFolder, uri: str | None, cwd: Path) -> Plan:
     if after.tracking.experiment is None:
         after = after.replacing("tracking.experiment", before.tracking.experiment)
     check_tracking(after.tracking)
@@ -133,6 +136,7 @@ def _placed(settings: RunSettings, folder: RunFolder, address: Address | None) -
 
 
 def require_vacant(folder: RunFolder) -> None:
+    """Refuse a folder that cannot be written to, or that holds files which a new run would overwrite."""
     path = folder.path
     if folder.holds_run():
         raise Refusal(

@@ -1,4 +1,4 @@
-"""An algorithm's first updates on made-up steps, which show what it does without touching the user's envs."""
+"""A dry run: an algorithm's first updates on random data, which show what it does without touching the user's envs."""
 
 import logging
 from typing import Any
@@ -33,7 +33,7 @@ def rehearse(algorithm: Learner, envs: Envs, step: int) -> None:
 
 
 class RandomEnvs(Envs):
-    """Random observations and rewards in short episodes, with every action allowed."""
+    """Envs that give random observations and rewards in short episodes, with every action allowed."""
 
     time_limit = None
 

@@ -1,4 +1,4 @@
-"""Turns every `auto` into a value by a fixed rule, never by timing, so that it can be recorded and reused."""
+"""Replaces every `auto` by a fixed rule, never by timing, so that the values can be recorded and reused."""
 
 from typing import Any
 
@@ -20,6 +20,7 @@ _LONGEST_LOG_INTERVAL = 2048
 
 
 def resolve(settings: RunSettings, observations: ObservationSpec) -> RunSettings:
+    """The settings with a value for each `auto`: the model's layers, the intervals, the threads and the device."""
     convolutional = settings.model.convolves and bool(observations.images)
     model = _resolve_model(settings, convolutional)
     width = max((int(size) for role in (None, *model.roles) for size in model.for_role(role).hidden), default=1)

@@ -1,4 +1,4 @@
-"""Going on from a checkpoint, and saying whatever keeps that from being exact."""
+"""Loads saved state into a new trainer: its own checkpoint on a resume, or another run's networks or replay."""
 
 import json
 import logging
@@ -35,7 +35,10 @@ log = logging.getLogger(__name__)
 
 
 class ResumeRecord:
-    """This resume's entry in summary.json. A step's falling back to plain PyTorch shows only once it has run."""
+    """This resume's entry in summary.json, with the reasons why it is not exact, if there are any.
+
+    It is refreshed during the run, because a step's fallback to plain PyTorch shows only once the step has run.
+    """
 
     def __init__(self, earlier: list[Any], before: Conditions, now: Callable[[], Conditions], **entry: Any) -> None:
         self._earlier, self._before, self._now, self._entry = earlier, before, now, entry
@@ -157,7 +160,7 @@ def _schedules(settings: Any, prefix: str = "") -> Iterator[tuple[str, Schedule]
 
 
 def prefill_from_other_run(trainer: Trainer, source: str) -> None:
-    """`replay.prefill`: the steps that the other run's replay held at its last checkpoint."""
+    """Carry out `replay.prefill`: copy the steps that the other run's replay held at its last checkpoint."""
     state = Checkpoints(RunFolder(Path(source)).checkpoints).load() or {"algorithm": {}}
     if "replay" not in state["algorithm"]:
         raise Refusal(f"replay.prefill={source} has no saved replay. Name a run that had one.")
@@ -167,7 +170,7 @@ def prefill_from_other_run(trainer: Trainer, source: str) -> None:
 
 
 def start_from_other_run(trainer: Trainer, source: str) -> None:
-    """`init_from`: the other run's last networks and normalisers, with all else fresh."""
+    """Carry out `init_from`: load the other run's last networks and normalisers, and leave all else fresh."""
     checkpoints = Checkpoints(RunFolder(Path(source)).checkpoints)
     networks = (checkpoints.peek() or {}).get("algorithm", {}) | {"policy": checkpoints.load_policy("last")["weights"]}
     try:

@@ -1,4 +1,4 @@
-"""One process's part of a run: the trainer, its folder, and its mirror in MLflow."""
+"""A run within one process: its trainer, its folder, and its mirror in MLflow."""
 
 import errno
 import logging
@@ -33,8 +33,10 @@ log = logging.getLogger(__name__)
 
 
 class Run:
+    """Resolves a plan's settings, builds the trainer, loads its starting state, and only then writes to the folder."""
+
     def __init__(self, plan: Plan, envs: Envs, stack: ExitStack, in_folder: RunSettings | None = None) -> None:
-        """Builds everything, and only then writes to the folder. What it opens is closed with `stack`.
+        """Whatever it opens is closed with `stack`.
 
         `in_folder` is given if the process works in the run's folder: it is the settings with paths that hold there.
         """
@@ -91,7 +93,7 @@ class Run:
         record_provenance(self.folder, self.plan.cwd)
 
     def train(self) -> tuple[Exception | None, int | None]:
-        """Returns the error that made the run fail, and the signal that interrupted it, if any."""
+        """Train to the end. Return the error that made the run fail and the signal that interrupted it, if any."""
         failure = None
         with caught_signals(first=self.trainer.interrupt, second=self.tracker.abandon) as signals:
             self.tracker.start()
@@ -110,7 +112,7 @@ class Run:
         return failure, next(iter(signals), None)
 
     def progress(self) -> object:
-        """Changes as long as the run moves. Writing a checkpoint and sending to MLflow take as long as they need."""
+        """A value for the watchdog, which changes while the run advances, saves, or sends to MLflow."""
         trainer = self.trainer
         return time.monotonic() if trainer.is_saving or self._is_closing else (trainer.step, trainer.algorithm.updates)
 

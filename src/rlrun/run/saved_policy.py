@@ -25,6 +25,11 @@ from rlrun.training.weights import copy_weights
 
 
 class SavedPolicy(Agent):
+    """A run's trained policy, as `rlrun.load` returns it. Call `reset` at each episode's start, then `act`.
+
+    `step` is the training step at which it was saved, `settings` are the run's, and `network` is the torch module.
+    """
+
     def __init__(self, folder: RunFolder, settings: RunSettings, checkpoint: PolicyName = "last") -> None:
         self.folder = folder
         saved = Checkpoints(folder.checkpoints).load_policy(checkpoint)
@@ -64,11 +69,11 @@ class SavedPolicy(Agent):
         return bool(self.settings.eval.greedy)
 
     def make_env(self, render_mode: str | None = None) -> gym.Env:
-        """The env in which the run's score was measured. On Atari it preprocesses the frames and presses FIRE."""
+        """Make the env in which the run's score was measured. On Atari it preprocesses frames and presses FIRE."""
         return EvaluationEnv(make_env(self.settings.env, render_mode), self.settings)
 
     def fitted_to_env(self) -> Agent:
-        """These networks with the spaces of the env in `settings`, whose bounds an override may have moved."""
+        """This policy with the spaces of the env in `settings`, whose bounds an override may have moved."""
         return Agent(self.network, *self._require_fitting_spaces(), self.seed, self._compile, self.life_loss)
 
     def _require_fitting_spaces(self) -> tuple[ObservationSpec, ActionSpec]:
@@ -82,7 +87,7 @@ class SavedPolicy(Agent):
         return observations, actions
 
     def evaluate(self, episodes: int) -> EvaluationResult:
-        """Play the first of the episodes on which the run reports its score."""
+        """Evaluate on the first `episodes` of the episodes that the run's reported score comes from."""
         self._require_fitting_spaces()
         settings = self.settings.replacing("eval.episodes", episodes)
         behavior_policy = kept_collecting_policy(self.folder, settings.device)
@@ -94,7 +99,7 @@ class SavedPolicy(Agent):
 
 
 def kept_collecting_policy(folder: RunFolder, device: str) -> SavedPolicy | None:
-    """A run's own copy of the policy of its `algo.collect_with`."""
+    """Load the copy that a run keeps of its behaviour policy. None if its own policy acted."""
     copy = RunFolder(folder.collecting_policy)
     if not copy.config_file.exists():
         return None
@@ -102,5 +107,5 @@ def kept_collecting_policy(folder: RunFolder, device: str) -> SavedPolicy | None
 
 
 def layout(observations: ObservationSpec, actions: ActionSpec) -> tuple[object, ...]:
-    """All of the spaces that the networks depend on."""
+    """The properties of the spaces that the networks depend on, for comparing two envs."""
     return observations.shapes, actions.kind, actions.choices, actions.shape

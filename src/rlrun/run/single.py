@@ -1,4 +1,4 @@
-"""A single run from its composed config, alike for the command and for Python."""
+"""Starts a single run from its composed config, for both the command and `rlrun.train`."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +10,7 @@ from rlrun.run.plan import plan_run
 
 
 def train_composition(composition: Composition, *, quiet: bool = False) -> Result:
+    """Plan and launch a run, with the environment variables and working folder that `hydra.job` asks for."""
     with job_environment(composition.hydra):
         plan = plan_run(composition.settings, Path.cwd(), composition.notes)
         plan = replace(plan, variables=list(composition.hydra["job"]["env_set"]))

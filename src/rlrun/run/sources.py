@@ -29,7 +29,10 @@ log = logging.getLogger(__name__)
 def open_sources(
     plan: Plan, observations: ObservationSpec, actions: ActionSpec
 ) -> tuple["EncoderSource | None", "CollectingPolicy | None"]:
-    """Refuses a source that does not fit. An encoder that the run's checkpoint holds is not looked for."""
+    """Load the encoder and the behaviour policy that the settings name, and refuse one that does not fit.
+
+    A resumed run's checkpoint holds its encoder, so that source is not opened again.
+    """
     settings, encoder, behavior_policy = plan.settings, None, None
     has_checkpoint = plan.resuming and Checkpoints(plan.folder.checkpoints).exist()
     if settings.model.loads_encoder and not has_checkpoint:
@@ -40,7 +43,7 @@ def open_sources(
 
 
 class EncoderSource:
-    """The encoder of `model.source`, once it is known to fit this run's pictures."""
+    """The encoder of `model.source`, checked against this run's images. `settings` include its architecture."""
 
     def __init__(self, settings: RunSettings, observations: ObservationSpec) -> None:
         model = settings.model
@@ -67,7 +70,7 @@ class EncoderSource:
         self.settings = settings.replacing("model.architecture", provider.architecture)
 
     def load_into(self, algorithm: Learner) -> None:
-        """Into every encoder that it has: a fine-tuned actor, its critics and their targets each have their own."""
+        """Load its weights into each of the algorithm's encoders: when fine-tuned, each network has its own."""
         for part in vars(algorithm).values():
             for module in part.modules() if isinstance(part, nn.Module) else ():
                 if isinstance(module, Encoder):
@@ -75,7 +78,7 @@ class EncoderSource:
 
 
 class CollectingPolicy:
-    """The policy of `algo.collect_with`. The run keeps a copy, as that run may go on learning, or be deleted."""
+    """Another run's policy, as the behaviour policy. This run keeps a copy, as that run may change or be deleted."""
 
     def __init__(
         self,
@@ -103,7 +106,7 @@ class CollectingPolicy:
         self._source, self.network = source, source.network
 
     def keep_copy(self) -> None:
-        """The config goes last, as the sign that the copy is whole."""
+        """Save the copy in this run's folder. Its config is written last, as the sign that it is complete."""
         if not self._is_kept:
             self._copy.checkpoints.mkdir(parents=True, exist_ok=True)
             Checkpoints(self._copy.checkpoints).save_policy("last", self._source.saved)

@@ -37,9 +37,10 @@ class _Suspect:
 
 
 class UntrainedParameters(Callback):
-    """Watches each trainable parameter until it is seen to learn. It `refuses` one that cannot, or else warns.
+    """Watches each trainable parameter until it is seen to learn, and reports one that a loss uses but none trains.
 
-    One that is only used without gradients, as a target network is, is left alone.
+    With `refuses` that is a refusal, and otherwise a warning. A parameter that is only used without gradients, as a
+    target network's is, is left alone.
     """
 
     def __init__(self, algorithm: Algorithm[Any], callbacks: Sequence[Callback], refuses: bool) -> None:
@@ -87,7 +88,7 @@ class UntrainedParameters(Callback):
             loss_observer.set(outer)
 
     def review(self, warns: bool = True) -> None:
-        """Of the suspects that have had gradients, clear those that have moved, and deal with the rest."""
+        """Of the watched parameters that have had gradients, clear those that have moved, and report the rest."""
         stuck = []
         for parameter, suspect in list(self._suspects.items()):
             if suspect.used_with is None and parameter.grad is None:

@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def working_in(folder: Path) -> Iterator[None]:
-    """The folder is made now, and removed again if a refusal leaves it empty."""
+    """Change into `folder` for a while. It is created now, and removed again if a refusal leaves it empty."""
     made = [place for place in (folder, *folder.parents) if not place.exists()]
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -38,7 +38,7 @@ def working_in(folder: Path) -> Iterator[None]:
 
 
 def with_anchored_paths(settings: RunSettings, cwd: Path) -> RunSettings:
-    """The settings in which each of `env.kwargs` that names a file in `cwd` goes on naming it from any folder."""
+    """The settings with each of `env.kwargs` that names a file in `cwd` made an absolute path."""
 
     def anchored(key: str, value: Any) -> Any:
         if isinstance(value, dict):

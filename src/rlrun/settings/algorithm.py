@@ -30,6 +30,8 @@ class Supports:
 
 
 class AlgorithmSettings(ReplaceablePart):
+    """The base class of an algorithm's settings: its config keys, and what rlrun must know before torch loads."""
+
     supports: ClassVar[Supports] = Supports()
     # The import path of a callable from an `EvaluationContext` to an `Evaluator`. It is a path, as it loads torch.
     evaluator_factory: ClassVar[str] = "rlrun.training.policy_evaluator.build_policy_evaluator"
@@ -59,12 +61,12 @@ class AlgorithmSettings(ReplaceablePart):
         return None
 
     def samples_per_update(self, num_envs: int) -> int:
-        """The rows that one update pushes through the networks, from which the thread count is chosen."""
+        """The number of samples in one update, from which `threads=auto` is chosen."""
         return int(getattr(self, "batch_size", num_envs))
 
 
 class CadenceSettings(AlgorithmSettings):
-    """Of an algorithm that learns from a replay in rounds."""
+    """The settings of an algorithm that does `gradient_steps` updates every `train_every` steps, from a replay."""
 
     learning_starts: Count
     train_every: PositiveCount

@@ -22,6 +22,8 @@ class DefaultModel(Settings):
 
 
 class ModelSettings(ReplaceablePart):
+    """The keys of `model=mlp`, and the base of every model's. `actor` and `critic` override them for one network."""
+
     roles = ("actor", "critic")
     needs_images: ClassVar[bool] = False
     convolves: ClassVar[bool] = False
@@ -41,6 +43,8 @@ class ModelSettings(ReplaceablePart):
 
 
 class CNNSettings(ModelSettings):
+    """The keys of `model=cnn`: convolutions on the images, then the dense layers of `hidden`."""
+
     needs_images = True
     convolves = True
 
@@ -48,14 +52,20 @@ class CNNSettings(ModelSettings):
 
 
 class TwoTowerSettings(CNNSettings):
+    """The keys of `model=two_tower`, which gives the vector beside the images dense layers of its own."""
+
     vector_hidden: Widths
 
 
 class AutoSettings(TwoTowerSettings):
+    """The keys of `model=auto`, which chooses the torso from the observation space."""
+
     needs_images = False
 
 
 class RecurrentSettings(AutoSettings):
+    """The keys of `model=lstm` and `model=lnlstm`: `memory` units and `readout` layers on the `auto` torso."""
+
     recurrent = True
 
     memory: Width
@@ -63,7 +73,7 @@ class RecurrentSettings(AutoSettings):
 
 
 class Architecture(Settings):
-    """A VAE's encoder, with nothing left to `auto`."""
+    """The layers of a trained encoder, with no value left to `auto`."""
 
     convs: Convs
     hidden: Widths
@@ -74,11 +84,14 @@ class Architecture(Settings):
     frames: PositiveCount  # stacked in its input
 
     def as_cnn(self) -> CNNSettings:
+        """The same layers as the settings of `model=cnn`."""
         layers = self.model_dump(exclude={"latent_size", "frames"})
         return CNNSettings.model_validate(layers | {"name": "cnn", "_target_": None, "actor": {}, "critic": {}})
 
 
 class EncoderSettings(ModelSettings):
+    """The keys of `model=encoder`: dense layers on the latents of the encoder that the run `source` trained."""
+
     needs_images = True
     convolves = True
     loads_encoder = True

@@ -13,7 +13,7 @@ from rlrun.settings.optimizer import OptimizerSettings
 from rlrun.settings.replay import ReplaySettings
 
 _CAP_WITHOUT_A_TIME_LIMIT = 10_000
-# Keys whose value is another run: one that lends a network, or any.
+# Keys whose value is another run: those that load a network from it, and all of them.
 NETWORK_SOURCES = ("model.source", "algo.collect_with")
 OTHER_RUNS = ("init_from", "replay.prefill", *NETWORK_SOURCES)
 
@@ -29,6 +29,8 @@ def _flag_as_text(value: Any) -> Any:
 
 
 class StopSettings(Settings):
+    """The `stop.*` keys: limits that end a run early and leave its schedules as they are."""
+
     steps: PositiveCount | None
     episodes: PositiveCount | None
     minutes: Positive | None
@@ -36,6 +38,8 @@ class StopSettings(Settings):
 
 
 class EvalSettings(Settings):
+    """The `eval.*` keys: when the policy is evaluated, on how many episodes, and how it acts in them."""
+
     every: Count | Literal["auto"]
     episodes: Count
     max_steps: PositiveCount | None
@@ -49,18 +53,24 @@ class EvalSettings(Settings):
 
 
 class CheckpointSettings(Settings):
+    """The `checkpoint.*` keys: the intervals between checkpoints, in steps and in minutes, and how many are kept."""
+
     every: Count
     minutes: Positive | None
     keep: PositiveCount
 
 
 class LogSettings(Settings):
+    """The `log.*` keys: the steps between rows of metrics, and the artifacts to add at the end."""
+
     every: PositiveCount | Literal["auto"]
     video: bool
     model: bool
 
 
 class TrackingSettings(Settings):
+    """The `tracking.*` keys: the MLflow store, and the run's experiment, name and tags in it."""
+
     uri: str | None
     experiment: Annotated[str, Field(min_length=1, max_length=256)] | None
     run_name: Annotated[str, Field(max_length=250)] | None
@@ -68,6 +78,8 @@ class TrackingSettings(Settings):
 
 
 class RunSettings(Settings):
+    """A run's whole config, validated. Values may be `auto` until `rlrun.run.resolve` has replaced them."""
+
     seed: Count
     steps: PositiveCount
     preset: str

@@ -20,6 +20,8 @@ HELD_OUT_ERROR = Score(
 
 
 class VAESettings(CadenceSettings):
+    """The keys of `algo=vae`, with the evaluator and the score that take the place of a return."""
+
     supports = Supports(replays=("uniform",), models=("auto", "cnn"), roles=(), learns_policy=False)
     evaluator_factory = "rlrun.training.held_out.build_held_out_evaluator"
     scored_by = HELD_OUT_ERROR

@@ -51,6 +51,8 @@ def score_of(summary: dict[str, Any]) -> float | None:
 
 @dataclass(frozen=True)
 class RunFolder:
+    """The paths of a run's files, and readers that fall back on the newest checkpoint if one is damaged."""
+
     path: Path
 
     @property
@@ -166,7 +168,7 @@ class RunFolder:
             lock.release()
 
     def correct_stale_status(self) -> bool:
-        """Mark a run that died without a word as interrupted. Returns whether it was such a run."""
+        """Mark a run as interrupted if its process died while it was running. Return whether it was such a run."""
         if self.read_summary()["status"] != "running":
             return False
         try:

@@ -9,13 +9,13 @@ from rlrun.files import write_atomically
 
 
 def read_rows(file: Path) -> Iterator[dict[str, float]]:
-    """Every sound row, oldest first, without holding a long history in memory."""
+    """Yield every undamaged row, oldest first, without holding a long history in memory."""
     with suppress(FileNotFoundError), file.open("rb") as lines:
         yield from filter(None, map(parse_row, lines))
 
 
 def parse_row(line: bytes) -> dict[str, float] | None:
-    """Its numbers by name. None for a damaged line, which must not cost the run its other rows."""
+    """A line's numbers by name, or None for a damaged line, which must not cost the run its other rows."""
     try:
         row = json.loads(line)
         when = {"step": int(row["step"]), "time": float(row["time"])}

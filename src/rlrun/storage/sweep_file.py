@@ -80,30 +80,34 @@ class _Sweep(_Shape):
 
 
 def backup_of(file: Path) -> Path:
+    """The path of a file's backup, beside it."""
     return file.with_name(f"{file.name}.bak")
 
 
 def holds_sweep(path: Path) -> bool:
+    """Whether a folder has a sweep.json or its backup."""
     return bool(copies_in(path))
 
 
 def held_sweep(path: Path) -> bool:
-    """Whether it has the lock and the jobs' logs that a sweep leaves, and is no run's folder."""
+    """Whether a folder has the lock and the jobs' logs that a sweep leaves, and is not a run's folder."""
     folder = RunFolder(path)
     return folder.lock_file.is_file() and (path / "logs").is_dir() and not folder.holds_run()
 
 
 def copies_in(path: Path) -> list[Path]:
+    """Those of sweep.json and its backup that exist in a folder."""
     return [file for file in (path / SWEEP_FILE, backup_of(path / SWEEP_FILE)) if file.is_file()]
 
 
 def write_sweep(path: Path, saved: dict[str, Any]) -> None:
+    """Write sweep.json and its backup, each atomically."""
     for file in (path / SWEEP_FILE, backup_of(path / SWEEP_FILE)):
         write_atomically(file, json.dumps(saved, indent=1) + "\n")
 
 
 def read_sweep(path: Path) -> dict[str, Any]:
-    """The first copy that is whole. If neither is, the sweep's name at most."""
+    """Read sweep.json, or its backup if it is damaged. If both are, return at most the sweep's name."""
     return _read(path, tuple((file, file.stat().st_mtime_ns, file.stat().st_size) for file in copies_in(path)))
 
 

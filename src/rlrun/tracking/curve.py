@@ -1,4 +1,4 @@
-"""A run's learning curve as a picture."""
+"""Plots one run's learning curve."""
 
 import io
 import math

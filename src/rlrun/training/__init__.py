@@ -1,1 +1,1 @@
-"""The one training loop, and its collector, evaluator and checkpoints. It knows no algorithm by name."""
+"""The training loop, with its source of rollouts, evaluators and checkpoints. It imports no algorithm."""

@@ -1,4 +1,4 @@
-"""Which of a run's policies is the best, and what the last and the best score in the end."""
+"""Keeps a run's best policy, and measures the final scores of the last and the best."""
 
 from collections.abc import Callable
 
@@ -9,7 +9,10 @@ from rlrun.training.weights import borrowed_weights, copy_weights
 
 
 class BestPolicyTracker:
-    """`poll` is called throughout an evaluation, and may raise to give it up."""
+    """Evaluates the policy, and keeps a copy of the weights that have scored best.
+
+    `poll` is called throughout an evaluation, and may raise to abort it.
+    """
 
     def __init__(self, settings: EvalSettings, evaluator: Evaluator, policy: Policy, poll: Callable[[], None]) -> None:
         self.settings, self.policy = settings, policy
@@ -17,6 +20,7 @@ class BestPolicyTracker:
         self._evaluator, self._poll = evaluator, poll
 
     def snapshot(self, step: int) -> State:
+        """A copy of the current weights, with their step."""
         return {"step": step, "weights": copy_weights(self.policy)}
 
     def compete(self, step: int) -> EvaluationResult:
@@ -30,7 +34,7 @@ class BestPolicyTracker:
         return result
 
     def reports(self, step: int) -> dict[str, EvaluationResult]:
-        """Of the `last` and the `best` policy, on episodes that had no part in choosing either."""
+        """Evaluate the `last` and the `best` policy, on episodes that had no part in choosing either."""
         last = best = self._evaluate("report")
         if self.best is not None and self.best["step"] != step:
             with borrowed_weights(self.policy, self.best["weights"]):
@@ -38,7 +42,7 @@ class BestPolicyTracker:
         return {"last": last, "best": best}
 
     def row(self, result: EvaluationResult, episode_set: EpisodeSet) -> Metrics:
-        """The current policy's result as metrics, with those of the other way of acting if both are wanted."""
+        """A result as metrics. With `eval.both`, they hold the scores of both greedy and sampled actions."""
         if not self.settings.both:
             return result.metrics()
         other = self._evaluate(episode_set, greedy=not self.settings.greedy)

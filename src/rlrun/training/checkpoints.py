@@ -39,6 +39,8 @@ class SavedJournal:
 
 
 class Checkpoints:
+    """Writes and reads a run's checkpoints and policy files, and deletes all but the newest `keep` checkpoints."""
+
     def __init__(self, folder: Path, keep: int = 2) -> None:
         self.folder = folder
         self.keep = keep
@@ -48,7 +50,7 @@ class Checkpoints:
         self._chunks_of: dict[Path, set[str]] = {}  # by checkpoint
 
     def save(self, step: int, state: State) -> None:
-        """Chunks first, then the file that names them: a crash in between leaves the earlier checkpoints whole."""
+        """Write a checkpoint. Its chunks go first, so that a crash in between leaves the earlier ones whole."""
         self.folder.mkdir(exist_ok=True)
         path = self.folder / f"step-{step:012d}.safetensors"
         tree = _replace(state, "", lambda node: isinstance(node, Journal), self._write_new_rows)

@@ -1,4 +1,4 @@
-"""Steps the envs with the exploring policy, and hands back rollouts."""
+"""Collects rollouts by stepping a batch of envs with a policy."""
 
 import math
 
@@ -15,6 +15,8 @@ from rlrun.training.policy_runner import PolicyRunner
 
 
 class Collector:
+    """The `RolloutSource` that steps `envs` with an exploring `policy`, and fails on values that are not finite."""
+
     def __init__(self, envs: Envs, policy: Policy, seed: int, compile: Compile) -> None:
         self.envs = envs
         self.observation_spec, self.action_spec = envs.own_observation_spec, envs.action_spec
@@ -41,9 +43,9 @@ class Collector:
             self._require_finite(self.obs[key], key)
 
     def collect(self, length: int, random_steps: int = 0) -> tuple[Rollout, list[Episode]]:
-        """The next `length` steps of every env, and the games that ended in them.
+        """Step every env `length` times. Return the rollout, and the episodes that ended in it.
 
-        Until the run has done `random_steps`, actions are uniformly random and the policy is not asked.
+        Until the run has done `random_steps`, actions are uniformly random and the policy is not called.
         """
         envs, policy_runner, count = self.envs, self.policy_runner, self.envs.num_envs
         obs = {key: np.empty((length + 1, *entry.shape), entry.dtype) for key, entry in self.obs.items()}
@@ -102,11 +104,9 @@ class Collector:
         def stacked(rows: list[np.ndarray], like: np.ndarray) -> torch.Tensor:
             return torch.from_numpy(np.array(rows, like.dtype).reshape(len(rows), *like.shape[1:]))
 
-        time, env = torch.from_numpy(np.array([ending[:2] for ending in final_obs], np.int64).reshape(-1, 2).T)
-        obs = {key: stacked([ending[2][key] for ending in final_obs], like) for key, like in self.obs.items()}
-        carry = (
-            stacked([ending[3] for ending in final_obs], self.policy_runner.carry) if self.policy.carry_size else None
-        )
+        time, env = torch.from_numpy(np.array([entry[:2] for entry in final_obs], np.int64).reshape(-1, 2).T)
+        obs = {key: stacked([entry[2][key] for entry in final_obs], like) for key, like in self.obs.items()}
+        carry = stacked([entry[3] for entry in final_obs], self.policy_runner.carry) if self.policy.carry_size else None
         return FinalObs(time, env, obs, carry)
 
     def _check(self, step: Step) -> None:

@@ -1,4 +1,4 @@
-"""Envs whose pictures are encoded as they arrive, so that rollouts and replays hold latents."""
+"""Encodes images as they arrive, so that rollouts and replays hold latents."""
 
 from collections.abc import Callable
 from typing import Any
@@ -12,6 +12,8 @@ from rlrun.spaces import Observation, ObservationSpec
 
 
 class EncodedEnvs(Envs):
+    """Wraps `envs` and passes each observation through `encode`. `encoded` describes the result."""
+
     def __init__(
         self, envs: Envs, encode: Callable[[Obs], Obs], encoded: ObservationSpec, device: torch.device
     ) -> None:

@@ -1,4 +1,4 @@
-"""The process-wide random streams. rlrun draws from its own, but users' models and envs may draw from these."""
+"""The global random generators of Python, NumPy and torch. rlrun has its own, but users' code may use these."""
 
 import random
 from collections.abc import Iterator
@@ -11,12 +11,14 @@ from rlrun.interfaces import State
 
 
 def seed_global_rng(seed: int) -> None:
+    """Seed the global generators of Python, NumPy and torch."""
     random.seed(seed)
     np.random.seed(seed if seed < 2**32 else divmod(seed, 2**32))  # It takes words of 32 bits.
     torch.manual_seed(seed)
 
 
 def global_rng_state() -> State:
+    """The state of the global generators, in a form that a checkpoint can hold."""
     version, words, spare_normal = random.getstate()
     return {
         "python": [version, np.array(words), spare_normal],
@@ -27,6 +29,7 @@ def global_rng_state() -> State:
 
 
 def set_global_rng_state(state: State) -> None:
+    """Restore the global generators from what `global_rng_state` returned."""
     version, words, spare_normal = state["python"]
     random.setstate((version, tuple(words.tolist()), spare_normal))
     np.random.set_state(state["numpy"])
@@ -37,7 +40,7 @@ def set_global_rng_state(state: State) -> None:
 
 @contextmanager
 def preserved_global_rng(seed: int) -> Iterator[None]:
-    """Seed the streams for a while, and leave them as they were found."""
+    """Seed the global generators within a block, and restore their state after it."""
     state = global_rng_state()
     seed_global_rng(seed)
     try:

@@ -1,4 +1,4 @@
-"""Scores a predictor on episodes that it never trains on: what `Evaluator` is to a policy."""
+"""The VAE's evaluator, which measures its error on episodes that it never trains on."""
 
 import functools
 from collections.abc import Callable
@@ -24,6 +24,8 @@ _STEPS_AT_A_TIME = 64
 
 @dataclass(frozen=True)
 class HeldOutError:
+    """The `EvaluationResult` of a `Predictor` on `frames` held-out frames. Its score is minus the squared error."""
+
     assessment: Assessment
     frames: int
 
@@ -52,7 +54,10 @@ class HeldOutError:
 
 
 class HeldOutEvaluator:
-    """Each set of episodes follows from the seed, so it is played once and need not be in a checkpoint."""
+    """Scores a `Predictor` on frames that the behaviour policy collects in separate episodes.
+
+    Each set of episodes follows from the seed, so it is collected once and need not be in a checkpoint.
+    """
 
     def __init__(
         self,
@@ -69,7 +74,7 @@ class HeldOutEvaluator:
         self._examples: dict[EpisodeSet, Examples] = {}
 
     def evaluate(self, episode_set: EpisodeSet, mode: Mode, poll: Callable[[], None] = lambda: None) -> HeldOutError:
-        """The episodes are played as those of training are, whatever the mode."""
+        """Measure the error. `mode` has no effect: the episodes are collected as those of training are."""
         if episode_set not in self._examples:
             with preserved_global_rng(derive_seed(self.seed, episode_set)), closing(self._make_env()) as env:
                 self._examples[episode_set] = self._gather(env, episode_set, poll)
@@ -78,7 +83,7 @@ class HeldOutEvaluator:
         return HeldOutError(self.predictor.assess(examples), len(examples["image"]))
 
     def _gather(self, env: Envs, episode_set: EpisodeSet, poll: Callable[[], None]) -> Examples:
-        """A uniform draw from the episodes: each example gets a random rank, and the first ranks stay."""
+        """A uniform sample from the episodes: each example gets a random rank, and the first ranks stay."""
         collector = Collector(env, self.behavior_policy, derive_seed(self.seed, episode_set), eager)
         collector.reset()
         rng, ranks, episodes = generator(self.seed, episode_set, "ranks"), np.empty(0), 0

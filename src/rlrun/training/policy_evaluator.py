@@ -1,4 +1,4 @@
-"""Scores a policy on whole games, apart from training."""
+"""Scores a policy by its returns on whole episodes, in envs of its own."""
 
 import functools
 import itertools
@@ -21,6 +21,8 @@ from rlrun.training.stats import info_metric
 
 @dataclass(frozen=True)
 class Evaluation(EvaluationResult):
+    """The `EvaluationResult` of a policy: each episode's return and length, and the returns' `mean` and `std`."""
+
     returns: list[float]
     lengths: list[int]
     cut: int  # how many episodes were stopped at the cap
@@ -60,12 +62,13 @@ class Evaluation(EvaluationResult):
 
 
 def mean_info(episodes: list[Episode]) -> dict[str, float]:
+    """The mean of each entry of the episodes' last `info`, over the episodes that have it."""
     keys = sorted({key for episode in episodes for key in episode.info})
     return {key: float(np.mean([e.info[key] for e in episodes if key in e.info])) for key in keys}
 
 
 @dataclass
-class _Game:
+class _OpenEpisode:
     number: int
     rng: np.random.Generator
     carry: np.ndarray
@@ -73,9 +76,10 @@ class _Game:
 
 
 class PolicyEvaluator:
-    """Episode `i` has its own env seed and its own noise, and the policy acts on one observation at a time.
+    """Runs a policy for `settings.episodes` episodes, and reports their returns.
 
-    So its result is the same to the bit however many envs play, and whenever it is played.
+    Each episode has its own env seed and its own noise, and the policy acts on one observation at a time. So the
+    result is the same to the bit, however many envs run and whenever they do.
     """
 
     def __init__(
@@ -90,7 +94,7 @@ class PolicyEvaluator:
         self._policy_runners: dict[Mode, PolicyRunner] = {}
 
     def evaluate(self, episode_set: EpisodeSet, mode: Mode, poll: Callable[[], None] = lambda: None) -> Evaluation:
-        """Play the episodes. `poll` is called at every step, and may raise to give up."""
+        """Run the episodes. `poll` is called at every step, and may raise to abort."""
         self.policy.eval()
         with preserved_global_rng(derive_seed(self.seed, episode_set)):
             if self._envs is None:
@@ -106,7 +110,7 @@ class PolicyEvaluator:
     ) -> Evaluation:
         cap = self.settings.cap(envs.time_limit)
         numbers = itertools.count()
-        games: dict[int, _Game] = {}
+        running: dict[int, _OpenEpisode] = {}
         played: dict[int, tuple[Episode, bool]] = {}
         action = np.empty((envs.num_envs, *envs.action_spec.shape), envs.action_spec.dtype)
         free = list(range(envs.num_envs))
@@ -116,26 +120,26 @@ class PolicyEvaluator:
                 for env in free:
                     number = next(numbers)
                     rng = generator(self.seed, episode_set, "noise", number)
-                    games[env] = _Game(number, rng, np.zeros_like(policy_runner.carry))
-                obs = envs.reset({env: derive_seed(self.seed, episode_set, games[env].number) for env in free})
+                    running[env] = _OpenEpisode(number, rng, np.zeros_like(policy_runner.carry))
+                obs = envs.reset({env: derive_seed(self.seed, episode_set, running[env].number) for env in free})
                 free = []
-            for env, game in games.items():
-                noise = None if policy_runner.mode == "greedy" else self.policy.sample_noise(game.rng, 1)
-                policy_runner.carry[:] = game.carry
+            for env, slot in running.items():
+                noise = None if policy_runner.mode == "greedy" else self.policy.sample_noise(slot.rng, 1)
+                policy_runner.carry[:] = slot.carry
                 action[env] = policy_runner({key: entry[env] for key, entry in obs.items()}, noise)[0][0]
-                game.carry[:] = policy_runner.carry
+                slot.carry[:] = policy_runner.carry
             step = envs.step(action)
             obs, ended = step.obs, {episode.env_index: episode for episode in step.episodes}
-            for env, game in games.items():
-                game.rewards.append(float(step.reward[env]))
+            for env, slot in running.items():
+                slot.rewards.append(float(step.reward[env]))
                 if env in step.final_obs:  # Also at a lost life, where training clears the memory too.
-                    game.carry[:] = 0
-                if env in ended or len(game.rewards) >= cap:
+                    slot.carry[:] = 0
+                if env in ended or len(slot.rewards) >= cap:
                     free.append(env)
                     # Envs with no episode left to play keep busy with further ones, which do not count.
-                    if game.number < self.episodes:
-                        cut_short = Episode(env, sum(game.rewards), len(game.rewards), {})
-                        played[game.number] = ended.get(env, cut_short), env not in ended
+                    if slot.number < self.episodes:
+                        cut_short = Episode(env, sum(slot.rewards), len(slot.rewards), {})
+                        played[slot.number] = ended.get(env, cut_short), env not in ended
 
         episodes = [played[number][0] for number in range(self.episodes)]
         for number, episode in enumerate(episodes):

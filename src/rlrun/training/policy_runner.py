@@ -1,4 +1,4 @@
-"""A policy as envs meet it: numpy in, numpy out, with its memory kept between steps."""
+"""Runs a policy on NumPy observations, and keeps its recurrent state between steps."""
 
 import numpy as np
 import torch
@@ -9,7 +9,7 @@ from rlrun.spaces import Observation, ObservationSpec
 
 
 class PolicyRunner:
-    """Acts for `B` envs. Its inputs are fixed buffers, so a compiled policy is called with no argument to pack."""
+    """Computes the actions of `B` envs. Its inputs are fixed buffers, so a compiled policy needs no arguments."""
 
     def __init__(self, policy: Policy, spec: ObservationSpec, num_envs: int, mode: Mode, compile: Compile) -> None:
         self.policy = policy

@@ -1,4 +1,4 @@
-"""What happened since the last row of metrics, and the run's totals."""
+"""A run's totals, and the running means for its next row of metrics."""
 
 from collections import deque
 
@@ -11,10 +11,13 @@ RECENT_EPISODES = 100
 
 
 def info_metric(key: str) -> str:
+    """The name under which an entry of an episode's last `info` is logged."""
     return "success_rate" if key == "is_success" else f"info/{key}"
 
 
 class RunStats:
+    """Counts a run's episodes and seconds, and averages metrics between two logged rows. Its attributes are saved."""
+
     def __init__(self) -> None:
         self.episodes = 0
         self.recent_returns: deque[float] = deque(maxlen=RECENT_EPISODES)
@@ -43,7 +46,7 @@ class RunStats:
             self.add({"train/return": episode.score, "train/length": episode.length} | info)
 
     def close_row(self, step: int) -> Metrics:
-        """The means since the last row."""
+        """Return the means since the last row, and start the next."""
         row = {name: total / count for name, (total, count) in sorted(self._sums.items())}
         row["train/episodes"] = self.episodes
         if (recent := self.recent_return) is not None:

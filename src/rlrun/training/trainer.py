@@ -27,6 +27,12 @@ class _Interrupted(BaseException):
 
 
 class Trainer:
+    """The training loop that every algorithm shares. Callbacks receive it in each hook.
+
+    A callback may read `step`, `status`, `settings`, `algorithm`, `stats` and `collector` (the `RolloutSource`), and
+    call `log` and `request_stop`.
+    """
+
     def __init__(
         self,
         settings: RunSettings,
@@ -46,7 +52,7 @@ class Trainer:
         self.stats = RunStats()
         self.best_policy = BestPolicyTracker(settings.eval, evaluator, algorithm.policy, self._poll)
         self.reports: dict[str, EvaluationResult] = {}  # of the last and the best policy, once the run has ended
-        self._hook: str | None = None  # the one that callbacks are being told of
+        self._hook: str | None = None  # the one that is being called
         self._evaluated_at = 0
         self._prepared_at: int | None = None
         self._saved_at: int | None = None
@@ -57,17 +63,18 @@ class Trainer:
 
     @property
     def step(self) -> int:
+        """The agent steps done so far, summed over the envs."""
         return self.collector.steps
 
     def log(self, metrics: Metrics) -> None:
-        """Within an iteration's hooks, add to the means in the next row of metrics. Otherwise write a row now."""
+        """Log metrics. In `on_iteration` and `on_log` they are averaged into the next row; elsewhere they make one."""
         if self._hook in ("on_iteration", "on_log"):
             self.stats.add(metrics)
         else:
             self._call_hook("on_log", {name: float(value) for name, value in metrics.items()})
 
     def request_stop(self) -> None:
-        """End as a `stop.*` limit would."""
+        """End the run before its next rollout, with a checkpoint and a final evaluation, as a `stop.*` limit does."""
         self._stop_requested = True
 
     def interrupt(self) -> None:
@@ -75,11 +82,12 @@ class Trainer:
         self._interrupted = True
 
     def abandon(self) -> None:
-        """From a signal handler, after `interrupt`: leave what is under way. Between two rollouts it still saves."""
+        """After `interrupt`, raise from a signal handler to leave a hung call. Between rollouts it still saves."""
         if self._interrupted and self.status == "running":
             raise _Interrupted
 
     def train(self) -> None:
+        """Run the loop to its end. `status` then says how it ended, and `reports` holds the final evaluations."""
         try:
             self.status = self._train()
         except _Interrupted:
@@ -209,6 +217,7 @@ class Trainer:
         self.checkpoints.save_policy("best", (self.best_policy.best or last) | spaces)
 
     def spaces(self) -> State:
+        """The observation and action spaces of the policy, as checkpoints hold them."""
         source = self.collector
         return {"observation": source.observation_spec.to_json(), "action": source.action_spec.to_json()}
 
@@ -229,10 +238,11 @@ class Trainer:
         self._hook = outer
 
     def state_dict(self) -> State:
+        """All that a resumed run needs. The keys are part of the checkpoint format."""
         return {
             "algorithm": self.algorithm.state_dict(),
             "collector": self.collector.state_dict() | {"steps": self.step},
-            "tally": self.stats.state_dict(),
+            "tally": self.stats.state_dict(),  # its name in the file format
             "callbacks": {name: callback.state_dict() for name, callback in by_state_key(self.callbacks).items()},
             "global_rng": global_rng_state(),
             "spaces": self.spaces(),
@@ -241,7 +251,7 @@ class Trainer:
         }
 
     def load_state_dict(self, state: State) -> str | None:
-        """Returns None, or the reason why the envs go on from fresh episodes."""
+        """Restore a checkpoint. Return None, or the reason why the source of rollouts could not be restored."""
         self.algorithm.load_state_dict(state["algorithm"])
         self.stats.load_state_dict(state["tally"])
         for name, callback in by_state_key(self.callbacks).items():

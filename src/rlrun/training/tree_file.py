@@ -16,12 +16,17 @@ FORMAT_VERSION = 1
 
 
 class DamagedFile(RunFailure):
+    """A checkpoint file is missing, cannot be parsed, or fails its checksum."""
+
     def __init__(self, path: Path, cause: object) -> None:
         super().__init__(f"{path} is damaged or missing ({cause}).")
 
 
 def save_tree(path: Path, tree: Any) -> None:
-    """Arrays become the file's tensors, named by their place in the tree; the rest is JSON in its header."""
+    """Write a tree atomically, with a checksum.
+
+    Arrays become the file's tensors, named by their place in the tree; the rest is JSON in its header.
+    """
     arrays: dict[str, np.ndarray] = {}
     skeleton = json.dumps(_strip(tree, "", arrays))
     metadata = {"format_version": str(FORMAT_VERSION), "tree": skeleton, "crc32": _checksum(skeleton, arrays)}
@@ -38,6 +43,7 @@ def load_plain_values(path: Path) -> Any:
 
 
 def load_tree(path: Path) -> Any:
+    """Read what `save_tree` wrote, or raise `DamagedFile`. A file of a newer format is refused."""
     try:
         with safe_open(path, framework="numpy") as file:
             metadata = file.metadata() or {}

@@ -29,9 +29,9 @@ _MOST_RECORDINGS = 4
 def guarded(
     callbacks: Sequence[Callback], compiler: StepCompiler, algorithm: Learner, on_change: Callable[[], None]
 ) -> list[Callback]:
-    """A user's callbacks, between two that make all that they do act as it would with `fast=false`.
+    """Put a user's callbacks between two others, so that their changes take effect as they would with `fast=false`.
 
-    While a hook runs, steps are plain PyTorch. If it leaves a change behind, they are recorded again.
+    While a hook runs, steps are plain PyTorch. If it leaves a change behind, they are compiled again.
     """
     return [_Pause(compiler), *callbacks, FastPathGuard(compiler, algorithm, on_change)]
 
@@ -47,7 +47,10 @@ class _Pause(Callback):
 
 
 class FastPathGuard(Callback):
-    """Looks for changes after each hook. Nothing is recorded before `on_start` ends, so its changes do not count."""
+    """Recompiles the steps after a hook has changed what they read, or leaves the fast path if that is frequent.
+
+    Nothing is compiled before `on_start` ends, so its changes do not count.
+    """
 
     state_key = "FastPathGuard"
 

@@ -15,6 +15,8 @@ log = logging.getLogger(__name__)
 
 
 class FinalArtifacts(Callback):
+    """Saves a video of the last policy, and that policy as an MLflow model, if the settings ask for them."""
+
     def __init__(self, folder: RunFolder, settings: RunSettings) -> None:
         """Refuses now what would otherwise fail only after hours of training."""
         self.folder, self.settings = folder, settings

@@ -1,4 +1,4 @@
-"""Draws the picture grids of each held-out evaluation into the run's artifacts."""
+"""Saves the pictures of each evaluation among the run's artifacts."""
 
 import io
 
@@ -16,6 +16,8 @@ _LEAST_SIDE, _GAP, _LABEL_WIDTH = 80, 4, 64  # in pixels
 
 
 class Pictures(Callback):
+    """Writes each image grid of an evaluation's result to artifacts/NAME/step-N.png."""
+
     def __init__(self, folder: RunFolder) -> None:
         self.folder = folder
 
@@ -28,7 +30,7 @@ class Pictures(Callback):
 
 
 def grid(rows: dict[str, Tensor]) -> Image.Image:
-    """Rows of pictures [N, C, H, W] from 0 to 1, each beside its name."""
+    """Lay out rows of images [N, C, H, W], with values from 0 to 1, each beside its label."""
     count, _, height, width = next(iter(rows.values())).shape
     zoom = -(-_LEAST_SIDE // max(height, width))
     across, down = zoom * width + _GAP, zoom * height + _GAP

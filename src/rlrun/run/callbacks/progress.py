@@ -21,6 +21,8 @@ log = logging.getLogger(__name__)
 
 
 class ProgressDisplay(Callback):
+    """Shows the steps, the speed, the recent return and the time left, and each periodic evaluation."""
+
     def __init__(self) -> None:
         self._bar: Progress | None = None
         self._first_step, self._start_time, self._shown_time = 0, 0.0, 0.0

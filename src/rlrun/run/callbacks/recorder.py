@@ -25,6 +25,8 @@ log = logging.getLogger(__name__)
 
 
 class Recorder(Callback):
+    """Appends each row of metrics to metrics.jsonl, and rewrites summary.json at each checkpoint."""
+
     state_key = RECORDER_KEY
 
     def __init__(self, folder: RunFolder, mlflow_run_id: Callable[[], str | None]) -> None:
@@ -41,7 +43,7 @@ class Recorder(Callback):
         self._config_text = self.folder.config_file.read_bytes().decode()
 
     def open(self, **facts: Any) -> None:
-        """Drop the rows written after the checkpoint that the run goes on from: they are about to come again."""
+        """Write the summary with these facts, and drop the rows after the run's checkpoint, which will come again."""
         file, step = self.folder.metrics_file, self.summary["steps"]
         if not rewind(file, self._metrics_bytes, step):
             last = max((row["step"] for row in read_rows(file)), default=0)
@@ -67,6 +69,8 @@ class Recorder(Callback):
             self.summary["failed_at_step"] = trainer.step
         elif trainer.reports:
             self.summary |= trainer.reports["last"].summary()
+            if self.summary.get(key := trainer.settings.algo.scored_by.key) is None:
+                log.warning("The run cannot be ranked: its evaluator gave no %s. Set scored_by in its Settings.", key)
             self.summary["best_step"] = best["step"] if (best := trainer.best_policy.best) else trainer.step
             self.summary |= {f"best_{key}": value for key, value in trainer.reports["best"].summary().items()}
 

@@ -8,12 +8,12 @@ validation:
   absolute_links: warn
   unrecognized_links: warn
   anchors: warn
-hooks: [scripts/site_hooks.py]
 
 theme:
   name: material
   font: false  # The system's fonts: the site loads nothing from another host.
   features: [navigation.sections, navigation.footer, content.code.copy]
+extra_css: [site.css]
 
 markdown_extensions:
   - pymdownx.highlight

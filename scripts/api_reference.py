@@ -27,7 +27,7 @@ def sections() -> Iterator[str]:
         heading, _, introduction = " ".join(comment.replace("#", "").split()).partition(". ")
         yield f"## {heading.removesuffix('.')}"
         if introduction:
-            yield as_markdown(introduction)
+            yield _as_markdown(introduction)
         for name in re.findall(r'"(\w+)"', lines):
             yield f"### `{name}`"
             yield from _entry(name)
@@ -65,7 +65,7 @@ def _class_entry(name: str, cls: type) -> Iterator[str]:
             elif isinstance(member, ast.FunctionDef) and (member.name == "__init__" or ast.get_docstring(member)):
                 methods.setdefault(member.name, member)
     declarations = [line for field, line in fields.items() if not field.startswith("_")]
-    if "__init__" in methods and name not in _BUILT_BY_RLRUN:
+    if "__init__" in methods and name not in _BUILT_BY_RLRUN and _parameters(cls) != _parameters(parent):
         declarations.insert(0, _signature(methods["__init__"], f"rlrun.{name}") + "\n" * bool(declarations))
     if declarations:
         yield _code("\n".join(declarations))
@@ -73,6 +73,10 @@ def _class_entry(name: str, cls: type) -> Iterator[str]:
         if not method.startswith("_"):
             yield _code(_signature(node, f"{name}.{method}"))
             yield from _docstring(node)
+
+
+def _parameters(cls: type | None) -> list[str]:
+    return list(inspect.signature(cls.__init__).parameters) if cls else []
 
 
 def _public_name(thing: object) -> str:
@@ -108,12 +112,23 @@ def _signature(node: ast.FunctionDef, name: str) -> str:
 
 def _docstring(node: ast.ClassDef | ast.FunctionDef) -> Iterator[str]:
     if text := ast.get_docstring(node):
-        yield "\n\n".join(map(as_markdown, text.split("\n\n")))
+        for paragraph in re.findall(r"^```.*?^```|^ *\S.*?(?=\n\n|\Z)", text, re.DOTALL | re.MULTILINE):
+            yield _labelled(paragraph) if re.match(r"\w+:\n    ", paragraph) else _as_markdown(paragraph)
 
 
-def as_markdown(paragraph: str) -> str:
+def _labelled(paragraph: str) -> str:
+    """A section such as "Args:" or "Returns:". If it is made of "name: meaning" entries, it becomes a list."""
+    label, _, body = paragraph.partition("\n")
+    body = textwrap.dedent(body)
+    if not re.match(r"\w+: ", body):
+        return f"**{label}** {_as_markdown(body)}"
+    entries = re.sub(r"^(\w+): ", r"- `\1`: ", _as_markdown(body), flags=re.MULTILINE)
+    return f"**{label}**\n\n{entries}"
+
+
+def _as_markdown(paragraph: str) -> str:
     """Escapes what Markdown would misread. Code, which is indented or between backticks, stays as it is."""
-    if paragraph.startswith("    "):
+    if paragraph.startswith(("    ", "```")):
         return paragraph
     return re.sub(r"(`[^`]*`)|([*<]|(?<!\w)_|(?<=\])[(\[])", lambda found: found[1] or _escape(found[2]), paragraph)
 

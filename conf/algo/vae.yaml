@@ -6,7 +6,7 @@ algo:
   name: vae
   _target_: null  # your own subclass
   collect_with: null  # a run whose last policy plays; null plays at random
-  predict: frame  # what the decoder draws: frame from the latent, or next_frame from the latent and the action
+  predict: frame  # what the decoder predicts: frame from the latent, or next_frame from the latent and the action
   latent_size: 32
   batch_norm: true  # after each convolution, and the encoder's dense layers
   loss: beta  # what the reconstruction error is added to: none, beta (beta x KL) or capacity (beta x |KL - C|)
@@ -17,7 +17,7 @@ algo:
   learning_starts: 1000  # steps before the first update
   train_every: 32  # steps, over all envs, between rounds of updates
   gradient_steps: 1  # updates in a round
-  held_out_frames: 1024  # how many are drawn from the eval.episodes to measure the error on
+  held_out_frames: 1024  # how many are sampled from the eval.episodes to measure the error on
   gamma: 0.0  # no effect: rewards play no part
   default_model: {hidden: [512], activation: relu, init: uniform}  # what a model's auto means
 optimizer:

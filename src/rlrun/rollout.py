@@ -15,7 +15,7 @@ def map_obs(obs: Obs, index: object) -> Obs:
 
 
 class FinalObs(NamedTuple):
-    """The `E` episodes that ended. A rollout's `obs` holds the next episode's first observation in their place."""
+    """The final observations of the `E` episodes that ended. In their place, `obs` has the next episode's first."""
 
     time: Tensor  # [E] the step that ended the episode
     env: Tensor  # [E]
@@ -25,6 +25,8 @@ class FinalObs(NamedTuple):
 
 @dataclass(frozen=True)
 class Rollout:
+    """`T` consecutive steps of `B` envs, as an algorithm receives them. An episode may end at any step."""
+
     obs: Obs  # [T+1, B, ...] raw; images stay uint8
     first: Tensor  # [T+1, B] whether the observation starts an episode
     action: Tensor  # [T, B, ...] in the policy's form, before scaling and clipping
@@ -37,6 +39,7 @@ class Rollout:
 
     @property
     def length(self) -> int:
+        """`T`, the number of steps of each env."""
         return self.reward.shape[0]
 
     @property
@@ -45,6 +48,7 @@ class Rollout:
         return self.reward.numel()
 
     def to(self, device: torch.device) -> "Rollout":
+        """Return this rollout with its tensors on `device`."""
         if device == self.reward.device:
             return self
 

@@ -13,11 +13,11 @@ class Elite(rlrun.Algorithm):
     def learn(self, rollout, step):
         trace = discounts(rollout.terminated, rollout.truncated, self.settings.gamma).trace
         returns = discounted_sum(rollout.reward, trace)  # [T, B]
-        bar = returns.quantile(1 - self.settings.elite_share)
-        elite = returns >= bar
+        threshold = returns.quantile(1 - self.settings.elite_share)
+        elite = returns >= threshold
 
         obs = self.policy.normalizer({key: entry[:-1][elite] for key, entry in rollout.obs.items()})
         pi = self.policy.distribution(self.policy.torso(obs), obs)
         self.minimize(self.optimizer, {"imitation": -pi.log_prob(rollout.action[elite]).mean()})
         self.updates += 1
-        return {"diagnostics/elite_return": bar.item()}
+        return {"diagnostics/elite_return": threshold.item()}

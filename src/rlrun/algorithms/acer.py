@@ -52,7 +52,7 @@ def ascent_direction(pi: Tensor, mu: Tensor, action: Tensor, q: Tensor, q_retrac
 
 
 def project(g: Tensor, pi: Tensor, average: Tensor, delta: float) -> Tensor:
-    """The z nearest to each sample's g with k'z <= delta, where k = d KL(average || pi) / d pi. All are [..., A]."""
+    """Return the z nearest to g with k'z <= delta, where k = d KL(average || pi) / d pi. All are [..., A]."""
     k = -average / (pi + _TINY)
     excess = ((k * g).sum(-1, keepdim=True) - delta).clamp(min=0)
     return g - excess / k.square().sum(-1, keepdim=True) * k

@@ -16,7 +16,7 @@ from rlrun.spaces import ActionSpec
 
 
 class Actor(Policy):
-    """Softmax over discrete actions, or a Gaussian whose deviation is the same in every state."""
+    """A stochastic policy: a softmax over discrete actions, or a Gaussian whose deviation ignores the state."""
 
     def __init__(
         self, model: Model, actions: ActionSpec, log_std_init: float = 0.0, role: str | None = "actor"
@@ -34,6 +34,7 @@ class Actor(Policy):
         self.recurrent = self.carry_size > 0
 
     def distribution(self, features: Tensor, obs: Obs) -> Distribution:
+        """Return pi(.|s) from the torso's features [..., F]. `obs` supplies the action mask, if there is one."""
         outputs = self.action_head(features)
         if self.actions.kind == "continuous":
             return Gaussian(outputs, self.log_std)
@@ -43,8 +44,8 @@ class Actor(Policy):
         return MultiCategorical(tuple(map(Categorical.from_logits, logits.split(list(self.actions.choices), -1))))
 
     def sample_noise(self, rng: np.random.Generator, count: int) -> np.ndarray:
-        draw = rng.normal if self.actions.kind == "continuous" else rng.gumbel
-        return draw(size=(count, self.width)).astype(np.float32)
+        sample = rng.normal if self.actions.kind == "continuous" else rng.gumbel
+        return sample(size=(count, self.width)).astype(np.float32)
 
     def forward(self, obs: Obs, carry: Tensor | None, noise: Tensor, mode: Mode) -> Decision:
         features, carry = self.torso.step(self.normalizer(obs), carry)
@@ -60,7 +61,7 @@ class Actor(Policy):
 class ActorCritic(Actor):
     """An actor that records each action's log-probability and each observation's value as it explores.
 
-    The critic reads the actor's features, or has a torso of its own, whose memory then follows the actor's in
+    The critic reads the actor's features, or has a torso of its own, whose memory then comes after the actor's in
     the carry.
     """
 
@@ -73,6 +74,7 @@ class ActorCritic(Actor):
         self.carry_size += 0 if self.critic_torso is None else self.critic_torso.carry_size
 
     def parameter_groups(self) -> dict[str, Iterable[Tensor]]:
+        """Return the parameters by optimizer role: `shared`, or `actor` and `critic`."""
         if self.critic_torso is None:
             return {"shared": self.parameters()}
         critic = [*self.critic_torso.parameters(), *self.value_head.parameters()]
@@ -134,6 +136,7 @@ class ActorQCritic(ActorCritic):
         return Decision(action, None, {"log_probs": pi.log_probs} if mode == "explore" else {})
 
     def softmax(self, features: Tensor, obs: Obs) -> Categorical:
+        """Return `distribution`, typed as the Categorical that it is for discrete actions."""
         return cast(Categorical, self.distribution(features, obs))
 
     def evaluate(self, obs: Obs) -> tuple[Categorical, Tensor]:

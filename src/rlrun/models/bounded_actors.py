@@ -12,7 +12,7 @@ LOG_STD_RANGE = (-20.0, 2.0)
 
 
 class Network(nn.Module):
-    """The actor's torso and a linear head."""
+    """The actor's torso and a linear head: normalised observations [N, ...] to [N, outputs]."""
 
     def __init__(self, model: Model, outputs: int) -> None:
         super().__init__()
@@ -24,6 +24,8 @@ class Network(nn.Module):
 
 
 class BoundedActor(Policy):
+    """The base of the policies that act through a tanh: a `network`, and standard normal noise [N, D]."""
+
     def __init__(self, model: Model, action_size: int, outputs: int) -> None:
         super().__init__()
         self.normalizer = model.normalizer()
@@ -35,7 +37,7 @@ class BoundedActor(Policy):
 
 
 class DeterministicActor(BoundedActor):
-    """Explores with added noise: Gaussian, or with `ou_theta` an Ornstein-Uhlenbeck process kept in the carry."""
+    """The policy tanh(network(s)). It explores with Gaussian noise, or given `ou_theta` Ornstein-Uhlenbeck noise."""
 
     def __init__(self, model: Model, action_size: int, noise_std: Tensor, ou_theta: float | None) -> None:
         super().__init__(model, action_size, action_size)
@@ -53,13 +55,13 @@ class DeterministicActor(BoundedActor):
 
 
 class SquashedGaussianActor(BoundedActor):
-    """tanh of a Gaussian whose mean and deviation both depend on the state."""
+    """SAC's policy: the tanh of a Gaussian whose mean and deviation both depend on the state."""
 
     def __init__(self, model: Model, action_size: int) -> None:
         super().__init__(model, action_size, 2 * action_size)
 
     def gaussian(self, obs: Obs) -> Gaussian:
-        """Before the tanh, at normalised observations."""
+        """Return the distribution before the tanh, at normalised observations [N, ...]."""
         mean, log_std = self.network(obs).chunk(2, -1)
         return Gaussian(mean, log_std.clamp(*LOG_STD_RANGE))
 

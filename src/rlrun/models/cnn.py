@@ -24,7 +24,7 @@ ConvFastPath = Callable[[nn.Sequential, Tensor, float], Tensor | None]
 
 
 def convs_for(settings: CNNSettings, shape: tuple[int, ...]) -> list[tuple[int, int, int]]:
-    """`auto` is the Nature CNN's layers, or as many smaller ones as an image [C, H, W] has room for."""
+    """Return the layers for images [C, H, W]. `auto` is the Nature CNN, or as many smaller layers as fit."""
     if settings.convs != "auto":
         return settings.convs
     if (side := min(shape[1:])) >= 36:
@@ -50,7 +50,7 @@ class PixelConv(nn.Conv2d):
 
 
 class ImageTower(nn.Module):
-    """An image [N, C, H, W] to flat features, laid out channels-last, which CPUs convolve much sooner."""
+    """An image [N, C, H, W] to flat features, laid out channels-last, which CPUs convolve much faster."""
 
     def __init__(
         self, shape: tuple[int, ...], pixel_scale: float, settings: CNNSettings, batch_norm: bool = False
@@ -114,5 +114,5 @@ class CNN(Torso):
 
 
 def automatic(inputs: Inputs, settings: TwoTowerSettings, members: int | None = None) -> Torso:
-    """`model=auto`: convolutions if there is an image, else an MLP."""
+    """Build the torso of `model=auto`: a CNN if there is an image, else an MLP."""
     return (CNN if inputs.images else MLP)(inputs, settings, members)

@@ -31,6 +31,8 @@ class SeparateMembers(Torso):
 
 @dataclass(frozen=True)
 class Model:
+    """Builds the torsos, heads and normaliser that the `model` group describes. It is `context.model`."""
+
     build: Callable[..., Torso]  # takes the inputs, the settings and, if it can batch an ensemble, `members`
     settings: ModelSettings
     inputs: Inputs
@@ -38,10 +40,11 @@ class Model:
     conv_fast_path: ConvFastPath | None = None
 
     def normalizer(self) -> ObservationNormalizer:
+        """Build an observation normaliser, which changes nothing unless `env.normalize_obs` is set."""
         return ObservationNormalizer(self.inputs.vector_size, self.normalize_obs)
 
     def torso(self, role: str | None = None, *, action_size: int = 0, members: int | None = None) -> Torso:
-        """A new torso with the settings of `role`; for Q(s, a) if it is given an `action_size`."""
+        """Build a torso with the settings of `role`: for Q(s, a) with `action_size`, an ensemble with `members`."""
         inputs, settings = self.inputs.with_action(action_size), self.settings.for_role(role)
         if members is None:
             torso = self._checked_torso(inputs, settings)
@@ -69,5 +72,5 @@ class Model:
         return torso
 
     def head(self, torso: Torso, outputs: int, gain: float = 1.0, members: int | None = None) -> nn.Module:
-        """A linear layer on a torso's features."""
+        """Build a linear layer on a torso's features. `gain` scales an orthogonal initialisation."""
         return linear(torso.features, outputs, self.settings.init, gain, members)

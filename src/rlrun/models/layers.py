@@ -53,6 +53,7 @@ class EnsembleLayerNorm(nn.Module):
 
 
 def linear(inputs: int, outputs: int, init: str, gain: float = HIDDEN_GAIN, members: int | None = None) -> nn.Module:
+    """Build an initialised linear layer, or an `EnsembleLinear` of `members` of them."""
     if members is not None:
         return EnsembleLinear([linear(inputs, outputs, init, gain) for _ in range(members)])  # type: ignore[misc]
     layer = nn.Linear(inputs, outputs)

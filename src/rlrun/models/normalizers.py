@@ -24,7 +24,7 @@ class RunningMoments(nn.Module):
         self.register_buffer("variance", torch.ones(shape, dtype=torch.float64))
 
     def update(self, rows: Tensor) -> None:
-        """rows: [N, ...]"""
+        """Add a batch of rows [N, ...] to the statistics."""
         rows = rows.double()
         # The starting variance of 1 keeps a little weight, so that a single row does not make it 0.
         share = len(rows) / (self.count.add_(len(rows)) + 1e-4)
@@ -33,6 +33,7 @@ class RunningMoments(nn.Module):
         self.mean.add_(share * shift)
 
     def deviation(self) -> Tensor:
+        """Return the standard deviation, which is never quite 0."""
         return (self.variance + 1e-8).sqrt()
 
 
@@ -50,6 +51,7 @@ class ObservationNormalizer(nn.Module):
         return obs | {VECTOR: standard.clamp(-LIMIT, LIMIT).float()}
 
     def update(self, rollout: Rollout) -> None:
+        """Add a rollout's observations to the statistics."""
         if self.moments is not None:
             self.moments.update(rollout.obs[VECTOR][:-1].flatten(0, 1))
 
@@ -71,6 +73,7 @@ class RewardNormalizer(nn.Module):
         return (reward / self.moments.deviation().float()).clamp(-LIMIT, LIMIT)
 
     def update(self, rollout: Rollout) -> None:
+        """Add a rollout's rewards to the statistics."""
         if self.moments is None:
             return
         sums = rollout.reward.cpu().numpy().astype(np.float64)

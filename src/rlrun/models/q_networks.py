@@ -45,7 +45,7 @@ class Critics(nn.Module):
 
 
 class Target(nn.Module, Generic[M]):
-    """A frozen copy of a network, called in the same way, that moves only when told to follow it."""
+    """A target network: a frozen copy that is called like the original, and changes only in `soft_update`."""
 
     def __init__(self, online: M) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""Acting on action values."""
+"""The policy of DQN and SARSA, which chooses actions from their values."""
 
 from typing import NamedTuple
 
@@ -16,6 +16,8 @@ from rlrun.settings.off_policy import SelectorName, ValueSettings
 
 
 class Selector(NamedTuple):
+    """A rule for choosing an action from Q values, such as epsilon-greedy, with its parameters."""
+
     name: SelectorName
     epsilon: Tensor | float = 0.0
     temperature: Tensor | float = 1.0
@@ -46,7 +48,7 @@ def select(selector: Selector, q: Tensor, allowed: Tensor | None, noise: Tensor,
     match selector.name:
         case "epsilon_greedy":
             scores = torch.where(uniform < selector.epsilon, gumbel, scores)
-        case "softmax":  # argmax(Q / T + Gumbel) is a draw from softmax(Q / T); this form holds at T = 0 too.
+        case "softmax":  # argmax(Q / T + Gumbel) is a sample of softmax(Q / T); this form holds at T = 0 too.
             scores = scores + selector.temperature * gumbel
         case "adaptive_softmax":
             scores = scores + selector.temperature * disagreement(q)[:, None] * gumbel
@@ -57,7 +59,10 @@ def select(selector: Selector, q: Tensor, allowed: Tensor | None, noise: Tensor,
 
 
 class QPolicy(Policy):
-    """Where a selector follows one member for an episode, the carry holds its number, counted from 1."""
+    """Acts on the values of the network `q`, through one selector for exploring and one for sampled evaluations.
+
+    Where a selector keeps to one member of an ensemble for an episode, the carry holds its number, counted from 1.
+    """
 
     def __init__(self, model: Model, q: nn.Module, actions: int, acting: Selector, evaluating: Selector) -> None:
         super().__init__()

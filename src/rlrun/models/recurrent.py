@@ -12,7 +12,10 @@ from rlrun.settings.model import RecurrentSettings
 
 
 class LSTM(Torso):
-    """Hochreiter and Schmidhuber 1997. The carry is the output and the cell side by side, [N, 2 x memory]."""
+    """An LSTM (Hochreiter and Schmidhuber 1997) after a feed-forward torso.
+
+    The carry is the output and the cell side by side, [N, 2 x memory].
+    """
 
     normalization: type[nn.Module] = nn.Identity
 
@@ -47,14 +50,13 @@ class LSTM(Torso):
         return self.readout(torch.stack(outputs))
 
     def _recur(self, drive: Tensor, output: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
-        input_gate, forget_gate, candidate, output_gate = (drive + self.memory_norm(self.from_memory(output))).chunk(
-            4, -1
-        )
+        gates = drive + self.memory_norm(self.from_memory(output))
+        input_gate, forget_gate, candidate, output_gate = gates.chunk(4, -1)
         cell = forget_gate.sigmoid() * cell + input_gate.sigmoid() * candidate.tanh()
         return output_gate.sigmoid() * self.cell_norm(cell).tanh(), cell
 
 
 class LayerNormLSTM(LSTM):
-    """Ba et al. 2016: both shares of the gates, and the cell, are normalised."""
+    """An LSTM with layer norm on the cell, and on the input's and the memory's part of the gates (Ba et al. 2016)."""
 
     normalization = nn.LayerNorm

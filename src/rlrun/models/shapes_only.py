@@ -14,6 +14,7 @@ _SAME_SHAPE = {torch.empty_like, torch.zeros_like, torch.full_like, Tensor.log}
 
 @contextmanager
 def shapes_only() -> Iterator[None]:
+    """A context in which new networks get shapes but no storage, so that their parameters can be counted."""
     with torch.device("meta"), _QuickShapes():
         yield
 

@@ -1,7 +1,7 @@
 """Action distributions.
 
-Unlike those of `torch.distributions` they draw nothing themselves: `sample` transforms noise that the caller
-took from a seeded stream, and zero noise gives the mode. Leading dimensions, `...`, are the batch.
+Unlike those of `torch.distributions` they hold no randomness: `sample` transforms noise that the caller took
+from a seeded generator, and zero noise gives the mode. Leading dimensions, `...`, are the batch.
 """
 
 import math
@@ -28,6 +28,8 @@ def pick(values: Tensor, action: Tensor) -> Tensor:
 
 
 class Distribution(Protocol):
+    """A policy's distribution over actions. `log_prob`, `entropy` and `kl` give one number for each state, [...]."""
+
     def sample(self, noise: Tensor) -> Tensor: ...
     def mode(self) -> Tensor: ...
     def log_prob(self, action: Tensor) -> Tensor: ...
@@ -40,6 +42,8 @@ class Distribution(Protocol):
 
 @dataclass(frozen=True)
 class Categorical:
+    """A distribution over `A` discrete actions."""
+
     log_probs: Tensor  # [..., A]
 
     @classmethod
@@ -76,7 +80,7 @@ class Categorical:
 
 @dataclass(frozen=True)
 class MultiCategorical:
-    """`K` independent choices; an action is [..., K]."""
+    """A distribution over `K` independent discrete choices. An action is [..., K]."""
 
     parts: tuple[Categorical, ...]
 
@@ -102,13 +106,13 @@ class MultiCategorical:
 
 @dataclass(frozen=True)
 class Gaussian:
-    """Independent across the `D` dimensions of an action."""
+    """A normal distribution that is independent across the `D` dimensions of an action."""
 
     mean: Tensor  # [..., D]
     log_std: Tensor  # [..., D], or [D] when it is the same in every state
 
     def sample(self, noise: Tensor) -> Tensor:
-        """noise: [..., D], standard normal."""
+        """Return mean + std x noise, [..., D], for standard normal noise. Gradients flow through it."""
         return self.mean + self.log_std.exp() * noise
 
     def mode(self) -> Tensor:

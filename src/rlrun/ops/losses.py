@@ -7,7 +7,7 @@ from torch import Tensor
 
 
 def total(terms: dict[str, Tensor]) -> Tensor:
-    """The loss, from its weighted terms."""
+    """Return the sum of a loss's weighted scalar terms."""
     return torch.stack(list(terms.values())).sum()
 
 
@@ -20,9 +20,10 @@ def td_error(q_taken: Tensor, td_target: Tensor, td_rate: float) -> Tensor:
 
 
 def td_loss(error: Tensor, weight: Tensor, kind: Literal["huber", "squared"] = "squared") -> Tensor:
-    """The weighted mean loss of errors [N], summed over the members or critics if they are [K, N].
+    """Return mean w L(error) for TD errors [N], summed over the members or critics if they are [K, N].
 
-    The sum gives each member the gradient that it would have alone.
+    L(e) is e^2, or for `huber` e^2 / 2 where |e| <= 1 and |e| - 1/2 beyond. The sum gives each member the gradient
+    that it would have alone.
     """
     each = error.square()
     if kind == "huber":
@@ -31,5 +32,5 @@ def td_loss(error: Tensor, weight: Tensor, kind: Literal["huber", "squared"] = "
 
 
 def policy_gradient_loss(log_prob: Tensor, advantage: Tensor) -> Tensor:
-    """Its gradient is minus the mean of advantage x grad log pi (Williams 1992). Both have one shape."""
+    """Return -mean A log pi(a|s), with the advantage A held fixed (Williams 1992). Both have one shape."""
     return -(advantage.detach() * log_prob).mean()

@@ -19,17 +19,18 @@ class Discounts(NamedTuple):
 
 
 def discounts(terminated: Tensor, truncated: Tensor, gamma: float) -> Discounts:
+    """Return the discounts of steps with these flags. They have the shape of the flags."""
     return Discounts(bootstrap=gamma * ~terminated, trace=gamma * ~(terminated | truncated))
 
 
 def next_values(following: Tensor, at_limit: Tensor, truncated: Tensor) -> Tensor:
-    """The value that each step led to. After a time limit, the one `following` it is another episode's."""
+    """Return V(s_(t+1)): the value in the `following` row, or after a truncation that of the final observation."""
     return torch.where(truncated, at_limit, following)
 
 
 def discounted_sum(terms: Tensor, weights: Tensor) -> Tensor:
     """Solve x[t] = terms[t] + weights[t] * x[t+1] backwards from x[T] = 0. All are [T, ...]."""
-    # A long loop over tiny rows: numpy does it ten times sooner than torch.
+    # A long loop over tiny rows: numpy does it ten times faster than torch.
     total, decay = terms.cpu().numpy().copy(), weights.cpu().numpy()
     for t in range(len(total) - 2, -1, -1):
         total[t] += decay[t] * total[t + 1]
@@ -39,7 +40,10 @@ def discounted_sum(terms: Tensor, weights: Tensor) -> Tensor:
 def generalized_advantages(
     reward: Tensor, value: Tensor, next_value: Tensor, discount: Discounts, gae_lambda: float
 ) -> Tensor:
-    """GAE (Schulman et al. 2016); lambda = 1 gives the n-step return minus the value. All are [T, B]."""
+    """Return GAE (Schulman et al. 2016): A_t = delta_t + gamma lambda A_(t+1). All tensors are [T, B].
+
+    delta_t = r_t + gamma V(s_(t+1)) - V(s_t). With lambda = 1, A is the n-step return minus the value.
+    """
     td_error = reward + discount.bootstrap * next_value - value
     return discounted_sum(td_error, gae_lambda * discount.trace)
 
@@ -50,9 +54,9 @@ def monte_carlo_returns(reward: Tensor, discount: Discounts, at_limit: Tensor | 
 
 
 def retrace(reward: Tensor, q: Tensor, next_value: Tensor, discount: Discounts, trace: Tensor) -> Tensor:
-    """Retrace targets (Munos et al. 2016) for the values `q` of the actions taken. All are [T, B].
+    """Return Retrace targets (Munos et al. 2016) for the values `q` of the actions taken. All are [T, B].
 
-    `trace` is each action's capped importance ratio, which weighs that step's error in the targets before it.
+    y_t = r_t + gamma V(s_(t+1)) + gamma c_(t+1) (y_(t+1) - q_(t+1)), where c = `trace` is the capped importance ratio.
     """
     targets = list(reward + discount.bootstrap * next_value)
     for t in reversed(range(len(targets) - 1)):

@@ -14,15 +14,15 @@ def standardize(values: Tensor) -> Tensor:
 
 
 def explained_variance(prediction: Tensor, target: Tensor) -> Tensor:
-    """1 for a perfect prediction, 0 for a constant one."""
+    """Return 1 - Var(target - prediction) / Var(target): 1 for a perfect prediction, 0 for a constant one."""
     return 1 - (target - prediction).var(correction=0) / target.var(correction=0).clamp(min=1e-12)
 
 
 def approximate_kl(log_ratio: Tensor) -> Tensor:
-    """KL(old || new) from log(new / old) at actions drawn from old: unbiased and never negative."""
+    """Estimate KL(old || new) as mean (r - 1 - log r), for r = new / old at actions sampled from old."""
     return (log_ratio.exp() - 1 - log_ratio).mean()
 
 
 def joint_norm(tensors: Iterable[Tensor]) -> Tensor:
-    """The length of them all as one vector."""
+    """Return the L2 norm of all the tensors as one vector."""
     return torch.stack([tensor.square().sum() for tensor in tensors]).sum().sqrt()

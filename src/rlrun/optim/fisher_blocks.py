@@ -11,6 +11,8 @@ _IMAGES_AT_ONCE = 32  # The patches of a whole batch would take hundreds of mega
 
 
 class Block(ABC):
+    """The part of a block-diagonal Fisher matrix F that belongs to some `parameters`."""
+
     parameters: list[Tensor]
     state: dict[str, Tensor]
 

@@ -23,7 +23,10 @@ def _block(layer: nn.Module) -> LayerBlock | None:
 
 
 class KFAC:
-    """`known` gives the Fisher information of parameters that belong to no layer."""
+    """Estimates a network's Fisher matrix with one block a layer, and multiplies gradients by its inverse.
+
+    `known` gives the Fisher information of parameters that belong to no layer.
+    """
 
     def __init__(self, network: nn.Module, decay: float, damping: float, known: Mapping[Tensor, float]) -> None:
         self.decay, self.damping = decay, damping
@@ -41,7 +44,7 @@ class KFAC:
 
     @contextmanager
     def watching(self) -> Iterator[Passes]:
-        """Notes what passes through each layer meanwhile, for `observe`."""
+        """A context that records each layer's inputs and outputs, for `observe`."""
         passes: Passes = {}
 
         def note(layer: nn.Module, inputs: tuple[Tensor, ...], outputs: Tensor) -> Tensor:
@@ -54,7 +57,7 @@ class KFAC:
             yield passes
 
     def observe(self, passes: Passes, log_likelihood: Tensor) -> None:
-        """Take in a batch. `log_likelihood` is each sample's, of outcomes drawn from the network's own predictions."""
+        """Take in a batch. `log_likelihood` is each sample's, of outcomes sampled from the network's predictions."""
         # Of the sum, not the mean, so that each row is one sample's own slope.
         outputs = [outputs for _, outputs in passes.values()]
         slopes = differentiate(log_likelihood.sum(), outputs, retain_graph=True)
@@ -67,6 +70,7 @@ class KFAC:
                     block.state[name].lerp_(estimate, share)
 
     def invert(self) -> None:
+        """Recompute the inverses that `solve` uses from the present statistics."""
         for block in self.blocks:
             block.invert()
 

@@ -16,7 +16,7 @@ from rlrun.settings.optimizer import OptimizerSettings
 
 
 class Optimizer:
-    """One recipe for several groups of parameters, each with the overrides of its role."""
+    """Applies one update rule to groups of parameters, each under a role such as "actor" with its own overrides."""
 
     def __init__(
         self,
@@ -43,6 +43,7 @@ class Optimizer:
             rule.state[name] += tensors[len(rule.state[name]) :]
 
     def parameters(self, roles: Sequence[str] | None = None) -> list[Tensor]:
+        """Return the parameters of `roles`, or of all of them."""
         return [parameter for role in roles or self.rules for parameter in self.rules[role].parameters]
 
     def minimize(self, loss: Tensor, roles: Sequence[str] | None = None) -> Tensor:

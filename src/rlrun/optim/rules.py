@@ -17,6 +17,8 @@ S = TypeVar("S", bound=OptimizerSettings)
 
 
 class Rule(ABC, Generic[S]):
+    """The base class of update rules. One holds the parameters of one role, and its state for them."""
+
     def __init__(self, settings: S, parameters: list[Tensor], lr: Tensor) -> None:
         self.settings = settings
         self.parameters = parameters
@@ -24,12 +26,15 @@ class Rule(ABC, Generic[S]):
         self.state = self.initial_state()
 
     @abstractmethod
-    def initial_state(self) -> dict[str, list[Tensor]]: ...
+    def initial_state(self) -> dict[str, list[Tensor]]:
+        """Return the state before the first step: lists of tensors, by name."""
 
     @abstractmethod
-    def step(self, gradients: Iterable[Tensor]) -> None: ...
+    def step(self, gradients: Iterable[Tensor]) -> None:
+        """Change the parameters and the state in place, given a gradient for each parameter."""
 
     def filled(self, value: float) -> list[Tensor]:
+        """Return a tensor of `value` in the shape of each parameter."""
         return [torch.full_like(parameter, value) for parameter in self.parameters]
 
     def decayed(self, parameter: Tensor, gradient: Tensor) -> Tensor:
@@ -39,7 +44,7 @@ class Rule(ABC, Generic[S]):
 
 
 class Adam(Rule[AdamSettings]):
-    """Kingma and Ba 2015."""
+    """Adam (Kingma and Ba 2015): p <- p - lr m / (sqrt(v) + eps), with bias-corrected moments m and v."""
 
     def initial_state(self) -> dict[str, list[Tensor]]:
         count = torch.zeros_like(self.lr, dtype=torch.float64)
@@ -59,7 +64,7 @@ class Adam(Rule[AdamSettings]):
 
 
 class AdamW(Adam):
-    """Loshchilov and Hutter 2019: the decay shrinks the weights directly, outside the moments."""
+    """AdamW (Loshchilov and Hutter 2019): Adam whose weight decay shrinks the weights directly."""
 
     def decayed(self, parameter: Tensor, gradient: Tensor) -> Tensor:
         parameter.mul_(1 - self.lr * self.settings.weight_decay)
@@ -67,7 +72,10 @@ class AdamW(Adam):
 
 
 class RMSprop(Rule[RMSpropSettings]):
-    """Tieleman and Hinton 2012. TensorFlow's form starts the average at 1 and adds eps under the root."""
+    """RMSprop (Tieleman and Hinton 2012): p <- p - lr g / (sqrt(v) + eps), where v is a running mean of g^2.
+
+    TensorFlow's form starts v at 1 and adds eps under the root.
+    """
 
     def initial_state(self) -> dict[str, list[Tensor]]:
         return {
@@ -91,6 +99,8 @@ class RMSprop(Rule[RMSpropSettings]):
 
 
 class SGD(Rule[SGDSettings]):
+    """Stochastic gradient descent: p <- p - lr u, where u <- momentum u + g."""
+
     def initial_state(self) -> dict[str, list[Tensor]]:
         return {"velocity": self.filled(0) if self.settings.momentum else []}
 

@@ -13,6 +13,7 @@ _SOLVED = 1e-10  # the squared residual, as a share of the first, at which more 
 
 
 def flatten(tensors: Iterable[Tensor]) -> Tensor:
+    """Join tensors into one vector."""
     return torch.cat([tensor.flatten() for tensor in tensors])
 
 
@@ -24,6 +25,7 @@ def assign(parameters: Sequence[Tensor], vector: Tensor) -> None:
 
 
 def flat_gradient(scalar: Tensor, parameters: Sequence[Tensor], create_graph: bool = False) -> Tensor:
+    """Return d scalar / d parameters as one vector, keeping the graph for further gradients."""
     return flatten(differentiate(scalar, parameters, retain_graph=True, create_graph=create_graph))
 
 

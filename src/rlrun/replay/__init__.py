@@ -1,1 +1,1 @@
-"""Replays: raw experience, each frame stored once, drawn uniformly or by priority."""
+"""Replays: raw experience, with each frame stored once, sampled uniformly or by priority."""

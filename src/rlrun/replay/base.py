@@ -89,7 +89,7 @@ class Replay(ABC):
 
     def windows(self, sample: Sample) -> Rollout:
         """Read the sampled windows whole, as a rollout of `N` envs. ACER learns from these."""
-        raise Refusal(f"This algorithm replays whole windows, and {type(self).__name__} does not define `windows`.")
+        raise NotImplementedError
 
     def prefill(self, state: State, source: str) -> None:
         """Start with the steps in another replay's `state_dict`. `source` names that run in a refusal."""
@@ -124,6 +124,8 @@ def build_replay(kind: Any, settings: UniformSettings, *arguments: Any, **layout
         raise Refusal(f"{source} is not a subclass of rlrun.Replay.")
     if settings.name == "prioritized" and kind.update is Replay.update:
         raise Refusal(f"{source} sets no priorities. Use replay=uniform, or subclass rlrun.PrioritizedReplay.")
+    if layout.get("extras") and kind.windows is Replay.windows:
+        raise Refusal(f"{source} does not define `windows`, from which this algorithm learns.")
     try:
         replay = kind(settings.model_copy(deep=True), *arguments, **layout)  # It may change what it is given.
     except FAULTS as error:

@@ -1,4 +1,4 @@
-"""A prioritized replay whose steps are drawn only once their episode has ended, each with its return."""
+"""Self-imitation's replay: a step can be sampled only once its episode has ended and its return is known."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -17,7 +17,7 @@ from rlrun.rollout import Obs, Rollout
 
 
 class Outcomes(NamedTuple):
-    """`N` steps, each the last of a window of `W`, over which a recurrent policy rebuilds its memory."""
+    """`N` steps with their returns. Each ends a window of `W`, in which a recurrent policy rebuilds its carry."""
 
     obs: Obs  # [W, N, ...] raw
     first: Tensor  # [W, N]
@@ -28,7 +28,7 @@ class Outcomes(NamedTuple):
 
 
 class FinishedSteps:
-    """Steers the priorities of a replay that it makes, and keeps the returns, which come later than its rows."""
+    """Wraps a prioritized replay, and adds each step's return to it when the episode ends."""
 
     def __init__(self, make_replay: Callable[..., Replay], gamma: float, window: int, carry_size: int) -> None:
         extras: Layout = {"at_limit": ((), np.float32)}
@@ -40,21 +40,24 @@ class FinishedSteps:
         self.began = np.zeros(self.store.num_envs, np.int64)  # the row at which each env's episode started
 
     def can_sample(self) -> bool:
+        """Whether any stored episode has ended."""
         return self.replay.tree.total > 0
 
     def add(self, rollout: Rollout, at_limit: Tensor) -> None:
-        """at_limit: [T, B], what is added to the return of an episode that a time limit cuts at that step."""
+        """Store a rollout. at_limit [T, B] is added to the return of an episode that is truncated at that step."""
         extras = {"at_limit": at_limit} | ({} if rollout.carry is None else {"carry": rollout.carry[:-1]})
         start = self.store.written
         self.replay.add(replace(rollout, extras=extras), drawable=False)
         self._close_episodes(start, rollout.first.cpu().numpy())
 
     def prefill(self, state: State, source: str) -> None:
+        """Start with the steps in another replay's `state_dict`, and work out their returns."""
         self.replay.prefill(state, source, drawable=False)
         rows = np.arange(self.store.oldest, self.store.written + 1)[:, None]
         self._close_episodes(self.store.oldest, self.store.column("first", rows, np.arange(self.store.num_envs)))
 
     def sample(self, count: int) -> tuple[Sample, Outcomes]:
+        """Sample `count` steps by priority, and return their places and their contents."""
         replay, store = self.replay, self.store
         sample = replay.sample(count)
         rows = sample.row + np.arange(replay.window)[:, None]
@@ -75,7 +78,7 @@ class FinishedSteps:
             self.began[env] = start + time + 1
 
     def _release(self, start: int, stop: int, env: np.ndarray) -> None:
-        """Make drawable what is still stored of the episode in these rows."""
+        """Set the returns of what is still stored of the episode in these rows, and let it be sampled."""
         lead = self.replay.window - 1
         rows = np.arange(max(start, self.store.oldest + lead), stop)
         if len(rows):

@@ -12,6 +12,7 @@ def usable_bytes() -> int:
 
 
 def require_room(capacity: int, transition_bytes: int) -> None:
+    """Refuse a replay of `capacity` transitions that would not fit in the usable memory."""
     if (needed := capacity * transition_bytes) > (usable := usable_bytes()):
         raise Refusal(
             f"replay.capacity={capacity} needs about {needed / 1e9:,.1f} GB ({transition_bytes:,} bytes a transition), "

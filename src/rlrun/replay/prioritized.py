@@ -21,6 +21,11 @@ from rlrun.spaces import ActionSpec, ObservationSpec
 
 
 class PrioritizedReplay(UniformReplay):
+    """Samples window i with probability P_i proportional to (|TD error_i| + floor)^alpha.
+
+    Its importance weight is (N P_i)^-beta, divided by the largest in the batch.
+    """
+
     def __init__(
         self,
         settings: PrioritizedSettings,
@@ -38,7 +43,7 @@ class PrioritizedReplay(UniformReplay):
         self.max_priority = 1.0
 
     def add(self, rollout: Rollout, drawable: bool = True) -> None:
-        """Windows that are not `drawable` wait for `admit`."""
+        """Store a rollout. Unless `drawable`, its windows cannot be sampled until `admit` is called for them."""
         before = self.starts
         super().add(rollout)
         self._set_rows(range(before.start, min(before.stop, self.starts.start)), 0.0)
@@ -46,15 +51,16 @@ class PrioritizedReplay(UniformReplay):
             self._set_rows(range(max(before.stop, self.starts.start), self.starts.stop), self._new_mass)
 
     def admit(self, row: np.ndarray, env: np.ndarray) -> None:
+        """Let the windows that start at these steps be sampled, with the largest priority so far."""
         self.tree.set(self.slots(row, env), self._new_mass)
 
     @property
     def _new_mass(self) -> float:
-        """A new window gets the largest priority so far, so that it is soon drawn and given its own."""
+        """A new window gets the largest priority so far, so that it is soon sampled and given its own."""
         return float(self.max_priority**self.alpha)
 
     def sample(self, count: int) -> Sample:
-        """Stratified: one window from each of `count` equal shares of the total priority."""
+        """Sample one window from each of `count` equal shares of the total priority (stratified sampling)."""
         slot = self.tree.find((np.arange(count) + self.rng.random(count)) * (self.tree.total / count))
         mass = self.tree.leaves[slot]
         weight = (mass.min() / mass) ** self.schedules.values["beta"]  # (N P)^-beta over its largest value

@@ -1,4 +1,4 @@
-"""Columns of rows that are numbered for ever and overwritten in a circle."""
+"""Ring buffers of named columns, whose rows keep counting up as old ones are overwritten."""
 
 import math
 
@@ -12,16 +12,20 @@ Rows = dict[str, np.ndarray]
 
 
 def row_bytes(layout: Layout) -> int:
+    """Return the size of one row in bytes."""
     return sum(math.prod(shape) * np.dtype(dtype).itemsize for shape, dtype in layout.values())
 
 
 class Ring:
+    """Holds the newest `size` rows of some columns. Row number n is at position n % size."""
+
     def __init__(self, layout: Layout, size: int) -> None:
         self.layout, self.size = layout, size
         # The system commits these pages only as they are written.
         self.columns = {name: np.zeros((size, *shape), dtype) for name, (shape, dtype) in layout.items()}
 
     def write(self, start: int, rows: Rows) -> None:
+        """Write rows from number `start` on."""
         for name, values in rows.items():
             skipped = max(len(values) - self.size, 0)
             first, column = (start + skipped) % self.size, self.columns[name]
@@ -31,14 +35,16 @@ class Ring:
                 column[:wrapped] = values[-wrapped:]
 
     def read(self, start: int, stop: int) -> Rows:
+        """Return a copy of the rows numbered from `start` up to `stop`."""
         places = np.arange(start, stop) % self.size
         return {name: column[places] for name, column in self.columns.items()}
 
     def journal(self, start: int, stop: int) -> Journal:
+        """Offer these rows to a checkpoint, which writes only those that it does not have yet."""
         return Journal(start, stop, row_bytes(self.layout), self.read)
 
     def load(self, pieces: JournalPieces) -> int | None:
-        """Returns the number of the first row, if there is any."""
+        """Write a journal's saved pieces back, and return the number of their first row, if there is any."""
         starts = []
         for start, rows in pieces:
             self.write(start, {name: rows[name] for name in self.columns})
@@ -58,7 +64,7 @@ class Queue:
         return self.ring.columns[name][numbers % self.ring.size]
 
     def append(self, rows: Rows) -> np.ndarray:
-        """Returns the new rows' numbers."""
+        """Add rows at the end, and return their numbers."""
         numbers = self.stop + np.arange(len(next(iter(rows.values()))))
         if (needed := self.stop + len(numbers) - self.start) > self.ring.size:
             kept, self.ring = self.ring.read(self.start, self.stop), Ring(self.ring.layout, 2 * needed)

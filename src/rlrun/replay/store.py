@@ -13,10 +13,10 @@ _TREE_BYTES = 9  # a transition's share of a prioritized replay's sum tree
 
 
 class StepStore:
-    """A row is one step of every env, and a step is named by its row and env.
+    """The storage of a replay. A row is one time step of every env, and a step is named by its row and env.
 
     A row holds only the newest frame of a stacked observation. The older ones are those of the rows before it,
-    or the zeros that pad a stack at a game's start, which a flag for each tells apart. The last frame of a
+    or the zeros that pad a stack at an episode's start, which a flag for each tells apart. The last frame of a
     truncated episode is in no row, because the next episode's first takes its place, so it is kept aside.
     """
 
@@ -51,9 +51,11 @@ class StepStore:
 
     @property
     def oldest(self) -> int:
+        """The number of the oldest row that can be sampled."""
         return max(self.written - self.length, self._earliest)
 
     def add(self, rollout: Rollout) -> None:
+        """Write a rollout as the next rows, over the oldest ones."""
         first = rollout.first.cpu().numpy()
         if self.written:
             self._cut_abandoned_episodes(first[0])
@@ -74,6 +76,7 @@ class StepStore:
             self.endings.start += 1
 
     def column(self, name: str, row: np.ndarray, env: np.ndarray) -> np.ndarray:
+        """Return a column, such as "action" or "reward", at these steps. `row` and `env` broadcast together."""
         return self.rows.columns[name][row % self.rows.size, env]
 
     def observation(self, row: np.ndarray, env: np.ndarray) -> Observation:
@@ -90,7 +93,7 @@ class StepStore:
         return obs
 
     def last_observation(self, row: np.ndarray, env: np.ndarray) -> Observation:
-        """What the truncated steps [E] led to."""
+        """Return the final observations of the episodes that were truncated at these steps [E]."""
         obs, ending = self.observation(row, env), self.column("ending", row, env)
         for key, before in obs.items():
             frame = self.endings[f"frame/{key}", ending]
@@ -122,13 +125,13 @@ class StepStore:
             columns["truncated"][newest - 1, envs] = True
 
     def state_dict(self) -> State:
-        settled = max(self.written - 1, 0)  # The two rows from here on may still change.
+        stable = max(self.written - 1, 0)  # The two rows from here on may still change.
         return {
             "oldest": self.oldest,
             "written": self.written,
             "frames": self.spec.frames,
-            "rows": self.rows.journal(max(self.oldest - self._history, 0), settled),
-            "newest_rows": self.rows.read(settled, self.written + 1),
+            "rows": self.rows.journal(max(self.oldest - self._history, 0), stable),
+            "newest_rows": self.rows.read(stable, self.written + 1),
             "endings": self.endings.ring.journal(self.endings.start, self.endings.stop),
             "ending_range": [self.endings.start, self.endings.stop],
         }
@@ -136,12 +139,12 @@ class StepStore:
     def load_state_dict(self, state: State) -> None:
         """Where a damaged checkpoint lacks its oldest rows or endings, the steps that need them are left out."""
         self.written, self._earliest = state["written"], state["oldest"]
-        settled = max(self.written - 1, 0)
+        stable = max(self.written - 1, 0)
         first = self.rows.load(state["rows"])
-        first = settled if first is None else first
+        first = stable if first is None else first
         if first > max(self._earliest - self._history, 0):
             self._earliest = first + self._history
-        self.rows.load([(settled, state["newest_rows"])])
+        self.rows.load([(stable, state["newest_rows"])])
         endings, (start, stop) = self.endings, state["ending_range"]
         endings.load(start, stop, state["endings"])
         if endings.start > start:

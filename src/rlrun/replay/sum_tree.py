@@ -1,4 +1,4 @@
-"""A tree of sums, for drawing items in proportion to their mass."""
+"""A sum tree, for sampling items in proportion to their mass."""
 
 import numpy as np
 
@@ -7,6 +7,8 @@ _CHILDREN = 32
 
 
 class SumTree:
+    """Holds a mass for each of `size` leaves. Setting one, or finding one by cumulative mass, takes O(log size)."""
+
     def __init__(self, size: int) -> None:
         self._levels: list[np.ndarray] = []  # from the leaves up, each [nodes above, children]
         while not self._levels or size > 1:
@@ -19,7 +21,7 @@ class SumTree:
         return float(self._levels[-1].sum())
 
     def set(self, index: np.ndarray, mass: np.ndarray | float) -> None:
-        """An index may repeat. Sums are computed anew from the children, so rounding never builds up."""
+        """Set the masses of these leaves, which may repeat. Sums are recomputed, so rounding never builds up."""
         self.leaves[index] = mass
         for below, above in zip(self._levels, self._levels[1:], strict=False):
             index = index // _CHILDREN

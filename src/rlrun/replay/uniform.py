@@ -44,11 +44,12 @@ class UniformReplay(Replay):
         return len(self.starts) * self.store.num_envs
 
     def slots(self, row: np.ndarray, env: np.ndarray) -> np.ndarray:
-        """A number below `slot_count` that each step keeps for as long as it is stored."""
+        """Return for each step a number below `slot_count`, which it keeps for as long as it is stored."""
         return row % self.store.length * self.store.num_envs + env
 
     @property
     def slot_count(self) -> int:
+        """The number of steps that the replay can hold."""
         return self.store.length * self.store.num_envs
 
     def add(self, rollout: Rollout) -> None:
@@ -58,7 +59,7 @@ class UniformReplay(Replay):
         return self.numbered(self.rng.integers(len(self), size=count))
 
     def numbered(self, numbers: np.ndarray) -> Sample:
-        """The windows with these numbers [N], counted from the oldest."""
+        """Return the windows with these numbers [N]. The oldest is 0, and the newest `len(self) - 1`."""
         row, env = np.divmod(numbers, self.store.num_envs)
         return Sample(row + self.store.oldest, env, np.ones(len(numbers), np.float32))
 

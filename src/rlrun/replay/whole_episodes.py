@@ -1,4 +1,4 @@
-"""Pieces rollouts together into episodes, and hands each over once."""
+"""Joins rollouts into whole episodes, for REINFORCE."""
 
 from typing import NamedTuple
 
@@ -29,6 +29,8 @@ def _joined(pieces: list[Rows]) -> Rows:
 
 
 class WholeEpisodes:
+    """Buffers steps until their episode has ended. Its length is the number of finished episodes."""
+
     def __init__(self, num_envs: int, device: torch.device) -> None:
         self.device = device
         self.finished: list[Rows] = []
@@ -38,9 +40,11 @@ class WholeEpisodes:
         return len(self.finished)
 
     def longest_unfinished(self) -> int:
+        """Return the number of steps in the longest episode that is still going on."""
         return max(sum(len(piece["reward"]) for piece in pieces) for pieces in self.unfinished)
 
     def add(self, rollout: Rollout) -> None:
+        """Append a rollout's steps to each env's current episode."""
         tensors = {_OBS + key: entry for key, entry in rollout.obs.items()}
         tensors |= {name: getattr(rollout, name) for name in _FIELDS}
         columns = {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
@@ -56,7 +60,7 @@ class WholeEpisodes:
                 start = stop
 
     def take(self) -> Steps:
-        """Every finished episode, none of which is kept."""
+        """Remove and return all finished episodes."""
         tensors = {name: torch.from_numpy(column).to(self.device) for name, column in _joined(self.finished).items()}
         self.finished = []
         obs = {name.removeprefix(_OBS): tensor for name, tensor in tensors.items() if name.startswith(_OBS)}

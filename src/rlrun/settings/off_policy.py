@@ -16,6 +16,8 @@ Members = Annotated[PositiveCount, Field(le=256)]
 
 
 class OffPolicySettings(CadenceSettings):
+    """The keys of every algorithm that learns from replayed transitions."""
+
     batch_size: Annotated[PositiveCount, Field(le=2**20)]
     n_step: Annotated[PositiveCount, Field(le=100)]
     random_steps: Count
@@ -24,7 +26,7 @@ class OffPolicySettings(CadenceSettings):
 
 
 class ValueSettings(OffPolicySettings):
-    """SARSA, and the base of DQN."""
+    """The keys of `algo=sarsa`, which DQN has too."""
 
     supports = Supports(actions=("discrete",), replays=REPLAYS, roles=())
 
@@ -43,10 +45,14 @@ class ValueSettings(OffPolicySettings):
 
 
 class DQNSettings(ValueSettings):
+    """The keys of `algo=dqn`."""
+
     double: bool
 
 
 class EnsembleSettings(DQNSettings):
+    """The keys of `algo=dqn_ensemble`."""
+
     selector: SelectorName  # type: ignore[assignment]
     eval_selector: SelectorName | None  # type: ignore[assignment]
     members: Members
@@ -57,6 +63,8 @@ class EnsembleSettings(DQNSettings):
 
 
 class QACSettings(OffPolicySettings):
+    """The keys of `algo=qac`."""
+
     supports = Supports(actions=("discrete", "continuous"), replays=REPLAYS, unbounded_actions=False)
 
     entropy_coef: Scheduled
@@ -65,6 +73,8 @@ class QACSettings(OffPolicySettings):
 
 
 class TD3Settings(OffPolicySettings):
+    """The keys of `algo=td3` and `algo=ddpg`."""
+
     supports = Supports(actions=("continuous",), replays=REPLAYS, unbounded_actions=False)
 
     critics: Members
@@ -77,6 +87,8 @@ class TD3Settings(OffPolicySettings):
 
 
 class SACSettings(OffPolicySettings):
+    """The keys of `algo=sac`."""
+
     supports = Supports(
         actions=("discrete", "continuous"),
         replays=REPLAYS,

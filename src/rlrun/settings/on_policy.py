@@ -9,6 +9,8 @@ from rlrun.settings.base import Count, Decay, Fraction, NonNegative, Number, Pos
 
 
 class PolicyGradientSettings(AlgorithmSettings):
+    """The keys of every policy-gradient algorithm that learns from rollouts."""
+
     rollout_steps: PositiveCount
     entropy_coef: Scheduled
 
@@ -17,6 +19,8 @@ class PolicyGradientSettings(AlgorithmSettings):
 
 
 class ReinforceSettings(PolicyGradientSettings):
+    """The keys of `algo=reinforce`."""
+
     supports = Supports(roles=())
 
     episodes_per_update: PositiveCount
@@ -26,13 +30,15 @@ class ReinforceSettings(PolicyGradientSettings):
 
 
 class ActorCriticSettings(PolicyGradientSettings):
+    """The keys of every algorithm that estimates advantages with a state-value critic."""
+
     gae_lambda: Fraction
     normalize_advantages: bool
     log_std_init: Number
 
 
 class SharingSettings(AlgorithmSettings):
-    """For an actor and a critic that may share a torso, and so have their losses added."""
+    """The keys of an algorithm whose actor and critic may share a torso, so that their losses are added."""
 
     shared: bool
     value_coef: NonNegative
@@ -41,12 +47,15 @@ class SharingSettings(AlgorithmSettings):
         return () if self.shared else ("actor", "critic")
 
     def require_separate_critic(self, critic_epochs: int | None, actor_epochs: int) -> Self:
+        """Raise ValueError if a critic that shares its torso is to take another number of passes than the actor."""
         if self.shared and critic_epochs not in (None, actor_epochs):
             raise ValueError(f"algo.critic_epochs={critic_epochs} needs a separate critic: set algo.shared=false")
         return self
 
 
 class PPOSettings(ActorCriticSettings, SharingSettings):
+    """The keys of `algo=ppo`."""
+
     supports = Supports(recurrent=True)
 
     batch_size: PositiveCount
@@ -62,6 +71,8 @@ class PPOSettings(ActorCriticSettings, SharingSettings):
 
 
 class A2CSettings(ActorCriticSettings, SharingSettings):
+    """The keys of `algo=a2c` and `algo=vpg`."""
+
     supports = Supports(recurrent=True)
 
     critic_epochs: PositiveCount
@@ -73,6 +84,8 @@ class A2CSettings(ActorCriticSettings, SharingSettings):
 
 
 class SILSettings(A2CSettings):
+    """The keys of `algo=sil`."""
+
     supports = Supports(replays=("prioritized",), recurrent=True)
 
     batch_size: PositiveCount
@@ -83,6 +96,8 @@ class SILSettings(A2CSettings):
 
 
 class TRPOSettings(ActorCriticSettings):
+    """The keys of `algo=trpo`."""
+
     supports = Supports(without_optimizer=("actor",))
 
     max_kl: Positive
@@ -97,6 +112,8 @@ class TRPOSettings(ActorCriticSettings):
 
 
 class ACKTRSettings(ActorCriticSettings, SharingSettings):
+    """The keys of `algo=acktr`."""
+
     supports = Supports(optimizers=("sgd",))
 
     max_kl: Positive
@@ -113,6 +130,8 @@ class ACKTRSettings(ActorCriticSettings, SharingSettings):
 
 
 class ACERSettings(PolicyGradientSettings, SharingSettings):
+    """The keys of `algo=acer`."""
+
     supports = Supports(actions=("discrete",), replays=("uniform",))
 
     replay_ratio: NonNegative

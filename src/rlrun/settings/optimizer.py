@@ -6,6 +6,8 @@ from rlrun.settings.base import Decay, NonNegative, Part, Positive, Scheduled
 
 
 class OptimizerSettings(Part):
+    """The keys of every optimizer. `actor`, `critic` and `temperature` override the others for one role."""
+
     roles = ("actor", "critic", "temperature")
 
     lr: Scheduled
@@ -17,12 +19,16 @@ class OptimizerSettings(Part):
 
 
 class AdamSettings(OptimizerSettings):
+    """The keys of `optimizer=adam` and `optimizer=adamw`."""
+
     beta1: Decay
     beta2: Decay
     eps: Positive
 
 
 class RMSpropSettings(OptimizerSettings):
+    """The keys of `optimizer=rmsprop`."""
+
     alpha: Decay
     eps: Positive
     momentum: Decay
@@ -31,4 +37,6 @@ class RMSpropSettings(OptimizerSettings):
 
 
 class SGDSettings(OptimizerSettings):
+    """The keys of `optimizer=sgd`."""
+
     momentum: Decay

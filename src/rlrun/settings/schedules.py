@@ -32,11 +32,14 @@ SHAPES: dict[str, tuple[Callable[..., float], str]] = {
 
 @dataclass(frozen=True)
 class Schedule:
+    """A value as a function of the run's progress: the name of one of `SHAPES`, and its numbers."""
+
     shape: str
     numbers: tuple[float, ...]
 
     @classmethod
     def parse(cls, written: "str | float | Schedule") -> "Schedule":
+        """Read a number, or a text such as `linear:3e-4:0`. Raises ValueError, saying what is wrong."""
         if isinstance(written, Schedule):
             return written
         if isinstance(written, bool) or not isinstance(written, str | int | float):
@@ -65,6 +68,7 @@ class Schedule:
 
     @property
     def peak(self) -> float:
+        """The largest value that it takes."""
         return max(self.numbers[:2])
 
     def written(self) -> str | float:

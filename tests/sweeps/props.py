@@ -136,3 +136,23 @@ class TimeLimit(Noted):
             os.kill(os.getppid(), signal.SIGUSR2)
             while not trainer._interrupted:
                 time.sleep(0.05)
+
+
+@registered
+class Priced(Tiny):
+    """One step, which pays the number in a file. It ignores `out`."""
+
+    def __init__(self, price_file, out):
+        super().__init__()
+        self.price = float(Path(price_file).read_text())
+
+    def play(self, action):
+        return self.price, True, False
+
+
+class Fail(Noted):
+    """A job raises at step 48, unless there is a file `go`."""
+
+    def on_iteration(self, trainer, metrics):
+        if trainer.step >= 48 and not Path("go").exists():
+            raise RuntimeError("the node was lost")

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from commands import command, summary
-from sweeps.props import SMALL
+from sweeps.props import SMALL, calling
 
 OWN_ENV = """
 from pathlib import Path
@@ -34,6 +34,28 @@ def test_a_search_finds_its_config_folder_in_a_moved_project(rlrun_here, project
     (project / "old").rename(project / "new")
     rlrun_here("resume search trials=2")
     assert "clip: 0.125" in (project / "new/search/trial-1_seed-0/config.yaml").read_text()
+
+
+def test_a_moved_search_goes_on_with_its_references_to_folders_filled_in_anew(rlrun_here, project, monkeypatch):
+    old, new = project / "old", project / "new"
+    old.mkdir()
+    (old / "price.txt").write_text("7")
+    monkeypatch.chdir(old)
+    env = (
+        "env.id=sweeps.props:Priced-v0 "
+        "env.kwargs.price_file=${hydra:runtime.cwd}/price.txt env.kwargs.out=${hydra:sweep.dir}/out"
+    )
+    sizes = "trials=1 seeds=1 rungs=2 finalists=1 final_seeds=1"
+    rest = "algo.gamma=0.5,0.9 checkpoint.every=16 tracking.uri=none run_dir=search"
+    assert "the node was lost" in rlrun_here(f"tune {SMALL} {env} {calling('Fail')} {sizes} {rest}", expect=1)
+
+    old.rename(new)
+    (new / "go").touch()
+    rlrun_here("resume search")
+    trial = new / "search/trial-0_seed-0"
+    assert summary(trial)["resumes"][0]["step"] > 0
+    assert (summary(trial)["steps"], summary(trial)["eval_return"]) == (128, 7)
+    assert f"out: {new}/search/out" in (trial / "config.yaml").read_text()
 
 
 def test_a_store_that_a_strangers_sweep_names_is_not_used(multirun, rlrun_here, project, monkeypatch):  # case 56

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from rlrun.config.trees import Tree, merge
+from rlrun.config.trees import Tree, lookup, merge, replaced, same
 from rlrun.config.validation import validate
 from rlrun.errors import Refusal
 from rlrun.files import write_atomically
@@ -48,6 +48,7 @@ class Job:
     label: str
     config: Tree
     env_set: dict[str, str] = field(default_factory=dict)  # its environment variables
+    path_keys: tuple[str, ...] = ()  # the keys whose values refer to the sweep's folder or the working folder
 
     @property
     def folder(self) -> RunFolder:
@@ -105,6 +106,8 @@ class Job:
         self.file("error").unlink(missing_ok=True)
         if damage := self.damage():
             self._mend(damage)
+        if self.path_keys and self.folder.holds_run() and not self.damage():
+            self._update_paths()
 
     def damage(self) -> str | None:
         """What is wrong with its run's files, if that would have the run refused."""
@@ -126,6 +129,14 @@ class Job:
             log.warning("%s. The run starts again.", damage)
             for file in (folder.config_file, folder.summary_file, folder.metrics_file):
                 file.unlink(missing_ok=True)
+
+    def _update_paths(self) -> None:
+        """Write today's paths into the run's config.yaml. A resume accepts an edit there, but not a changed command."""
+        config = saved = self.folder.read_config()
+        for key in self.path_keys:
+            config = replaced(config, key, lookup(self.config, key))
+        if not same(config, saved):
+            self.folder.write_config(config)
 
     def record_interruption(self) -> None:
         """For a job that was told to stop, and may not have had the time to say so."""

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from rlrun.config.compose import Composer
-from rlrun.config.trees import merge
+from rlrun.config.trees import differences, merge
 from rlrun.settings.base import PositiveCount, Settings
 from rlrun.settings.run import RunSettings
 from rlrun.sweeps.job import Job, folder_name, job_config
@@ -70,7 +70,16 @@ class SearchPlan(Settings):
         return [self._job(sweep, "final trial", number, params, seed) for seed in self.fresh_seeds]
 
     def _job(self, sweep: Sweep, kind: str, number: int, params: Mapping[str, Any], seed: int) -> Job:
-        """Composed by itself, since its values may refer to its seed, its number or its folder."""
+        job = self._compose_job(sweep, kind, number, params, seed)
+        if not job.folder.holds_run():
+            return job
+        # The search may have moved since the run began. Composing it elsewhere shows which values that changes.
+        elsewhere = replace(sweep, path=sweep.path / "moved", cwd=sweep.cwd / "moved")
+        moved = self._compose_job(elsewhere, kind, number, params, seed)
+        return replace(job, path_keys=tuple(differences(job.config, moved.config)))
+
+    def _compose_job(self, sweep: Sweep, kind: str, number: int, params: Mapping[str, Any], seed: int) -> Job:
+        """Each job is composed by itself, since its values may refer to its seed, its number or its folder."""
         label = f"{kind}={number} seed={seed}"
         facts = {
             "job": {"num": number},

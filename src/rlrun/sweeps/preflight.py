@@ -77,10 +77,11 @@ def _check_networks(jobs: Sequence[Job], spaces: dict[str, Spaces]) -> None:
                 observations, actions = pickle.loads(specs)
                 require_memory(validate(job.config), observations, actions, _memory_on_node(job))
     for job in {_values(job, "env", "model", *NETWORK_SOURCES): job for job in jobs}.values():
-        needs_nodes = not _runs_here(job) and lookup(job.config, "algo.collect_with")
-        if (specs := spaces.get(_values(job, "env"))) and not needs_nodes:
+        if specs := spaces.get(_values(job, "env")):
             with _checking(job):
-                _check_sources(job, *pickle.loads(specs))
+                # Another run's policy may need code or a device that only the cluster's nodes have.
+                if _runs_here(job) or not validate(job.config).algo.behavior_policy_source():
+                    _check_sources(job, *pickle.loads(specs))
 
 
 @contextmanager

@@ -97,8 +97,8 @@ class AtariEnvs(Envs):
             final_obs[index] = _encode(info["final_obs"][index].copy(), batched=False)
             episodes.append(self._end_episode(index))
         if self._settings.clip_reward:
-            reward = list(map(clip_reward, reward.tolist()))
-        return Step(_encode(self._screens), np.array(reward, np.float32), terminated, truncated, final_obs, episodes)
+            reward = np.array(list(map(clip_reward, reward.tolist())))
+        return Step(_encode(self._screens), reward.astype(np.float32), terminated, truncated, final_obs, episodes)
 
     def _record(self, action: np.ndarray, reward: np.ndarray, game_over: np.ndarray) -> None:
         for index, history in self._histories.items():

@@ -22,7 +22,7 @@ callbacks: []  # your own: my_module.MyCallback, or {_target_: my_module.MyCallb
 
 stop:  # end earlier, leaving the schedules as they are
   steps: null  # at this many agent steps
-  episodes: null  # at this many whole games
+  episodes: null  # at this many training episodes (on Atari, whole games)
   minutes: null  # after this long in this process
   reward: null  # the mean return of the last 100 training episodes, once there are 10
 
@@ -32,7 +32,7 @@ eval:
   max_steps: null  # cuts an episode; default: the env's time limit, else 10,000
   greedy: auto  # auto is true, except on Atari, where actions are sampled
   both: false  # also log the other of the greedy and the exploring evaluation
-  num_envs: 1  # envs that play at once; the returns do not depend on it
+  num_envs: 1  # envs that are evaluated at once; the returns do not depend on it
 
 checkpoint:
   every: 0  # steps between checkpoints; 0 goes by time alone

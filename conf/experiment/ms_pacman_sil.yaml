@@ -1,5 +1,5 @@
 # @package _global_
-# A2C with self-imitation on Ms. Pac-Man, from whole games and unclipped rewards.
+# A2C with self-imitation on Ms. Pac-Man, without life loss or reward clipping.
 defaults:
   - override /algo: sil
   - override /env: ms_pacman

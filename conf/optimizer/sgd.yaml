@@ -2,4 +2,4 @@
 defaults: [_common, _self_]
 name: sgd
 lr: 1e-2
-momentum: 0.0
+momentum: 0.0  # decay of the momentum buffer; 0 is none

@@ -1,4 +1,4 @@
-# The Q actor-critic on CartPole. The actor learns slowly, or it settles before the critic knows better.
+# The Q actor-critic on CartPole. The actor learns slowly, so that it does not converge before the critic is accurate.
 steps: 50k
 env: {normalize_obs: true}
 model: {hidden: [64, 64]}

@@ -1,4 +1,4 @@
-"""The user's own classes and functions, named in a config by their import path."""
+"""Imports and instantiates the user's classes and functions, which a config names by their import path."""
 
 import copy
 import functools
@@ -33,7 +33,7 @@ def import_module(name: str, source: str) -> ModuleType:
 
 
 def import_object(path: str, key: str) -> Any:
-    """What `package.module.Name` or `package.module:Name` names. `key` is the config key that holds it."""
+    """Import `package.module.Name` or `package.module:Name`. `key` is the config key that holds it, for the refusal."""
     source = f"{key}={path}"
     module, *names = path.replace(":", ".").split(".")
     if not module or not names or not all(names):
@@ -52,9 +52,9 @@ def import_object(path: str, key: str) -> Any:
 
 
 def instantiate(entry: str | dict[str, Any], key: str, *args: Any) -> Any:
-    """Call what a path or a `{_target_: path, **kwargs}` names, with `args` ahead of its own arguments.
+    """Call what an import path or a `{_target_: path, **kwargs}` names, with `args` ahead of its own arguments.
 
-    `_args_`, `_partial_`, `_recursive_` and nested targets mean what they do to Hydra. The callee gets copies.
+    `_args_`, `_partial_`, `_recursive_` and nested targets work as in Hydra's `instantiate`. The callee gets copies.
     """
     written: dict[str, Any] = dict(entry) if isinstance(entry, dict) else {"_target_": entry}
     path = written.pop("_target_", None)

@@ -1,4 +1,4 @@
-"""YAML has no tuples, so a list becomes one where the callee's annotation or default value is one."""
+"""Turns a config's lists into tuples where the callee's annotation or default value is one, as YAML has none."""
 
 import inspect
 import itertools
@@ -10,7 +10,7 @@ from typing import Any
 
 
 def with_tuples(callee: Any, name: str, value: Any) -> Any:
-    """`value` as the argument `name` of a function or a class."""
+    """`value`, with lists made tuples where the parameter `name` of a function or class expects them."""
     if not isinstance(value, list | dict):
         return value
     for function, parameters in _signatures(callee):
@@ -21,6 +21,7 @@ def with_tuples(callee: Any, name: str, value: Any) -> Any:
 
 
 def with_tuples_by_position(callee: Any, values: list[Any]) -> tuple[Any, ...]:
+    """`with_tuples` for each positional argument."""
     _, parameters = next(_signatures(callee), (None, {}))
     names = [name for name, each in parameters.items() if each.kind < each.VAR_POSITIONAL and name != "self"]
     padded = itertools.chain(names, itertools.repeat(""))
@@ -28,7 +29,7 @@ def with_tuples_by_position(callee: Any, values: list[Any]) -> tuple[Any, ...]:
 
 
 def _signatures(callee: Any) -> Iterator[tuple[Any, typing.Mapping[str, inspect.Parameter]]]:
-    """Of a class, each constructor up its bases, since `**kwargs` are passed on to those."""
+    """A function's parameters or, for a class, those of each base's constructor, which `**kwargs` may reach."""
     constructors = [vars(base).get("__init__") for base in callee.__mro__] if isinstance(callee, type) else [callee]
     for function in constructors:
         with suppress(TypeError, ValueError):  # no function, or one written in C

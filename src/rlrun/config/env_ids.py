@@ -1,4 +1,4 @@
-"""An env named by its Gymnasium id gets the settings, and so the preset, of the option for that id or of its family."""
+"""Gives an env that is named by its Gymnasium id the settings, and so the preset, of the matching option or family."""
 
 import re
 
@@ -11,16 +11,17 @@ _COMMON = "env/_common"
 # Listed here because asking Gymnasium would make every config wait for its import.
 _FAMILIES = {
     "mujoco": "Ant|HalfCheetah|Hopper|Humanoid(Standup)?|Inverted(Double)?Pendulum|Pusher|Reacher|Swimmer|Walker2d",
-    "box2d": "BipedalWalker(Hardcore)?|LunarLander(Continuous)?",  # Not CarRacing, which is played from pixels.
+    "box2d": "BipedalWalker(Hardcore)?|LunarLander(Continuous)?",  # Not CarRacing, whose observations are images.
 }
 
 
 def looks_like_id(option: str) -> bool:
+    """Whether the value of `env=` is a Gymnasium id, such as Acrobot-v1, rather than the name of an option."""
     return any(mark in option for mark in "-/:")
 
 
 def env_values(library: Library, selection: Selection, env_id: str | None) -> Tree:
-    """The chosen env file's values, over what its id implies, over the defaults of every env."""
+    """The `env` section: the defaults of every env, then what its id implies, then the chosen file's values."""
     layers = [layer for layer in selection.without("experiment").layers if layer.path != _COMMON]
     own = Selection(selection.choices, layers).merged().get("env", {})
     option = selection.choices["env"]
@@ -33,8 +34,8 @@ def env_values(library: Library, selection: Selection, env_id: str | None) -> Tr
             own = own | protocol
         implied |= protocol
     elif env_id and option == "gym":
-        twins = (library.layer(f"env/{name}").values for name in library.options("env"))
-        implied = next((twin for twin in twins if twin.get("id") == env_id), _family_of(env_id))
+        options = (library.layer(f"env/{name}").values for name in library.options("env"))
+        implied = next((values for values in options if values.get("id") == env_id), _family_of(env_id))
     values = merge(merge(library.layer(_COMMON).values, implied), own)
     return values | {"name": implied.get("name", option) if option == "gym" else option}
 

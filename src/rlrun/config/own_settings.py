@@ -1,4 +1,4 @@
-"""Settings that a user's algorithm or model declares for itself, as its `Settings` attribute."""
+"""The settings that a user's algorithm, model or replay declares as its `Settings` attribute."""
 
 from pathlib import Path
 
@@ -15,7 +15,7 @@ BASES: dict[str, type[Part]] = {"algo": AlgorithmSettings, "model": ModelSetting
 
 
 def own_settings(group: str, target: object) -> type[Part] | None:
-    """What the class that `group._target_` names declares, if anything."""
+    """The `Settings` class of what `group._target_` names, if it has one. This imports the user's module."""
     if group not in BASES or not isinstance(target, str):
         return None
     import_from_working_folder(Path.cwd())
@@ -26,7 +26,7 @@ def own_settings(group: str, target: object) -> type[Part] | None:
 
 
 def own_defaults(group: str, target: object) -> Tree:
-    """The defaults of those settings, as a YAML file would give them."""
+    """The default values of `own_settings`, as a YAML file would give them."""
     declared = own_settings(group, target)
     return {
         name: plain_value(field.get_default(call_default_factory=True))

@@ -1,4 +1,4 @@
-"""Presets and experiments: values tuned for certain options, which must not leak into others."""
+"""Presets and experiments. Their values are tuned for certain options, and are dropped if the user picks others."""
 
 from collections.abc import Sequence
 
@@ -18,7 +18,7 @@ def preset_name(library: Library, asked: str, algo: str, env_names: Sequence[str
 
 
 def preset_values(library: Library, config_name: str, preset: str, selection: Selection) -> tuple[Tree, list[str]]:
-    """The preset's values for the groups that are as the algorithm and env choose them, and notes on the rest."""
+    """The preset's values, except for the groups that the user swapped, and a note on each of those."""
     if preset == "none":
         return {}, []
     values = library.layer(f"preset/{preset}").values
@@ -34,7 +34,7 @@ def preset_values(library: Library, config_name: str, preset: str, selection: Se
 
 
 def split_at_preset(selection: Selection) -> tuple[Selection, Selection]:
-    """The files that a preset beats, and those that beat it: the user's own that come after the groups' files.
+    """The files that a preset overrides, and the user's files after the groups, which override the preset.
 
     The experiment is in neither.
     """

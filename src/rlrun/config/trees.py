@@ -137,7 +137,7 @@ def is_under(key: str, prefixes: tuple[str, ...]) -> bool:
 
 
 def written(value: Any) -> str:
-    """A setting's value, much as it is typed on the command line."""
+    """A value as text, much as it is typed on the command line."""
     return value if isinstance(value, str) else _literal(value)
 
 

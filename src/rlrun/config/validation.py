@@ -1,4 +1,4 @@
-"""Checks a whole config's keys and values, and words what is wrong."""
+"""The validate stage: turns a composed config into `RunSettings`, or refuses it with a line for each bad key."""
 
 from typing import Any, TypeVar
 
@@ -22,6 +22,7 @@ _MOST_PROBLEMS_SHOWN = 5
 
 
 def validate(config: Tree) -> RunSettings:
+    """Validate each group against its settings class, and then the groups against each other."""
     algo = _validate_part("algo", config)
     assert isinstance(algo, AlgorithmSettings)
     check_options(algo, lookup(config, "replay.name"), lookup(config, "optimizer.name"))
@@ -52,9 +53,9 @@ def _validate_part(group: str, config: Tree) -> Part:
     # A class of the user's that declares no settings may read any key.
     if isinstance(part, ReplaceablePart) and part.model_extra and (declared or part.target is None):
         inherited = registry.keys_of(group, part.name)
-        if strays := [key for key in part.model_extra if key not in inherited]:
-            known = {key: value for key, value in values.items() if key not in (*strays, "_target_")}
-            raise unknown_key(f"{group}.{strays[0]}", config | {group: known})
+        if unknown := [key for key in part.model_extra if key not in inherited]:
+            known = {key: value for key, value in values.items() if key not in (*unknown, "_target_")}
+            raise unknown_key(f"{group}.{unknown[0]}", config | {group: known})
     for role in part.roles:
         overridable = {key: value for key, value in values.items() if key not in (*part.roles, "name", "_target_")}
         for key in values[role].keys() - overridable.keys():
@@ -64,19 +65,19 @@ def _validate_part(group: str, config: Tree) -> Part:
 
 
 def checked(kind: type[S], values: Tree, section: str = "", config: Tree | None = None) -> S:
-    """`values` as settings of this kind, or a refusal with a line for each bad key."""
+    """Validate `values` as settings of this kind. `section` is their dotted key in `config`, for the refusal."""
     try:
         return kind.model_validate(values)
     except ValidationError as error:
         problems: dict[str, list[Any]] = {}
         for problem in error.errors():
-            key = _key_of(problem["loc"], values, problem["type"] == "missing")
+            key = _key_at(problem["loc"], values, problem["type"] == "missing")
             problems.setdefault(".".join(filter(None, [section, key])), []).append(problem)
         lines = [_describe(key, found, config or values) for key, found in problems.items()]
         raise Refusal("\n".join(lines[:_MOST_PROBLEMS_SHOWN])) from None
 
 
-def _key_of(location: tuple[int | str, ...], values: Any, missing: bool) -> str:
+def _key_at(location: tuple[int | str, ...], values: Any, missing: bool) -> str:
     """Pydantic's location also names list items and the members of unions; keep the part that is a key."""
     parts = []
     for part in location:

@@ -1,4 +1,4 @@
-"""The base class of all settings, and the kinds of value that they hold."""
+"""The base classes of all settings, and the validated types of their fields."""
 
 import re
 from collections.abc import Mapping
@@ -48,7 +48,7 @@ ScheduledFraction = Annotated[Scheduled, AfterValidator(_at_most_one)]
 
 
 def plain_value(value: Any) -> Any:
-    """In the types that YAML holds. JSON's would not do: they lack inf and nan, and every key is text."""
+    """A value in the types that YAML holds. JSON's would not do: they lack inf and nan, and every key is a string."""
     if isinstance(value, BaseModel):
         return plain_value(value.model_dump(by_alias=True))
     if isinstance(value, Schedule):
@@ -67,6 +67,8 @@ def _plain_key(key: Any) -> Any:
 
 
 class Settings(BaseModel):
+    """An immutable, validated section of the config. It is a Pydantic model that refuses unknown keys."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, defer_build=True)
 
     def plain(self) -> dict[str, Any]:
@@ -80,7 +82,7 @@ class Settings(BaseModel):
 
 
 class Part(Settings):
-    """One option of a config group."""
+    """The settings of one config group, such as `algo`. `name` is the chosen option."""
 
     name: str
 
@@ -95,7 +97,7 @@ class Part(Settings):
 
 
 class ReplaceablePart(Part):
-    """A part whose class the user can replace with their own, which may read keys of its own."""
+    """The settings of a group whose class the user can replace through `_target_`, and give keys of its own."""
 
     # Unknown keys are refused while the config is put together, where a `+key` can be told from a typo.
     model_config = ConfigDict(extra="allow")

@@ -1,4 +1,4 @@
-"""Jobs sent through submitit, to Slurm or to this machine, with the settings of Hydra's launchers for it."""
+"""Launches jobs through submitit, on Slurm or on this machine, with the settings of Hydra's submitit launchers."""
 
 import os
 import shutil
@@ -30,7 +30,7 @@ _SAFE_PATH = {"PYTHONSAFEPATH": "rlrun"}
 
 
 class Task:
-    """What runs on the node. Every start is the same: the run goes on from its folder's newest checkpoint."""
+    """The callable that submitit runs on a node. Every start resumes the run from its newest checkpoint."""
 
     def __init__(self, job: Job, cores: int | None) -> None:
         self.job, self.cores = job, cores
@@ -66,7 +66,7 @@ class Task:
 
 
 class Submission:
-    """A job on Slurm."""
+    """A job that has been submitted to Slurm."""
 
     def __init__(self, job: Job, submitted: submitit.Job[None], queue: SlurmQueue) -> None:
         self.job, self._submitted, self._queue = job, submitted, queue
@@ -98,7 +98,7 @@ class Submission:
 
 
 class LocalSubmission:
-    """A job on this machine. submitit would give up after a few time limits, so it is sent again from here."""
+    """A job in submitit's local executor. That gives up after a few time limits, so this class resubmits it."""
 
     def __init__(self, task: Task, executor: submitit.AutoExecutor) -> None:
         self.job, self._task, self._executor = task.job, task, executor
@@ -135,6 +135,8 @@ class LocalSubmission:
 
 
 class Cluster:
+    """The launcher for hydra/launcher=submitit_slurm and submitit_local. Slurm gets the jobs as arrays."""
+
     def __init__(self, sweep: Sweep, capacity: int) -> None:
         self.capacity = capacity
         self.outlives_command = self._is_slurm = sweep.launcher.name == "slurm"

@@ -41,6 +41,8 @@ Line = Annotated[str, AfterValidator(_one_line)]
 
 
 class ClusterSettings(Settings):
+    """The validated `hydra.launcher` node of a submitit launcher."""
+
     submitit_folder: Line | None = None
     name: Line = "rlrun"
     timeout_min: Count = 60
@@ -78,12 +80,12 @@ class ClusterSettings(Settings):
 
     @property
     def cores(self) -> int | None:
-        """How many a job asks for, if it does."""
+        """The number of cores that a job asks for, if it asks."""
         gpus = self.gpus_per_task or self.gpus_per_node or 1
         return self.cpus_per_task or (self.cpus_per_gpu and self.cpus_per_gpu * gpus)
 
     def folder(self, sweep_path: Path) -> Path:
-        """For submitit's scripts and logs."""
+        """The folder for submitit's scripts and logs."""
         if self.submitit_folder:
             return Path(self.submitit_folder)
         if not (text := str(sweep_path)).isprintable() or "\\" in text or _FILE_NAME_PATTERN.search(text):

@@ -1,4 +1,4 @@
-"""The comparison with which a sweep ends. As an artifact, it reaches the sweep's parent run in MLflow."""
+"""The comparison of its runs with which a sweep ends."""
 
 from collections.abc import Sequence
 
@@ -11,6 +11,7 @@ from rlrun.sweeps.sweep import Sweep
 
 
 def conclude(sweep: Sweep, jobs: Sequence[Job], swept: Sequence[str]) -> None:
+    """Compare the jobs' runs, print the table, and save it with a CSV file and a figure as artifacts."""
     # Only now: SciPy and Matplotlib take a second to import, which a refusal should not wait for.
     from rlrun.reports import figure, tables
     from rlrun.reports.comparison import compare
@@ -32,5 +33,6 @@ def conclude(sweep: Sweep, jobs: Sequence[Job], swept: Sequence[str]) -> None:
 
 
 def save_artifact(sweep: Sweep, name: str, content: str | bytes) -> None:
+    """Write a file into the sweep's artifacts folder, which is mirrored to its parent run in MLflow."""
     sweep.folder.artifacts.mkdir(exist_ok=True)
     write_atomically(sweep.folder.artifacts / name, content)

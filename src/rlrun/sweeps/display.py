@@ -1,4 +1,4 @@
-"""One display for all of a sweep's jobs: bars on a terminal, plain lines anywhere else."""
+"""What a sweep prints while its jobs run."""
 
 import sys
 import time
@@ -18,11 +18,14 @@ _MOST_BARS = 16
 
 
 def say(text: str) -> None:
+    """Print text with its control characters made harmless."""
     with suppress(OSError):  # A closed pipe must not end a sweep.
         print("\n".join(map(printable, text.split("\n"))), flush=True)
 
 
 class Display:
+    """Shows a sweep's progress: a bar for each running job on a terminal, otherwise a line every 30 seconds."""
+
     def __init__(self) -> None:
         self.headline = ""
         self._shown_time = time.monotonic()
@@ -69,6 +72,7 @@ class Display:
 
 
 def describe_ending(job: Job) -> str:
+    """A job's label, final status and score, in one line."""
     summary = job.summary()
     score = score_of(summary) if job.is_done() else None
     return f"{printable(job.label)}: {summary['status']}" + ("" if score is None else f", score {number(score)}")

@@ -1,4 +1,4 @@
-"""Settings written as an experiment that gives exactly them, whatever the presets come to say."""
+"""Writes settings as an experiment file that reproduces them exactly, even if the presets change."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -21,7 +21,10 @@ def needs_own_options(settings: RunSettings) -> bool:
 
 
 def experiment_file(settings: RunSettings, comment: str, own: Composer | None = None) -> str:
-    """Where it can, it names built-in options only, and so needs none of the config folders in `own`."""
+    """The YAML text of an experiment with these settings.
+
+    Where it can, it names built-in options only, and so needs none of the config folders of the composer `own`.
+    """
     composer, config = own if own and needs_own_options(settings) else Composer(), settings.plain()
     choices = {group: _option_named(composer, group, lookup(config, f"{group}.name")) for group in GROUPS}
     if choices["env"] not in composer.library.options("env"):
@@ -43,7 +46,7 @@ def _setting_keys(config: Tree) -> Iterator[str]:
 
 
 def _option_named(composer: Composer, group: str, name: str) -> str:
-    """A file of the user's need not be called as the `name` that it sets."""
+    """The option whose file sets this `name`. A user's file may be called something else."""
     library = composer.library
     if group == "env" or name in library.options(group):
         return name

@@ -1,4 +1,4 @@
-"""Every combination of the values that a command line gives, each composed as a single run would be."""
+"""Expands a multirun's overrides into every combination of their values, each composed as a single run would be."""
 
 import itertools
 import math
@@ -30,6 +30,8 @@ _LONGEST_NAME = 200  # in bytes, which leaves room for the suffixes of a job's f
 
 @dataclass(frozen=True)
 class Point:
+    """One combination of a multirun's swept values, with its composed config."""
+
     swept: dict[str, str]  # the values that make it this point
     composition: Composition
     folder: str = ""  # of its job, within the sweep's
@@ -58,13 +60,14 @@ def asks_for_sweep(composer: Composer, overrides: Sequence[str]) -> bool:
 
 
 def written_hydra_node(composer: Composer, overrides: Sequence[str]) -> Tree:
-    """Hydra's node under the first option of each group that is swept."""
+    """The `hydra` node before interpolation, taking the first option of each group that is swept."""
     groups = [text for text in overrides if composer.library.is_group(key_of(text).partition("@")[0])]
     typed = [text for text in overrides if key_of(text).startswith("hydra.")]
     return composer.hydra_node([*(_alternatives(composer, text)[0] for text in groups), *typed])
 
 
 def expand(composer: Composer, overrides: Sequence[str]) -> list[Point]:
+    """Compose every combination of the overrides and of hydra.sweeper.params. One bad job refuses the whole sweep."""
     overrides = as_sweep(overrides)
     axes = {key_of(text): _alternatives(composer, text) for text in overrides}
     from_file = [text for text in sweeper_params(written_hydra_node(composer, overrides)) if key_of(text) not in axes]
@@ -91,6 +94,7 @@ def expand(composer: Composer, overrides: Sequence[str]) -> list[Point]:
 
 
 def in_job(label: str, refusal: Refusal) -> Refusal:
+    """The refusal with a line that names the job that caused it."""
     return Refusal(f"{refusal}\nThat is in the job {label}. No job was started.") if label else refusal
 
 
@@ -131,7 +135,7 @@ def _under_one_folder(points: list[Point]) -> list[Point]:
 
 
 def _require_shared_keys_alike(points: list[Point]) -> None:
-    """They can still come to differ through a ${reference}, or through the experiments swept."""
+    """Refuse shared keys that differ between jobs, as a ${reference} or a swept experiment can make them."""
     configs = [point.composition.settings.plain() | {"hydra": point.composition.hydra} for point in points]
     for key in (*(key for key in SHARED_KEYS if key != "hydra"), *_SHARED_HYDRA_KEYS):
         if not all(same(lookup(config, key), lookup(configs[0], key)) for config in configs):

@@ -1,4 +1,4 @@
-"""What a sweep takes from Hydra's own settings: its folder, its swept keys and its launcher."""
+"""What a sweep reads from the `hydra` node: its folder, its swept keys and its launcher."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,6 +18,8 @@ _LAUNCHERS = {
 
 @dataclass(frozen=True)
 class LauncherChoice:
+    """A Hydra launcher by name, with the keys of `hydra.launcher`."""
+
     name: str  # basic, joblib, or submitit's name for a cluster: local or slurm
     settings: Tree
 
@@ -30,6 +32,7 @@ def require_plugins(library: Library, overrides: Sequence[str]) -> None:
 
 
 def launcher_of(hydra: Tree) -> LauncherChoice:
+    """The launcher that a `hydra` node chooses, with its defaults filled in. Keys that it cannot use are refused."""
     settings = dict(hydra["launcher"])
     target = str(settings.pop("_target_", None))
     if (kind := target.rpartition(".")[2]) not in _LAUNCHERS:
@@ -57,10 +60,12 @@ def launcher_of(hydra: Tree) -> LauncherChoice:
 
 
 def launcher_option(choice: LauncherChoice) -> str:
+    """The option of hydra/launcher that selects this launcher."""
     return dict(_LAUNCHERS.values())[choice.name]
 
 
 def sweep_dir_of(hydra: Tree) -> str | None:
+    """hydra.sweep.dir, if the user has set it."""
     return lookup(hydra, "sweep.dir")
 
 

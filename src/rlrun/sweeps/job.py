@@ -1,4 +1,4 @@
-"""One run of a sweep. Its state is read from its files alone, so it is the same for any process on any machine."""
+"""The jobs of a sweep. A job's state is read from its files alone, so every process on every machine agrees on it."""
 
 import errno
 import logging
@@ -25,24 +25,27 @@ _TAIL_BYTES = 8192
 log = logging.getLogger(__name__)
 
 
-def tells_of_full_disk(cause: object) -> bool:
-    """By the system's words for it, which are all that survives of a job's error."""
+def is_disk_full_error(cause: object) -> bool:
+    """Whether an error says that the disk is full. Only the text of a job's error survives, so this reads that."""
     return any(os.strerror(number) in str(cause) for number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG))
 
 
 def folder_name(*words: str) -> str:
+    """A short, portable folder name made of these words."""
     name = "_".join(filter(None, words)).replace(" ", "_")
     return re.sub(r"[^\w.]+", "-", name, flags=re.ASCII)[:_LONGEST_FOLDER_NAME].strip("-.")
 
 
 def job_config(config: Tree, run_name: str | None) -> Tree:
-    """A job's settings as they are saved: free of credentials, and of where and how the sweep runs."""
+    """A job's config as it is saved: without credentials, and without where and how the sweep runs."""
     tracking = {"uri": None, "run_name": run_name and run_name[:_LONGEST_RUN_NAME]}
     return merge(config, {"run_dir": None, "resume": "never", "jobs": "auto", "tracking": tracking})
 
 
 @dataclass(frozen=True, eq=False)
 class Job:
+    """One run of a sweep: its config, its folder, and how far it has come."""
+
     sweep: Sweep
     name: str  # of its folder
     label: str
@@ -55,11 +58,11 @@ class Job:
         return RunFolder(self.sweep.path / self.name)
 
     def file(self, suffix: str) -> Path:
-        """Kept outside the run's folder, which a job that cannot start never gets."""
+        """The job's log or error file. It is outside the run's folder, which a job that cannot start never gets."""
         return self.sweep.path / "logs" / f"{self.name}.{suffix}"
 
     def plan(self) -> Plan:
-        """The run, or the rest of it."""
+        """The plan that starts the job's run, or resumes it."""
         experiment = self.config["tracking"].get("experiment") or self.sweep.experiment
         tracking = {"uri": self.sweep.uri, "experiment": experiment}
         placement = {"run_dir": str(self.folder.path), "resume": "auto", "tracking": tracking}
@@ -70,7 +73,7 @@ class Job:
         return int(min(self.config["steps"], self.config["stop"]["steps"] or self.config["steps"]))
 
     def summary(self) -> dict[str, Any]:
-        """The run's summary.json, or what stands for it."""
+        """The run's summary.json, or a stand-in if the run has not started or could not write one."""
         summary: dict[str, Any] = {"status": "not started", "steps": 0, "eval_return": None}
         try:
             summary |= self.folder.read_summary() if self.folder.holds_run() else {}
@@ -94,7 +97,7 @@ class Job:
         return self.is_done() or self.summary()["status"] == "failed"
 
     def last_step(self) -> int:
-        """From the end of metrics.jsonl, which is written far more often than the summary."""
+        """The newest step in metrics.jsonl, which is written far more often than the summary."""
         with suppress(OSError), self.folder.metrics_file.open("rb") as file:
             file.seek(max(file.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
             for row in filter(None, map(parse_row, reversed(file.readlines()))):
@@ -105,7 +108,7 @@ class Job:
         self.file("log").parent.mkdir(parents=True, exist_ok=True)
         self.file("error").unlink(missing_ok=True)
         if damage := self.damage():
-            self._mend(damage)
+            self._repair(damage)
         if self.path_keys and self.folder.holds_run() and not self.damage():
             self._update_paths()
 
@@ -119,8 +122,8 @@ class Job:
             return str(refusal).partition("\n")[0].rstrip(".")
         return None
 
-    def _mend(self, damage: str) -> None:
-        """Unlike a run by itself, a sweep knows what the run is meant to be."""
+    def _repair(self, damage: str) -> None:
+        """Restore a damaged run's config. Unlike a single run, a sweep has its own copy."""
         folder = self.folder
         if any(folder.checkpoints.glob("step-*")):
             log.warning("%s. The run goes on with a copy of its settings.", damage)
@@ -139,12 +142,12 @@ class Job:
             self.folder.write_config(config)
 
     def record_interruption(self) -> None:
-        """For a job that was told to stop, and may not have had the time to say so."""
+        """Mark the run as interrupted, in case it was stopped before it could do so."""
         with suppress(Refusal):
             self.folder.correct_stale_status()
 
     def record_failure(self, cause: str) -> None:
-        """For a failure that the run could not record itself: it never began, or its process died."""
+        """Record a failure that the run could not record itself: it never began, or its process died."""
         with suppress(Refusal):
             if self.folder.holds_run() and self.folder.correct_stale_status():
                 self.folder.write_summary(self.folder.read_summary() | {"status": "failed", "error": cause})

@@ -18,14 +18,17 @@ Entry = dict[str, Any]
 
 
 class Journal(BaseJournalBackend):
-    """The sweep's lock admits one writer. Optuna's own backend has a lock too, which would outlive a killed one."""
+    """A storage backend for Optuna that writes each entry to a file and to its backup.
+
+    The sweep's lock admits one writer. Optuna's own backend has a lock file, which would outlive a killed process.
+    """
 
     def __init__(self, entries: list[Entry], files: Iterable[Path] = ()) -> None:
         self._entries, self._files = entries, tuple(files)
 
     @classmethod
     def open(cls, file: Path, parameters: Iterable[str]) -> "Journal":
-        """The longest start of the journal that is whole. Its failed trials are under way again."""
+        """Load the journal up to its first damaged entry. Failed trials are reopened, so that they run again."""
         (own, is_whole), (backup, _) = _read(file), _read(backup_of(file))
         if len(backup) > len(own):
             say(f"{file} is damaged or missing. The search goes on from its backup.")

@@ -12,10 +12,12 @@ from rlrun.system.cores import available_cores
 
 
 class Started(Protocol):
+    """A job that a launcher has started."""
+
     job: Job
 
     def has_ended(self) -> bool:
-        """Once it has, the job's files say how."""
+        """Whether the job is over. Once it is, its files say how it ended."""
 
     def stop(self) -> None: ...
 
@@ -23,6 +25,8 @@ class Started(Protocol):
 
 
 class Launcher(Protocol):
+    """Starts jobs somewhere, and returns a handle for each."""
+
     capacity: int  # how many jobs it takes at once
     outlives_command: bool  # whether its jobs go on when the terminal is closed
 
@@ -32,6 +36,8 @@ class Launcher(Protocol):
 
 
 class ThisMachine:
+    """The default launcher: a process for each job, with the cores divided among them."""
+
     outlives_command = False
 
     def __init__(self, capacity: int) -> None:
@@ -47,7 +53,7 @@ class ThisMachine:
 
 
 def choose_launcher(sweep: Sweep, job_count: int, threads: int | str) -> Launcher:
-    """`threads` is the jobs' own setting."""
+    """The sweep's launcher, sized for this many jobs. `threads` is the jobs' own setting."""
     choice = sweep.launcher
     if choice.name == "slurm" and sweep.parallel == "auto":
         capacity = job_count

@@ -1,4 +1,4 @@
-"""A multirun from its command line to its table of results, and the rest of one that was cut short."""
+"""Starts or resumes a multirun, and ends it with a table of results."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -22,6 +22,7 @@ from rlrun.sweeps.sweep import Sweep
 
 
 def start_multirun(points: Sequence[Point], cwd: Path) -> int:
+    """Check and run a job for each point. Returns the exit status."""
     first, swept = points[0].composition, list(points[0].swept)
     # One name for all jobs names the sweep; names that differ, through a ${reference}, are the jobs' own.
     names = [point.composition.settings.tracking.run_name for point in points]
@@ -47,7 +48,10 @@ def start_multirun(points: Sequence[Point], cwd: Path) -> int:
 
 
 def resume_multirun(sweep: Sweep, work: Tree, overrides: Sequence[str]) -> int:
-    """The overrides apply to every job. The `stop.*` limits stay, since they say when a job is done."""
+    """Run the unfinished jobs, with the overrides applied to each. Returns the exit status.
+
+    The `stop.*` limits stay, since they say when a job is done.
+    """
     jobs = _saved_jobs(sweep, work)
     if overrides:
         composer = Composer()

@@ -11,7 +11,7 @@ from rlrun.sweeps.job import Job
 
 
 def what_differs(points: Sequence[Point]) -> str:
-    """Every resolved setting that is not the same in all jobs, so that a preset cannot confound an ablation unseen."""
+    """A table of the settings that differ between jobs, so that a preset cannot confound an ablation unseen."""
     configs = [flatten(point.composition.settings.plain()) for point in points]
     swept = points[0].swept
     asked, implied = [], []
@@ -38,6 +38,7 @@ def _by_cause(values: list[str], points: Sequence[Point]) -> str:
 
 
 def results(jobs: Sequence[Job]) -> str:
+    """A table of each job's status and score, followed by the causes of any failures."""
     rows = [["job", "status", "steps", "score", "folder"]]
     for job in jobs:
         summary = job.summary()
@@ -47,7 +48,7 @@ def results(jobs: Sequence[Job]) -> str:
 
 
 def failures(jobs: Sequence[Job]) -> list[str]:
-    """Each cause once, with the jobs that it ended."""
+    """A paragraph for each cause of failure, with the jobs that it ended."""
     labels: dict[str, list[str]] = {}
     for job in jobs:
         if (summary := job.summary())["status"] == "failed":

@@ -32,15 +32,17 @@ _MORE_THAN_ANY_NODE_HAS = 2**43  # bytes
 
 
 def check_plans(jobs: Sequence[Job]) -> None:
+    """Refuse the sweep if any job could not be started or resumed in its folder."""
     for job in jobs:
         try:
-            if not job.damage():  # That is mended when the job starts.
+            if not job.damage():  # That is repaired when the job starts.
                 job.plan()
         except Refusal as refusal:
             raise in_job(job.label, refusal) from None
 
 
 def check_jobs(jobs: Sequence[Job]) -> None:
+    """Refuse the sweep if any job has a bad launcher, folder, env, class or source run, or cannot fit in memory."""
     choose_launcher(jobs[0].sweep, len(jobs), "auto")  # for its refusals, which need not wait for the envs
     find_code_of_runs(jobs[0].sweep)
     check_plans(jobs)
@@ -53,7 +55,7 @@ def check_jobs(jobs: Sequence[Job]) -> None:
 
 
 def _check_envs(jobs: Sequence[Job]) -> dict[str, Spaces]:
-    """All that needs no torch. Returns the spaces of each env that could be made."""
+    """Run the checks that need no torch. Returns the spaces of each env that could be made."""
     spaces: dict[str, Spaces] = {}
     for job in jobs:
         with _checking(job):
@@ -86,7 +88,7 @@ def _check_networks(jobs: Sequence[Job], spaces: dict[str, Spaces]) -> None:
 
 @contextmanager
 def _checking(job: Job) -> Iterator[None]:
-    """In the job's own surroundings."""
+    """Run a check with the job's own modules and environment variables."""
     try:
         find_own_code(job)
         with env_override(job.env_set):
@@ -103,7 +105,7 @@ def _values(job: Job, *keys: str) -> str:
 
 
 def _runs_here(job: Job) -> bool:
-    """If not, the user's own code may need what only a cluster's nodes have."""
+    """Whether the job runs on this machine. If not, the user's code may need what only a cluster's nodes have."""
     return job.sweep.launcher.name != "slurm"
 
 

@@ -1,4 +1,4 @@
-"""A process with all that it has started, so that none is left behind."""
+"""Signals and kills a job's process together with everything that it has started."""
 
 import signal
 import time
@@ -12,7 +12,7 @@ _SECONDS_TO_DIE = 5.0
 
 @contextmanager
 def holding_back(signals: Iterable[int]) -> Iterator[None]:
-    """Until the block ends. A process that is started in it gets none of them until it unblocks them itself."""
+    """Block these signals until the block ends. A process started in it must unblock them itself."""
     before = signal.pthread_sigmask(signal.SIG_BLOCK, signals)
     try:
         yield
@@ -21,7 +21,7 @@ def holding_back(signals: Iterable[int]) -> Iterator[None]:
 
 
 class ProcessTree:
-    """It remembers its members, which can no longer be found once their parent has ended."""
+    """A process and its descendants. It remembers them, since they cannot be found once their parent has ended."""
 
     def __init__(self, pid: int | None) -> None:
         self._members: list[psutil.Process] = []

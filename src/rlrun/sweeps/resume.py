@@ -1,4 +1,4 @@
-"""Going on with a sweep, perhaps on another launcher or into another store."""
+"""Resumes a sweep, optionally with another launcher or MLflow store."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,6 +19,7 @@ _CHANGEABLE = ("jobs", "tracking.uri", "hydra/launcher", "hydra.launcher")
 
 
 def resume_sweep(path: Path, overrides: Sequence[str], cwd: Path) -> int:
+    """Run what is left of the multirun or search in a folder. Returns the exit status."""
     own = [text for text in overrides if is_under(key_of(text), SHARED_KEYS)]
     rest = [text for text in overrides if text not in own]
     sweep, work = Sweep.load(path, cwd, _typed_uri(own))

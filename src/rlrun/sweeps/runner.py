@@ -11,7 +11,7 @@ from rlrun.config.trees import Tree
 from rlrun.errors import Refusal, RunFailure
 from rlrun.storage.sweep_file import holds_sweep
 from rlrun.sweeps.display import Display, describe_ending, say
-from rlrun.sweeps.job import Job, tells_of_full_disk
+from rlrun.sweeps.job import Job, is_disk_full_error
 from rlrun.sweeps.launchers import Launcher, Started
 from rlrun.sweeps.saved_code import find_own_code
 from rlrun.sweeps.sweep import Sweep
@@ -23,6 +23,8 @@ SECONDS_TO_STOP = 60.0  # A run that hangs ends itself sooner; this is for one t
 
 
 class Runner:
+    """A queue of jobs, which are started as the launcher has room for them."""
+
     def __init__(self, launcher: Launcher) -> None:
         self.display = Display()
         self.signals: list[int] = []
@@ -40,7 +42,7 @@ class Runner:
         return not self.signals and len(self._waiting) + len(self._started) < self._launcher.capacity
 
     def run(self, jobs: Sequence[Job]) -> None:
-        """Those that are not done yet, with a line for each as it ends."""
+        """Run the jobs that are not done yet, and print a line for each as it ends."""
         left = [job for job in jobs if not job.is_done()]
         done = len(jobs) - len(left)
         self.submit(left)
@@ -54,7 +56,7 @@ class Runner:
         self._waiting.extend(jobs)
 
     def wait(self) -> list[Job]:
-        """The next jobs to end; none if there are no more."""
+        """Wait for the next jobs to end, and return them. The list is empty if none are left."""
         while self.is_busy:
             if self.signals:
                 self.stop()
@@ -82,7 +84,7 @@ class Runner:
             started.stop()
 
     def wind_down(self) -> None:
-        """After a failure, which may keep the jobs' endings from being written."""
+        """Stop all jobs and wait for them, even if a failure keeps their results from being written."""
         self.stop()
         while self.is_busy:
             with suppress(OSError):
@@ -115,7 +117,7 @@ class Runner:
 
 @contextmanager
 def running(sweep: Sweep, launcher: Launcher, work: Tree, swept: list[str]) -> Iterator[Runner]:
-    """Hold the sweep's folder and mirror it to MLflow. The block ends by writing the sweep's summary."""
+    """Lock the sweep's folder, mirror it to MLflow, and yield a runner. The block must write the sweep's summary."""
     runner, tracker = Runner(launcher), Tracker(sweep.folder, sweep.address)
 
     def end_at_once() -> None:
@@ -145,7 +147,8 @@ def running(sweep: Sweep, launcher: Launcher, work: Tree, swept: list[str]) -> I
 
 
 def cannot_go_on(sweep: Sweep, cause: object) -> RunFailure:
-    remedy = "Free some space" if tells_of_full_disk(cause) else "Put that right"
+    """The failure of a whole sweep, such as a full disk, with the command that resumes it."""
+    remedy = "Free some space" if is_disk_full_error(cause) else "Put that right"
     then = f"run what is left with: {sweep.resume_command}" if holds_sweep(sweep.path) else "repeat the command."
     return RunFailure(f"The sweep in {sweep.path} cannot go on. {cause}\n{remedy}, and then {then}")
 

@@ -1,4 +1,4 @@
-"""The code that a sweep's folder asks to have run. The folder may be anyone's, so none of it runs unannounced."""
+"""Finds the user's modules that a saved sweep names. The folder may be anyone's, so no code runs unannounced."""
 
 import functools
 import logging
@@ -41,14 +41,14 @@ def with_own_code(sweep: Sweep, work: Tree) -> Sweep:
 
 
 def find_code_of_runs(sweep: Sweep) -> None:
-    """Each job would do this too, but say so only in its log."""
+    """Find the modules of the sweep's existing runs. Each job would do this too, but announce it only in its log."""
     for run in runs_of_sweep(sweep.path) if sweep.path.is_dir() else []:
         with suppress(Refusal):  # Its job reports the damage.
             import_from(Path.cwd(), run)
 
 
 def find_own_code(job: Job) -> None:
-    """Call it in the folder where this command was typed."""
+    """Make the modules that a job's config names importable. Call it in the folder where the command was typed."""
     if job.sweep.origin is None:  # The user has just typed the whole of it.
         import_from_working_folder(job.sweep.cwd, job.config)
         return

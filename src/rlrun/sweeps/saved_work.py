@@ -1,4 +1,4 @@
-"""A sweep's work as sweep.json holds it. A job's config that JSON would change, as by an inf, is YAML text there."""
+"""Converts a sweep's work (its jobs, or a search's plan) to and from the form in sweep.json."""
 
 import json
 from collections.abc import Callable
@@ -12,10 +12,12 @@ from rlrun.config.yaml_files import dump
 
 
 def encode_work(work: Tree) -> Tree:
+    """The work as JSON can hold it. A job's config that JSON would change, as by an inf, becomes YAML text."""
     return _with_each_config(work, _encode)
 
 
 def decode_work(saved: Tree, file: Path) -> Tree:
+    """The inverse of `encode_work`. `file` is named in a refusal."""
     return _with_each_config(saved, lambda held: parse_config_text(held, file) if isinstance(held, str) else held)
 
 

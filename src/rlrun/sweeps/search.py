@@ -1,7 +1,7 @@
-"""A search from its command line to its winner.
+"""Starts or resumes a hyperparameter search, and chooses its winner.
 
-The best trial's score is too good: it was picked for being high, luck included. So the best few run again on seeds
-that the search never saw, and those scores alone choose the winner and are reported.
+The best trial's score is biased upward, since it was selected for being high. So the best few trials run again on
+seeds that the search never saw, and those scores alone choose the winner and are reported.
 """
 
 import shlex
@@ -46,7 +46,7 @@ _GROWABLE = ("trials", "finalists", "final_seeds")
 def start_search(
     overrides: Sequence[str], own_keys: Mapping[str, str], config_dirs: list[Path], config_name: str, cwd: Path
 ) -> int:
-    """`own_keys` holds `search` and the keys of `SearchSize`, as typed."""
+    """Check and run a new search, and return the exit status. `own_keys` has `search` and the keys of `SearchSize`."""
     size = checked(SearchSize, {key: value for key, value in own_keys.items() if key != "search"})
     composer = Composer(config_dirs, config_name, vet_saved_uri=uri_for_repeat)
     fixed, spanning = divide(composer, overrides, own_keys.get("search"))
@@ -69,6 +69,7 @@ def start_search(
 
 
 def resume_search(sweep: Sweep, work: Tree, overrides: Sequence[str]) -> int:
+    """Continue a search, optionally with more trials, finalists or final seeds. Returns the exit status."""
     changes = dict(text.partition("=")[::2] for text in overrides)
     for key in changes.keys() - set(_GROWABLE):
         raise Refusal(f"{key}={changes[key]}: a search that has begun takes only {', '.join(_GROWABLE)} and jobs.")
@@ -106,10 +107,10 @@ def _run(sweep: Sweep, plan: SearchPlan, work: Tree) -> int:
             status, exit_status, winner = "interrupted", 128 + runner.signals[0], None
         else:
             conclude(sweep, final_jobs, swept)
-            winner = _crown(sweep, plan, best, finals)
-            lost = any(trial.state.name == "FAIL" for trial in trials.study.trials)
-            is_whole = winner and not lost and all(job.is_done() for job in final_jobs)
-            status, exit_status = "finished" if winner else "failed", 0 if is_whole else 1
+            winner = _choose_winner(sweep, plan, best, finals)
+            any_failed = any(trial.state.name == "FAIL" for trial in trials.study.trials)
+            all_succeeded = winner and not any_failed and all(job.is_done() for job in final_jobs)
+            status, exit_status = "finished" if winner else "failed", 0 if all_succeeded else 1
         sweep.write_summary(status, best=winner, final_runs=[job.name for job in final_jobs])
     return exit_status
 
@@ -120,22 +121,25 @@ def _run_finals(runner: Runner, jobs: list[Job], plan: SearchPlan) -> None:
         runner.run(jobs)
 
 
-def _crown(sweep: Sweep, plan: SearchPlan, best: list[FrozenTrial], finals: dict[int, list[Job]]) -> Tree | None:
-    """Choose among the finalists that came through every fresh seed, and write the winner as an experiment."""
+def _choose_winner(
+    sweep: Sweep, plan: SearchPlan, best: list[FrozenTrial], finals: dict[int, list[Job]]
+) -> Tree | None:
+    """Choose among the finalists that finished every fresh seed, and write the winner as an experiment."""
     for failure in overview.failures([job for jobs in finals.values() for job in jobs]):
         say(f"\n{failure}")
-    whole = [trial for trial in best if all(job.is_done() for job in finals[trial.number])]
-    if not whole:
+    complete = [trial for trial in best if all(job.is_done() for job in finals[trial.number])]
+    if not complete:
         say("\nThere is no winner: no trial came through all of its seeds.")
         return None
-    fresh = {trial.number: Estimate.of([seed_scores(finals[trial.number])]) for trial in whole}
-    whole.sort(key=lambda trial: -fresh[trial.number].iqm)
+    fresh = {trial.number: Estimate.of([seed_scores(finals[trial.number])]) for trial in complete}
+    complete.sort(key=lambda trial: -fresh[trial.number].iqm)
     rows = [
-        [str(t.number), number(t.value), number(fresh[t.number].iqm), " ".join(as_overrides(t.params))] for t in whole
+        [str(t.number), number(t.value), number(fresh[t.number].iqm), " ".join(as_overrides(t.params))]
+        for t in complete
     ]
     say(f"\n{table([['trial', 'in the search', 'on fresh seeds', 'values'], *rows])}")
 
-    winner, estimate = whole[0], fresh[whole[0].number]
+    winner, estimate = complete[0], fresh[complete[0].number]
     interval = f" [{number(estimate.ci[0])}, {number(estimate.ci[1])}]" if estimate.ci else ""
     result = (
         f"trial {winner.number}, with an IQM of {number(estimate.iqm)}{interval} on {counted(estimate.n, 'fresh seed')}"

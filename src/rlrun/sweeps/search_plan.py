@@ -1,4 +1,4 @@
-"""What a search is to do, and the jobs that a choice of values makes of it."""
+"""The saved description of a search, and the jobs that it makes of a trial's parameters."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -20,14 +20,18 @@ Several = Annotated[PositiveCount, Field(le=1000)]
 
 
 class SearchSize(Settings):
+    """How many trials, seeds, pruning points and finalists a search has."""
+
     trials: PositiveCount = 30
     seeds: Several = 3  # for each trial
-    rungs: Several = 4  # a trial is judged after each of this many equal parts of its budget
+    rungs: Several = 4  # a trial is scored, and may be pruned, after each of this many equal parts of its budget
     finalists: Several = 3
     final_seeds: Several = 5  # for each finalist
 
 
 class SearchPlan(Settings):
+    """All that is needed to compose any trial: the `fixed` overrides, and those `spanning` the search space."""
+
     size: SearchSize
     fixed: list[str]
     spanning: list[str]
@@ -48,7 +52,7 @@ class SearchPlan(Settings):
 
     @property
     def trial_seeds(self) -> range:
-        """The same for every trial, so that they differ by their values alone."""
+        """The seeds of every trial. They are shared, so that trials differ by their parameters alone."""
         return range(self.base.seed, self.base.seed + self.size.seeds)
 
     @property
@@ -59,7 +63,7 @@ class SearchPlan(Settings):
         return self.composer.compose([*self.fixed, *as_overrides(params)]).settings
 
     def trial_jobs(self, sweep: Sweep, number: int, params: Mapping[str, Any], rung: int) -> list[Job]:
-        """They stop at the end of the rung, counted from 1. The next rung resumes them exactly."""
+        """A trial's jobs, one a seed. They stop at the end of the rung, counted from 1; the next one resumes them."""
         jobs = [self._job(sweep, "trial", number, params, seed) for seed in self.trial_seeds]
         if rung >= self.size.rungs:
             return jobs

@@ -1,4 +1,4 @@
-"""What a sweep asks of Slurm's own commands. Unlike submitit's view of the queue, it needs no accounting database."""
+"""Reads and cancels jobs with Slurm's own commands. Unlike submitit, this needs no accounting database."""
 
 import os
 import re
@@ -15,7 +15,7 @@ _DEFAULT_MAX_ARRAY_SIZE = 1001
 
 
 class SlurmQueue:
-    """The user's jobs that Slurm has not done with. It is read ever less often, until jobs are sent or cancelled."""
+    """The ids of the user's queued and running jobs. Polling backs off until a job is submitted or cancelled."""
 
     def __init__(self) -> None:
         self._ids: set[str] = set()
@@ -29,7 +29,7 @@ class SlurmQueue:
         self._read_soon()
 
     def cancel(self, slurm_id: str) -> None:
-        """With the others, in one command, at the next look at the queue."""
+        """Cancel a job at the next poll, in one command with any others."""
         self._to_cancel.append(slurm_id)
         self._read_soon()
 
@@ -45,7 +45,7 @@ class SlurmQueue:
         return slurm_id in self._ids
 
     def still_has(self, slurm_id: str) -> bool:
-        """For a job that an earlier command sent. A guess could send it twice."""
+        """Whether a job that an earlier command submitted is queued. It never guesses, which could submit it twice."""
         if not self._has_answered:
             self._next_read = 0.0
         is_queued = slurm_id in self
@@ -71,7 +71,7 @@ def largest_array() -> int:
 
 
 def _ask(*command: str) -> str | None:
-    """None if it fails. Variables such as SQUEUE_PARTITION, which would hide jobs from it, are left out."""
+    """A command's output, or None if it fails. Variables such as SQUEUE_PARTITION, which hide jobs, are unset."""
     variables = {name: value for name, value in os.environ.items() if not name.startswith(("SQUEUE_", "SCANCEL_"))}
     try:
         return subprocess.check_output(

@@ -31,11 +31,11 @@ _NOT_SEARCHABLE = {
 
 
 def divide(composer: Composer, overrides: Sequence[str], search: str | None) -> tuple[list[str], list[str]]:
-    """The overrides that every trial gets, and those that span the space.
+    """Split the overrides into those that every trial gets and those that span the search space.
 
     With no key given several values, the space is the algorithm's own. A key given one value is never searched.
     """
-    fixed, spanning = _sorted(as_sweep(overrides))
+    fixed, spanning = _split(as_sweep(overrides))
     base = composer.compose(fixed)
     if subdir := lookup(base.hydra, "sweep.subdir"):
         raise Refusal(f"hydra.sweep.subdir={subdir}: a search names its folders by trial and seed. Leave the key out.")
@@ -45,13 +45,13 @@ def divide(composer: Composer, overrides: Sequence[str], search: str | None) -> 
     if search is not None or not (spanning or from_files):
         from_files += _read(composer.library, search or base.settings.algo.name)
     typed = {key_of(text) for text in overrides}
-    more_fixed, more_spanning = _sorted([text for text in from_files if key_of(text) not in typed])
+    more_fixed, more_spanning = _split([text for text in from_files if key_of(text) not in typed])
     if not (spanning := more_spanning + spanning):
         raise Refusal("Every key of the space is fixed. Give one to search, such as 'algo.gamma=interval(0.9,0.999)'.")
     return more_fixed + fixed, spanning
 
 
-def _sorted(overrides: Sequence[str]) -> tuple[list[str], list[str]]:
+def _split(overrides: Sequence[str]) -> tuple[list[str], list[str]]:
     spanning = [text for text in overrides if parse_override(text, sweeping=True).is_sweep_override()]
     return [text for text in overrides if text not in spanning], spanning
 
@@ -68,6 +68,7 @@ def _read(library: Library, name: str) -> list[str]:
 
 
 def parse_space(spanning: Sequence[str], library: Library) -> Space:
+    """An Optuna distribution for each of Hydra's sweep overrides: an interval, a range, a choice or a glob."""
     return {text.partition("=")[0]: _distribution(text, library) for text in spanning}
 
 
@@ -99,7 +100,7 @@ def _distribution(text: str, library: Library) -> BaseDistribution:
 
 
 def every_point(space: Space, at_most: int) -> list[dict[str, Any]] | None:
-    """All that the space holds, if that is so few."""
+    """Every combination in a discrete space, or None if it is continuous or has more than `at_most`."""
     axes: list[Sequence[Any]] = []
     for distribution in space.values():
         if isinstance(distribution, IntDistribution):
@@ -114,6 +115,7 @@ def every_point(space: Space, at_most: int) -> list[dict[str, Any]] | None:
 
 
 def as_overrides(params: Mapping[str, Any]) -> list[str]:
+    """A trial's parameters as overrides, with floats rounded to six significant digits."""
     return [f"{key}={value:.6g}" if isinstance(value, float) else f"{key}={value}" for key, value in params.items()]
 
 

@@ -36,6 +36,8 @@ class Origin:
 
 @dataclass(frozen=True)
 class Sweep:
+    """What all jobs of a multirun or a search share: the folder, the MLflow store and the launcher."""
+
     path: Path
     kind: Kind
     name: str  # of the parent run in MLflow
@@ -49,7 +51,7 @@ class Sweep:
 
     @classmethod
     def new(cls, kind: Kind, composition: Composition, name: str, cwd: Path) -> "Sweep":
-        """Where and how a command's jobs will run. Nothing is written yet."""
+        """The sweep that a command describes. Nothing is written yet."""
         settings, hydra = composition.settings, composition.hydra
         place = settings.run_dir or sweep_dir_of(hydra) or f"runs/{new_folder_name(kind)}"
         address = resolve_address(settings.tracking.uri, cwd)
@@ -155,7 +157,7 @@ class Sweep:
 
 
 def _first_cwd_of_runs(path: Path, typed_in: str) -> str | None:
-    """For a sweep.json that does not say: each run's config does, through the place where it was made."""
+    """Where the sweep was first typed, if sweep.json does not say: a run's saved `run_dir` shows it."""
     for run in runs_of_sweep(path):
         with suppress(Refusal, KeyError, TypeError):
             return os.path.normpath(Path(run.read_config()["run_dir"]).parent / typed_in)

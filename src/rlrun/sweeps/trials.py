@@ -1,4 +1,4 @@
-"""The first stage of a search: Optuna proposes values, and each trial climbs its rungs until it is done or pruned."""
+"""The first stage of a search: Optuna proposes trials, and each runs rung by rung until it is complete or pruned."""
 
 import re
 import secrets
@@ -20,7 +20,7 @@ from rlrun.reports.text import counted, number
 from rlrun.seeding import derive_seed
 from rlrun.storage.folder import score_of
 from rlrun.sweeps.display import say
-from rlrun.sweeps.job import Job, tells_of_full_disk
+from rlrun.sweeps.job import Job, is_disk_full_error
 from rlrun.sweeps.journal import Journal
 from rlrun.sweeps.runner import Runner, cannot_go_on
 from rlrun.sweeps.search_plan import SearchPlan
@@ -34,15 +34,18 @@ _FOLDER_OF_A_TRIAL = re.compile(r"(?:final_)?trial-(\d+)_seed-\d+")
 
 
 def seed_scores(jobs: Sequence[Job]) -> np.ndarray:
+    """The final score of each job, as an array [jobs]."""
     return np.array([score_of(job.summary()) for job in jobs], float)
 
 
 class Trials:
+    """Runs an Optuna study with a TPE sampler and a median pruner. A trial's score is the IQM over its seeds."""
+
     def __init__(self, sweep: Sweep, plan: SearchPlan, runner: Runner) -> None:
         self._sweep, self._plan, self._runner = sweep, plan, runner
-        self._owners: dict[Job, Trial] = {}  # of the jobs under way
+        self._trial_of_job: dict[Job, Trial] = {}  # of the jobs under way
         self._causes_shown: set[str] = set()
-        # A repeated trial would only repeat its score, so a space that the trials can cover is walked, not sampled.
+        # A repeated trial would only repeat its score, so a space that the trials can cover is enumerated.
         self._grid = every_point(plan.space, at_most=plan.size.trials)
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         self.study = optuna.create_study(
@@ -54,39 +57,39 @@ class Trials:
         )
 
     def run(self) -> None:
-        """Until the study has its number of trials, or the sweep is told to stop."""
+        """Run until the study has its number of trials, or the sweep is told to stop."""
         runner = self._runner
         self._set_aside_forgotten_runs()
         for frozen in self._in_state(TrialState.RUNNING):  # left by an earlier command
-            self._climb(Trial(self.study, frozen._trial_id))
+            self._run_next_rung(Trial(self.study, frozen._trial_id))
         while True:
             while runner.has_room and self._is_short_of_trials():
-                self._climb(self._propose())
+                self._run_next_rung(self._propose())
             if not runner.is_busy:
                 return
             ended = self._in_state(TrialState.COMPLETE, TrialState.PRUNED, TrialState.FAIL)
             runner.display.count(len(ended), len(self._grid) if self._grid else self._plan.size.trials, "trial")
             for job in runner.wait():
-                if tells_of_full_disk(cause := job.summary().get("error")):  # That says nothing about the trial.
+                if is_disk_full_error(cause := job.summary().get("error")):  # That says nothing about the trial.
                     raise cannot_go_on(self._sweep, f"{job.label}: {cause}")
-                trial = self._owners.pop(job)
-                if trial not in self._owners.values() and not runner.signals:
-                    self._judge(trial)
+                trial = self._trial_of_job.pop(job)
+                if trial not in self._trial_of_job.values() and not runner.signals:
+                    self._score_rung(trial)
 
     def best(self, count: int) -> list[FrozenTrial]:
-        """Of those that ran to the end, and no two with the same values."""
+        """The highest-scoring complete trials, no two with the same parameters."""
         distinct: dict[str, FrozenTrial] = {}
         for trial in sorted(self._in_state(TrialState.COMPLETE), key=lambda trial: -(trial.value or 0.0)):
             distinct.setdefault(str(as_overrides(trial.params)), trial)
         return list(distinct.values())[:count]
 
     def _set_aside_forgotten_runs(self) -> None:
-        """Runs that are ahead of the journal would pass for other values, or their scores for an earlier rung's."""
+        """Move away runs that are ahead of the journal. They would be taken for another trial's or rung's."""
         path, count = self._sweep.path, len(self._in_state())
         runs = {run: int(match[1]) for run in path.iterdir() if (match := _FOLDER_OF_A_TRIAL.fullmatch(run.name))}
         forgotten = [run for run, trial in runs.items() if trial >= count]
         for frozen in self._in_state(TrialState.RUNNING):
-            with suppress(Refusal):  # `_climb` reports it.
+            with suppress(Refusal):  # `_run_next_rung` reports it.
                 forgotten += [job.folder.path for job in self._jobs(frozen) if _is_ahead(job)]
         if forgotten:
             aside = path / "set_aside" / secrets.token_hex(2)
@@ -116,7 +119,7 @@ class Trials:
         seed = derive_seed(self._plan.base.seed, "search", len(self._in_state()))
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
-            # The "liar" keeps parallel trials from all trying the same promising place.
+            # The constant liar keeps parallel trials from all trying the same promising place.
             self.study.sampler = optuna.samplers.TPESampler(
                 n_startup_trials=_RANDOM_TRIALS, seed=seed, constant_liar=True
             )
@@ -128,7 +131,7 @@ class Trials:
     def _jobs(self, trial: Trial | FrozenTrial) -> list[Job]:
         return self._plan.trial_jobs(self._sweep, trial.number, trial.params, self._rung(trial))
 
-    def _climb(self, trial: Trial) -> None:
+    def _run_next_rung(self, trial: Trial) -> None:
         try:
             if trial.params.keys() != self._plan.space.keys():
                 raise Refusal("The search was killed while it chose this trial's values.")
@@ -136,11 +139,11 @@ class Trials:
         except Refusal as clash:
             return self._fail(trial, str(clash))
         if not left:
-            return self._judge(trial)
-        self._owners |= dict.fromkeys(left, trial)
+            return self._score_rung(trial)
+        self._trial_of_job |= dict.fromkeys(left, trial)
         return self._runner.submit(left)
 
-    def _judge(self, trial: Trial) -> None:
+    def _score_rung(self, trial: Trial) -> None:
         jobs, rung, rungs = self._jobs(trial), self._rung(trial), self._plan.size.rungs
         for job in jobs:
             if not job.is_done():
@@ -155,7 +158,7 @@ class Trials:
         if trial.should_prune():
             self.study.tell(trial, state=TrialState.PRUNED)
             return _announce(trial, f"pruned at {rung}/{rungs} with {number(score)}")
-        return self._climb(trial)
+        return self._run_next_rung(trial)
 
     def _fail(self, trial: Trial, cause: str) -> None:
         trial.set_user_attr("error", cause)

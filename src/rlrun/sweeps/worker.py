@@ -1,4 +1,4 @@
-"""A job in a process of its own, so that whatever befalls it spares the others."""
+"""Runs a job in a process of its own, so that its crash cannot affect the others."""
 
 import errno
 import gc
@@ -19,7 +19,7 @@ from typing import Any, TypeVar
 
 from rlrun.errors import Refusal, RunFailure, how_it_died
 from rlrun.run.launch import launch
-from rlrun.sweeps.job import Job, tells_of_full_disk
+from rlrun.sweeps.job import Job, is_disk_full_error
 from rlrun.sweeps.processes import ProcessTree, holding_back
 from rlrun.sweeps.saved_code import find_own_code
 from rlrun.system.cores import CORES_VARIABLE
@@ -47,6 +47,8 @@ def preload() -> None:
 
 
 class JobProcess:
+    """A job in a child process, started at once, with its output in the job's log."""
+
     def __init__(self, job: Job, cores: int | None) -> None:
         self.job = job
         self._stopping: ProcessTree | None = None
@@ -71,7 +73,7 @@ class JobProcess:
         return True
 
     def stop(self) -> None:
-        """Have it write a checkpoint and end."""
+        """Ask the job to write a checkpoint and exit."""
         if self._process.exitcode is None:
             self._stopping = ProcessTree(self._process.pid)
             self._process.terminate()
@@ -83,7 +85,10 @@ class JobProcess:
 
 
 def in_own_process(function: Callable[..., T], *arguments: Any) -> T | None:
-    """Its result or its refusal, or None if the process died. A signal ends it, and this command, at once."""
+    """Call a function in a child process, and return its result, or None if the process died.
+
+    Its refusal is raised here. A signal ends the child, and this command, at once.
+    """
     answers, answering = PROCESSES.Pipe(duplex=False)
     process = PROCESSES.Process(target=_answer, args=(answering, function, arguments))
     process.start()
@@ -141,11 +146,11 @@ def _train(job: Job) -> int:
         result = launch(plan, work_in_folder=job.sweep.chdir)
         status, cause = result.exit_status, result.summary.get("error")
     except Exception as error:
-        is_explained = isinstance(error, Refusal | RunFailure) or tells_of_full_disk(error)
+        is_explained = isinstance(error, Refusal | RunFailure) or is_disk_full_error(error)
         status, cause = 1, str(error) if is_explained else traceback.format_exc().rstrip()
         with suppress(OSError):
             job.record_failure(cause)
-    return _DISK_IS_FULL if status == 1 and tells_of_full_disk(cause) else status
+    return _DISK_IS_FULL if status == 1 and is_disk_full_error(cause) else status
 
 
 def _redirect_output(job: Job) -> None:

@@ -13,5 +13,5 @@ algo:
   train_every: 1  # steps, over all envs, between rounds of updates
   gradient_steps: 1  # updates in a round
   target_every: null  # steps between moves of the target networks; null is after each update
-  tau: 0.005  # how far they move to the online networks: 1 is a copy, less is Polyak averaging
-  default_model: {hidden: [256, 256], activation: relu, init: uniform}  # what a model's auto means
+  tau: 0.005  # how far the target networks move to the online ones: 1 is a copy, less is Polyak averaging
+  default_model: {hidden: [256, 256], activation: relu, init: uniform}  # used for model keys that say auto

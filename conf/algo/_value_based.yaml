@@ -8,7 +8,7 @@ algo:
   target_every: 500
   tau: 1.0
   dueling: false  # split Q into a state value and advantages
-  loss: huber  # or squared
+  loss: huber  # the loss on the TD error: huber or squared
   td_rate: 1.0  # alpha in: target = (1 - alpha) Q + alpha x TD target
   selector: epsilon_greedy  # how it acts in training: greedy, epsilon_greedy or softmax
   epsilon: linear:1:0.05:0.1  # the chance of a random action

@@ -12,11 +12,11 @@ algo:
   clip: 0.2  # how far the probability ratio may usefully move from 1; may be a schedule
   value_clip: null  # the same for the value's change; may be a schedule
   target_kl: null  # the actor's passes end once its KL from the acting policy exceeds this
-  entropy_coef: 0.0  # may be a schedule
+  entropy_coef: 0.0  # weight of the entropy bonus; may be a schedule
   value_coef: 0.5  # weight of the critic's mean squared error
-  normalize_advantages: true  # in each minibatch
+  normalize_advantages: true  # standardise the advantages in each minibatch
   shared: false  # whether actor and critic share a torso
   log_std_init: 0.0  # continuous actions: the starting noise, where the bounds are -1 and 1
-  default_model: {hidden: [64, 64], activation: tanh, init: orthogonal}  # what a model's auto means
+  default_model: {hidden: [64, 64], activation: tanh, init: orthogonal}  # used for model keys that say auto
 optimizer:
   max_grad_norm: 0.5

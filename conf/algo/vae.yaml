@@ -6,8 +6,8 @@ algo:
   name: vae
   _target_: null  # your own subclass
   collect_with: null  # a run whose last policy plays; null plays at random
-  predict: frame  # what the decoder predicts: frame from the latent, or next_frame from the latent and the action
-  latent_size: 32
+  predict: frame  # frame reconstructs the observation; next_frame predicts the next from the latent and the action
+  latent_size: 32  # the size of the latent vector
   batch_norm: true  # after each convolution, and the encoder's dense layers
   loss: beta  # what the reconstruction error is added to: none, beta (beta x KL) or capacity (beta x |KL - C|)
   beta: 1.0  # may be a schedule
@@ -17,9 +17,9 @@ algo:
   learning_starts: 1000  # steps before the first update
   train_every: 32  # steps, over all envs, between rounds of updates
   gradient_steps: 1  # updates in a round
-  held_out_frames: 1024  # how many are sampled from the eval.episodes to measure the error on
+  held_out_frames: 1024  # frames sampled from the eval.episodes, to measure the error on
   gamma: 0.0  # no effect: rewards play no part
-  default_model: {hidden: [512], activation: relu, init: uniform}  # what a model's auto means
+  default_model: {hidden: [512], activation: relu, init: uniform}  # used for model keys that say auto
 optimizer:
   lr: 3e-4
   max_grad_norm: 1000  # large, as the loss is summed over pixels

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from rlrun.algorithms.base import Context
 from rlrun.algorithms.on_policy import ActorCriticAlgorithm, Batch, as_batch
+from rlrun.interfaces import Metrics
 from rlrun.ops.distributions import Distribution
 from rlrun.ops.losses import policy_gradient_loss
 from rlrun.ops.statistics import explained_variance, standardize
@@ -74,8 +75,9 @@ class A2C(A2CObjective[G]):
             self._update_critic(batch)
         self.updates += self.settings.critic_epochs
 
-    def learn(self, rollout: Rollout, step: int) -> None:
+    def learn(self, rollout: Rollout, step: int) -> Metrics | None:
         self.learn_on_policy(rollout)
+        return None
 
 
 A2CDescent = A2C  # the name under which it was once a base class of its own

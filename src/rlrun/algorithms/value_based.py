@@ -12,7 +12,7 @@ from rlrun.algorithms.sarsa import SARSA
 from rlrun.models.q_networks import QNetwork, Target
 from rlrun.models.q_policy import QPolicy, disagreement, make_selectors
 from rlrun.ops.distributions import pick
-from rlrun.ops.losses import td_error
+from rlrun.ops.losses import td_error, td_loss
 from rlrun.settings.off_policy import ValueSettings
 
 S = TypeVar("S", bound=ValueSettings)
@@ -25,7 +25,6 @@ class ValueBased(OffPolicyAlgorithm[S, *tuple[Any, ...]]):
     """
 
     policy: QPolicy
-    loss = DQN.loss
 
     def __init__(self, settings: S, context: Context, members: int | None = None, lookahead: int = 0) -> None:
         if isinstance(self, DQN | SARSA):
@@ -43,9 +42,13 @@ class ValueBased(OffPolicyAlgorithm[S, *tuple[Any, ...]]):
         """Return the value that the TD target bootstraps from, [N] or [K, N]."""
         return super().next_value(batch, *inputs)  # type: ignore[misc]
 
+    def loss(self, batch: ReplayBatch, q: Tensor, error: Tensor) -> dict[str, Tensor]:
+        """Return the loss's terms by name, from the values q [..., N, A] and the TD errors [..., N]."""
+        return {"td": td_loss(error, batch.weight, self.settings.loss)}
+
     def update(self, batch: ReplayBatch, *inputs: Any) -> Tensor:
         if isinstance(self, DQN | SARSA):
-            return super().update(batch, *inputs)  # type: ignore[safe-super]
+            return super().update(batch, *inputs)
         with torch.no_grad():
             td_target = batch.reward + batch.discount * self.next_value(batch, *inputs)
         q = self.policy.q(batch.obs)

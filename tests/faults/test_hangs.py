@@ -55,7 +55,7 @@ gym.register("Hanging-v0", Hanging, max_episode_steps=20)
 """
 # The real command, with less patience.
 IMPATIENT = (
-    "import sys; from rlrun.run import watchdog; watchdog.STALL_SECONDS, watchdog.SILENCE_SECONDS = 2, 8; "
+    "import sys; from rlrun.system import watchdog; watchdog.STALL_SECONDS, watchdog.SILENCE_SECONDS = 2, 8; "
     "from rlrun.cli import main; sys.exit(main())"
 )
 

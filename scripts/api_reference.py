@@ -7,12 +7,14 @@ import ast
 import inspect
 import re
 import textwrap
+import typing
 from collections.abc import Iterator
 from pathlib import Path
 
 from pages import DOCS, with_generated
 
 import rlrun
+from rlrun.settings import base as settings_base
 
 PAGE = DOCS / "api.md"
 # Users are handed these, so their constructors are not part of the API.
@@ -35,6 +37,9 @@ def sections() -> Iterator[str]:
 
 def _entry(name: str) -> Iterator[str]:
     exported = getattr(rlrun, name)
+    if typing.get_origin(exported) is typing.Annotated:
+        yield _field_type(name)
+        return
     if not (inspect.isclass(exported) or inspect.isfunction(exported)):
         raise SystemExit(f"rlrun.{name} is neither a class nor a function, and this script can describe only those.")
     if (first_name := _public_name(exported)) != name:
@@ -45,6 +50,11 @@ def _entry(name: str) -> Iterator[str]:
         node, _ = _parse(exported)
         yield _code(_signature(node, f"rlrun.{name}"))
         yield from _docstring(node)
+
+
+def _field_type(name: str) -> str:
+    """The comment above its definition, since a type has no docstring."""
+    return _as_markdown(re.search(rf"^# (.*)\n{name} = ", inspect.getsource(settings_base), re.MULTILINE)[1])
 
 
 def _class_entry(name: str, cls: type) -> Iterator[str]:

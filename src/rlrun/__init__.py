@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from rlrun.errors import Refusal, RunFailure
     from rlrun.interfaces import Decision, Policy, Torso
     from rlrun.models.actor_critic import Actor, ActorCritic
+    from rlrun.ops.returns import discounted_sum, discounts
     from rlrun.replay.base import Replay, Sample, Transitions
     from rlrun.replay.prioritized import PrioritizedReplay
     from rlrun.replay.uniform import UniformReplay
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
     from rlrun.run.launch import Result
     from rlrun.run.saved_policy import SavedPolicy
     from rlrun.settings.algorithm import AlgorithmSettings, Supports
+    from rlrun.settings.base import Count, Fraction, NonNegative, Positive, PositiveCount, Scheduled
     from rlrun.settings.model import ModelSettings
     from rlrun.settings.off_policy import DQNSettings, OffPolicySettings, QACSettings, SACSettings, TD3Settings
     from rlrun.settings.off_policy import EnsembleSettings as DQNEnsembleSettings
@@ -82,7 +84,9 @@ __all__ = [  # noqa: RUF022 (grouped by purpose)
     "SAC", "SACSettings", "SARSA", "SARSASettings", "TD3", "TD3Settings", "VAE", "VAESettings",
     # Writing an algorithm.
     "Algorithm", "AlgorithmSettings", "ActorCriticAlgorithm", "ActorCriticSettings",
-    "OffPolicyAlgorithm", "OffPolicySettings", "Context", "Supports", "Entry",
+    "OffPolicyAlgorithm", "OffPolicySettings", "Context", "Supports", "Entry", "discounts", "discounted_sum",
+    # Types for the fields of your own settings. A count accepts values such as `50k` and `1e6`.
+    "Count", "PositiveCount", "Fraction", "Positive", "NonNegative", "Scheduled",
     # What an algorithm learns from.
     "RolloutSource", "Rollout", "FinalObs", "Batch", "ReplayBatch", "Sample", "Transitions",
     "Replay", "UniformReplay", "UniformSettings", "PrioritizedReplay", "PrioritizedSettings",

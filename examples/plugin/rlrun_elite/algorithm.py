@@ -1,7 +1,7 @@
 """A cross-entropy method: imitate the steps of each rollout that led to the highest returns."""
 
 import rlrun
-from rlrun.ops.returns import discounted_sum, discounts
+from rlrun import discounted_sum, discounts
 
 
 class Elite(rlrun.Algorithm):

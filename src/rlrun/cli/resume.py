@@ -7,7 +7,7 @@ Usage: rlrun resume RUN|SWEEP [key=value ...]
   steps=2M     extend the run; every schedule then runs over the new budget
 
 The earlier stop.* limits are dropped. Besides steps, these may change: stop.*, eval.*, checkpoint.*, log.*,
-tracking.*, callbacks, device, threads, fast and env.workers.
+tracking.*, callbacks, device, threads, fast, jobs, env.workers, env.worker_timeout and env.copies.
 
 A multirun keeps its stop.* limits, and applies the keys to every job; a search takes trials=N to go further. Both
 also take jobs, hydra/launcher and hydra.launcher.*.

@@ -36,13 +36,19 @@ def _at_most_one(schedule: Schedule) -> Schedule:
     return schedule
 
 
+# A whole number of at least 0.
 Count = Annotated[int, BeforeValidator(parse_count), Field(ge=0, lt=2**63)]
+# A whole number of at least 1.
 PositiveCount = Annotated[int, BeforeValidator(parse_count), Field(ge=1, lt=2**63)]
 Number = Annotated[float, BeforeValidator(_not_a_flag), Field(allow_inf_nan=False)]
+# A finite number above 0.
 Positive = Annotated[Number, Field(gt=0)]
+# A finite number of at least 0.
 NonNegative = Annotated[Number, Field(ge=0)]
+# A number from 0 to 1.
 Fraction = Annotated[Number, Field(ge=0, le=1)]
 Decay = Annotated[Number, Field(ge=0, lt=1)]
+# A number, or a schedule such as `linear:3e-4:0`. Pass it to `context.schedules.add` for its current value.
 Scheduled = Annotated[Schedule, PlainValidator(Schedule.parse), PlainSerializer(Schedule.written)]
 ScheduledFraction = Annotated[Scheduled, AfterValidator(_at_most_one)]
 

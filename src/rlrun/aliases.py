@@ -29,6 +29,12 @@ MODULES = {
     "rlrun.training.tally": "rlrun.training.stats",
 }
 
+# These had a `main(args)`, which is now `rlrun.cli.parser.run_command(name, args)`.
+COMMAND_MODULES = [
+    f"rlrun.cli.{name}"
+    for name in ("check", "compare", "eval", "export", "list", "play", "resume", "sync", "train", "tune", "ui")
+]
+
 # The rest is by today's module. A name that has moved to another module gives its whole path.
 NAMES = {
     "rlrun.algorithms.off_policy": {"Batch": "ReplayBatch"},

@@ -9,7 +9,7 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 from typing import Any
 
-from rlrun.aliases import ARGUMENTS, MEMBERS, MODULES, NAMES
+from rlrun.aliases import ARGUMENTS, COMMAND_MODULES, MEMBERS, MODULES, NAMES
 
 
 class AliasFinder:
@@ -21,7 +21,8 @@ class AliasFinder:
         for old, new in MODULES.items():
             if f"{name}.".startswith(f"{old}."):
                 return ModuleSpec(name, _MovedModule(new + name.removeprefix(old)))  # type: ignore[arg-type]
-        if name in (*NAMES, *MEMBERS, *ARGUMENTS) and (spec := PathFinder.find_spec(name, path)) and spec.origin:
+        has_old_names = name in (*NAMES, *MEMBERS, *ARGUMENTS, *COMMAND_MODULES)
+        if has_old_names and (spec := PathFinder.find_spec(name, path)) and spec.origin:
             spec.loader = _WithOldNames(name, spec.origin)
             return spec
         return None
@@ -50,6 +51,9 @@ class _WithOldNames(SourceFileLoader):
             setattr(owner, function, _with_old_arguments(getattr(owner, function), renamed))
         for class_name, renamed in MEMBERS.get(name, {}).items():
             _add_old_members(getattr(module, class_name), renamed)
+        if name in COMMAND_MODULES:
+            run_command = import_module("rlrun.cli.parser").run_command
+            vars(module)["main"] = functools.partial(run_command, name.removeprefix("rlrun.cli."))
         if name in NAMES:
             vars(module)["__getattr__"] = functools.partial(_old_name, name)
 

@@ -1,7 +1,7 @@
 """The `rlrun` command.
 
-`parser.py` declares the commands and their flags. Each command is a module whose docstring is its `--help`, whose
-`run` does the work, and whose `main` runs that command alone from a list of arguments.
+`parser.py` declares the commands and their flags. Each command is a module whose docstring is its `--help`, and whose
+`run` does the work.
 """
 
 import signal

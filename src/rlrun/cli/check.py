@@ -17,12 +17,10 @@ import json
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rlrun.cli.arguments import Arguments
-from rlrun.cli.parser import run_command
 from rlrun.errors import Refusal
 from rlrun.settings.base import Positive, PositiveCount, Settings
 
@@ -126,6 +124,3 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
         yield from (f"{kind.capitalize()}: {text}" for text in report[f"{kind}s"])
     if not report["warnings"] and not report["faults"]:
         yield "Nothing looks wrong."
-
-
-main = partial(run_command, "check")

@@ -13,11 +13,9 @@ Usage: rlrun compare EXPERIMENT|SWEEP|RUN... [by=KEY,...] [plot=FILE] [metric=NA
 
 import json
 from argparse import Namespace
-from functools import partial
 from pathlib import Path
 
 from rlrun.cli.arguments import Arguments
-from rlrun.cli.parser import run_command
 from rlrun.deploy.output import output_path, whole_file
 from rlrun.errors import Refusal, suggest
 
@@ -57,6 +55,3 @@ def run(flags: Namespace, words: list[str]) -> int:
 def _write(file: Path, content: bytes) -> None:
     with whole_file(file) as temporary:
         temporary.write_bytes(content)
-
-
-main = partial(run_command, "compare")

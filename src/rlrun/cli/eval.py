@@ -16,10 +16,8 @@ An algorithm that learns no policy, such as the VAE, is scored by its own evalua
 
 import json
 from argparse import Namespace
-from functools import partial
 
 from rlrun.cli.arguments import EVAL_KEYS, Arguments, eval_overrides
-from rlrun.cli.parser import run_command
 
 _CONFIG_KEYS = EVAL_KEYS | {"env.num_envs": "eval.num_envs"}
 _DEFAULT_EPISODES = 10
@@ -42,6 +40,3 @@ def run(flags: Namespace, words: list[str]) -> int:
     else:
         print(f"The {checkpoint} policy, from step {policy.step:,}, scores {evaluation.describe()}.")
     return 0
-
-
-main = partial(run_command, "eval")

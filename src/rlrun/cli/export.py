@@ -13,10 +13,8 @@ memory cleared at a lost life; the command prints how.
 """
 
 from argparse import Namespace
-from functools import partial
 
 from rlrun.cli.arguments import Arguments
-from rlrun.cli.parser import run_command
 from rlrun.deploy.output import output_path, whole_file
 from rlrun.errors import Refusal
 from rlrun.extras import require_extra
@@ -46,6 +44,3 @@ def run(flags: Namespace, words: list[str]) -> int:
         temporary.write_bytes(model.SerializeToString())
     print(f"Wrote the {checkpoint} policy, from step {policy.step:,}, to {path}.", *describe(model), sep="\n  ")
     return 0
-
-
-main = partial(run_command, "export")

@@ -6,9 +6,7 @@ Usage: rlrun list [GROUP] [--config-dir DIR]
 """
 
 from argparse import Namespace
-from functools import partial
 
-from rlrun.cli.parser import run_command
 from rlrun.errors import Refusal, suggest
 
 
@@ -27,6 +25,3 @@ def run(flags: Namespace, words: list[str]) -> int:
         for option in library.options(group):
             print(f"  {option:<26} {library.describe(group, option)}")
     return 0
-
-
-main = partial(run_command, "list")

@@ -15,10 +15,8 @@ Usage: rlrun play RUN [video=FILE] [episodes=1] [seed=N] [checkpoint=last|best] 
 
 from argparse import Namespace
 from contextlib import closing
-from functools import partial
 
 from rlrun.cli.arguments import EVAL_KEYS, Arguments, eval_overrides
-from rlrun.cli.parser import run_command
 from rlrun.deploy.output import output_path
 from rlrun.extras import require_extra
 
@@ -58,6 +56,3 @@ def run(flags: Namespace, words: list[str]) -> int:
     if video is not None:
         print(f"Wrote {video}.")
     return 0
-
-
-main = partial(run_command, "play")

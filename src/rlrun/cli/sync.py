@@ -12,11 +12,9 @@ Nothing is sent twice, so it is safe to repeat, even while the run goes on.
 import shlex
 import sys
 from argparse import Namespace
-from functools import partial
 from pathlib import Path
 
 from rlrun.cli.arguments import Arguments
-from rlrun.cli.parser import run_command
 from rlrun.errors import Refusal, RunFailure
 from rlrun.files import typed_path
 from rlrun.storage.folder import RunFolder
@@ -67,6 +65,3 @@ def _destination(folder: RunFolder, uri: str | None) -> Address:
     if address is None:
         raise Refusal("tracking.uri=none names no store to send to. Give one, such as tracking.uri=mlflow.db.")
     return address
-
-
-main = partial(run_command, "sync")

@@ -21,9 +21,7 @@ Flags, anywhere among the overrides:
 """
 
 from argparse import Namespace
-from functools import partial
 
-from rlrun.cli.parser import run_command
 from rlrun.errors import Refusal
 
 
@@ -58,6 +56,3 @@ def run(flags: Namespace, words: list[str]) -> int:
 
         return train_composition(compose_single_run(composer, words)).exit_status
     return 0
-
-
-main = partial(run_command, "train")

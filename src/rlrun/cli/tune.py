@@ -17,10 +17,8 @@ jobs, run_dir and hydra/launcher work as for `rlrun -m`. `rlrun resume SWEEP [tr
 """
 
 from argparse import Namespace
-from functools import partial
 from pathlib import Path
 
-from rlrun.cli.parser import run_command
 from rlrun.extras import require_extra
 
 _OWN_KEYS = ("search", "trials", "seeds", "rungs", "finalists", "final_seeds")
@@ -36,6 +34,3 @@ def run(flags: Namespace, words: list[str]) -> int:
     own_keys = {key: value for _, key, value in pairs if key in _OWN_KEYS}
     overrides = [text for text, key, _ in pairs if key not in _OWN_KEYS]
     return start_search(overrides, own_keys, flags.config_dir, flags.config_name, Path.cwd())
-
-
-main = partial(run_command, "tune")

@@ -11,11 +11,9 @@ Prints a link to the runs table once the UI answers, and serves until Ctrl-C.
 import os
 import socket
 from argparse import Namespace
-from functools import partial
 from pathlib import Path
 
 from rlrun.cli.arguments import Arguments
-from rlrun.cli.parser import run_command
 from rlrun.errors import Refusal
 from rlrun.tracking import Address, resolve_address
 from rlrun.tracking.links import UI_HOST, UI_PORT
@@ -62,6 +60,3 @@ def _free_port(value: str) -> int:
             f"already, open it; else choose another, such as port={UI_PORT + (int(value) == UI_PORT)}."
         ) from None
     return int(value)
-
-
-main = partial(run_command, "ui")

@@ -37,6 +37,7 @@ COMMAND_MODULES = [
 
 # The rest is by today's module. A name that has moved to another module gives its whole path.
 NAMES = {
+    "rlrun.algorithms.a2c": {"A2CDescent": "A2C"},
     "rlrun.algorithms.off_policy": {"Batch": "ReplayBatch"},
     "rlrun.config.yaml_files": {
         "YamlFolder": "rlrun.config.hydra_adapter.YamlFolder",
@@ -55,6 +56,7 @@ NAMES = {
     "rlrun.sweeps.cluster": {"Queue": "rlrun.sweeps.slurm.SlurmQueue"},
     "rlrun.system.process": {"import_from": "rlrun.storage.imports.import_from"},
     "rlrun.tracking.metric_feed": {"Point": "MetricPoint"},
+    "rlrun.tracking.sweep": {name: f"rlrun.storage.sweep_file.{name}" for name in ("SWEEP_FILE", "holds_sweep")},
     "rlrun.training.best_policy": {"Scoring": "BestPolicyTracker"},
     "rlrun.training.policy_evaluator": {
         "Evaluator": "PolicyEvaluator",

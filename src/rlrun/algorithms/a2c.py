@@ -78,6 +78,3 @@ class A2C(A2CObjective[G]):
     def learn(self, rollout: Rollout, step: int) -> Metrics | None:
         self.learn_on_policy(rollout)
         return None
-
-
-A2CDescent = A2C  # the name under which it was once a base class of its own

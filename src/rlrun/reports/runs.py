@@ -13,10 +13,11 @@ from rlrun.files import typed_path
 from rlrun.settings.score import Score
 from rlrun.storage.folder import RunFolder, score_of, scored_by
 from rlrun.storage.provenance import code_of_run
+from rlrun.storage.sweep_file import holds_sweep, job_names, read_sweep
 from rlrun.tracking import find_run, resolve_address
 from rlrun.tracking.experiments import folders_of_experiment
 from rlrun.tracking.lookup import is_run_id
-from rlrun.tracking.sweep import holds_sweep, read_sweep, runs_of_sweep
+from rlrun.tracking.sweep import runs_of_sweep
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,9 +73,8 @@ class Collection:
     def add_sweep(self, path: Path) -> None:
         sweep, folder = read_sweep(path), RunFolder(path)
         self.swept += sweep.get("swept", [])
-        names = [job["name"] for job in sweep.get("work", {}).get("jobs", [])]
         # A search's trials were cut short and chosen for their luck; only its finalists' fresh seeds compare fairly.
-        names = names or (folder.summary_file.exists() and folder.read_summary().get("final_runs")) or []
+        names = job_names(path) or (folder.summary_file.exists() and folder.read_summary().get("final_runs")) or []
         if not names and sweep.get("kind") == "search":
             raise Refusal(f"The search in {path} has no finalists to compare yet. Finish it with `rlrun resume`.")
         self.add([RunFolder(path / name) for name in names] or runs_of_sweep(path))

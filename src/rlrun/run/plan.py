@@ -15,8 +15,8 @@ from rlrun.files import obstacle_to_writing, typed_path
 from rlrun.settings.run import OTHER_RUNS, RunSettings
 from rlrun.storage.folder import RunFolder
 from rlrun.storage.imports import import_from
+from rlrun.storage.sweep_file import holds_sweep
 from rlrun.tracking import Address, address_of_run, check_tracking, choose_experiment, find_run, resolve_address
-from rlrun.tracking.sweep import holds_sweep
 
 # What a resumed run may change: its length, how it is watched, and the machine that it runs on.
 CHANGEABLE = (

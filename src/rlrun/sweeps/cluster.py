@@ -14,8 +14,7 @@ from submitit.core.utils import FailedJobError, FailedSubmissionError, environme
 
 from rlrun.errors import Refusal, RunFailure
 from rlrun.reports.text import counted
-from rlrun.sweeps.cluster_settings import DEFAULT_REQUEUES as DEFAULT_REQUEUES
-from rlrun.sweeps.cluster_settings import ClusterSettings
+from rlrun.sweeps.cluster_settings import DEFAULT_REQUEUES, ClusterSettings
 from rlrun.sweeps.display import say
 from rlrun.sweeps.job import Job
 from rlrun.sweeps.processes import ProcessTree, holding_back

@@ -7,10 +7,7 @@ from typing import TYPE_CHECKING
 
 from rlrun.errors import Refusal
 from rlrun.storage.folder import RunFolder
-from rlrun.storage.sweep_file import SWEEP_FILE as SWEEP_FILE
-from rlrun.storage.sweep_file import copies_in, job_names
-from rlrun.storage.sweep_file import holds_sweep as holds_sweep
-from rlrun.storage.sweep_file import read_sweep as read_sweep
+from rlrun.storage.sweep_file import copies_in, job_names, read_sweep
 from rlrun.tracking.address import Address
 from rlrun.tracking.description import MLFLOW_STATUS, experiment_name, folder_tags
 from rlrun.tracking.record import sending_lock

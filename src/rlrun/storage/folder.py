@@ -1,8 +1,6 @@
 """A run's folder: the source of truth about the run, wherever it is moved."""
 
-import functools
 import json
-import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -18,13 +16,12 @@ from rlrun.files import write_atomically
 from rlrun.settings.score import MEAN_RETURN, Score
 from rlrun.storage.backup import newest_backup
 from rlrun.storage.metric_rows import read_rows
+from rlrun.system.logs import warn_once
 
 # Long enough to outlast another command's glance at the lock, far too short to outlast a run.
 _LOCK_WAIT_SECONDS = 1.0
 _STATUSES = ("running", "finished", "stopped", "interrupted", "failed")
 _NEEDED_KEYS: dict[str, Any] = {"steps": int, "eval_return": int | float | None, "resumes": list}
-
-log = logging.getLogger(__name__)
 
 
 def blank_summary() -> dict[str, Any]:
@@ -97,7 +94,7 @@ class RunFolder:
         if (copy := self._config_text_at_checkpoint()) is None:
             return read_config_file(self.config_file)
         if self._is_start_of(copy):
-            _warn_once(f"{self.config_file} is missing or cut short. Using the copy in the newest checkpoint.")
+            warn_once(f"{self.config_file} is missing or cut short. Using the copy in the newest checkpoint.")
             return parse_config_text(copy, self.config_file)
         try:
             return read_config_file(self.config_file)
@@ -142,7 +139,7 @@ class RunFolder:
             return summary
         if backup := newest_backup(self.checkpoints):
             lost = f"{self.summary_file} is damaged or missing ({damage}), and with it any final score is lost."
-            _warn_once(f"{lost} The rest is taken from the newest checkpoint, and `rlrun resume` scores the run again.")
+            warn_once(f"{lost} The rest is taken from the newest checkpoint, and `rlrun resume` scores the run again.")
             return blank_summary() | backup["summary"] | {"status": "interrupted", "lost": [lost]}
         if has_status:  # as a sweep's summary has
             return summary
@@ -179,8 +176,3 @@ class RunFolder:
                 return stale
         except OSError:  # It is still running (Timeout is an OSError), or the folder is read-only.
             return False
-
-
-@functools.cache
-def _warn_once(message: str) -> None:
-    log.warning("%s", message)

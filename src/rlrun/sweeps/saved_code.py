@@ -1,7 +1,5 @@
 """Finds the user's modules that a saved sweep names. The folder may be anyone's, so no code runs unannounced."""
 
-import functools
-import logging
 import os
 import re
 import sys
@@ -15,6 +13,7 @@ from rlrun.reports.text import printable
 from rlrun.storage.imports import import_from
 from rlrun.sweeps.job import Job
 from rlrun.sweeps.sweep import Sweep
+from rlrun.system.logs import warn_once
 from rlrun.system.own_code import import_from_working_folder, import_named_modules
 from rlrun.tracking.sweep import runs_of_sweep
 
@@ -26,8 +25,6 @@ _POWERFUL_VARIABLE = re.compile(
     re.IGNORECASE,
 )
 
-log = logging.getLogger(__name__)
-
 
 def with_own_code(sweep: Sweep, work: Tree) -> Sweep:
     """Make the modules that a loaded sweep names importable. Its jobs work in the folder that they come from."""
@@ -36,7 +33,7 @@ def with_own_code(sweep: Sweep, work: Tree) -> Sweep:
     find_code_of_runs(sweep)
     for key in _POWERFUL_KEYS:
         if value := sweep.launcher.settings.get(key):
-            _announce(f"The jobs are sent with hydra.launcher.{key}={value}")
+            warn_once(printable(f"The jobs are sent with hydra.launcher.{key}={value}"))
     return replace(sweep, cwd=sweep.project) if str(sweep.project) in sys.path else sweep
 
 
@@ -65,9 +62,4 @@ def _check_variables(env_set: dict[str, str]) -> None:
                 + "\nSet it to that value in your shell, or repeat the sweep's command with resume=auto."
             )
     if env_set:
-        _announce(f"The saved hydra.job.env_set gives the jobs these variables: {', '.join(env_set)}.")
-
-
-@functools.cache
-def _announce(line: str) -> None:
-    log.warning("%s", printable(line))
+        warn_once(printable(f"The saved hydra.job.env_set gives the jobs these variables: {', '.join(env_set)}."))

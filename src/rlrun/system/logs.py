@@ -1,6 +1,7 @@
 """Where rlrun's messages go: to the user, and into the run's log."""
 
 import ctypes
+import functools
 import logging
 import os
 import sys
@@ -46,6 +47,12 @@ class RunLog(logging.Handler):
             with suppress(OSError), self._file.open("a", encoding="utf-8", errors="replace") as file:
                 file.writelines(self._pending)
                 self._pending.clear()
+
+
+@functools.cache
+def warn_once(message: str) -> None:
+    """Log a warning, unless this process has already logged the same text."""
+    logging.getLogger(__name__).warning("%s", message)
 
 
 @contextmanager

@@ -4,7 +4,6 @@ import ast
 import hashlib
 import importlib
 import importlib.util
-import logging
 import os
 import re
 import sys
@@ -14,13 +13,13 @@ from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from typing import Any
 
+from rlrun.system.logs import warn_once
+
 # Their versions are recorded instead of their files.
 _VERSIONED_PACKAGES = {"rlrun", "torch", "numpy", "gymnasium", "ale_py"}
 _FILES_OF_STORED_FOLDERS = ("summary.json", "sweep.json", "metrics.jsonl")
 _ENTRY_POINT = re.compile(r"(\w+(?:\.\w+)*):\w+")  # as `gymnasium.register` takes it
 
-log = logging.getLogger(__name__)
-_announced: set[tuple[str, str]] = set()
 _entered: set[Path] = set()
 
 
@@ -86,14 +85,10 @@ def import_named_modules(config: Mapping[str, Any], folder: Path | None) -> bool
             is_needed = True
             sys.path.append(str(folder))
             importlib.invalidate_caches()
-        if (spec := _find(top)) and (path, place := _place_of(spec)) not in _announced:
-            _announced.add((path, place))
-            log.warning("The saved config names code to run: importing %s from %s.", path, place)
+        if spec := _find(top):
+            place = next(iter(spec.submodule_search_locations or ()), spec.origin)
+            warn_once(f"The saved config names code to run: importing {path} from {place}.")
     return is_needed
-
-
-def _place_of(spec: ModuleSpec) -> str:
-    return next(iter(spec.submodule_search_locations or ()), str(spec.origin))
 
 
 def _find(name: str, folder: Path | None = None) -> ModuleSpec | None:

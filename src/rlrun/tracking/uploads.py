@@ -1,7 +1,6 @@
 """Sends a folder's files to an MLflow run, each only when it has changed."""
 
 import hashlib
-import logging
 import os
 import re
 import textwrap
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from rlrun.files import is_inside
 from rlrun.storage.folder import RunFolder
+from rlrun.system.logs import warn_once
 from rlrun.tracking.names import MAX_VALUE_LENGTH
 from rlrun.tracking.store import Store
 
@@ -21,8 +21,6 @@ if TYPE_CHECKING:
 Stamp = tuple[int, int, int]
 
 _DIGESTS_TAG = "rlrun.files."
-
-log = logging.getLogger(__name__)
 
 
 def stamp(file: Path) -> Stamp | None:
@@ -53,13 +51,8 @@ def files_of_run(folder: RunFolder) -> dict[Path, str]:
 def _may_upload(path: Path, folder: Path) -> bool:
     """A folder may come from someone else, and its links must not get the user's other files uploaded."""
     if not (inside := is_inside(path, folder)):
-        _warn_once_of_link(path)
+        warn_once(f"{str(path)!r} is not sent to MLflow: a symbolic link leads out of its run's or sweep's folder.")
     return inside
-
-
-@cache
-def _warn_once_of_link(path: Path) -> None:
-    log.warning("%r is not sent to MLflow: a symbolic link leads out of its run's or sweep's folder.", str(path))
 
 
 class Uploads:

@@ -124,9 +124,8 @@ class VAE(LearnsInRounds[VAESettings]):
         predictions = {"error": prediction, "mean_frame_error": target.mean(0)}
         if self.predicts:
             predictions["last_frame_error"] = self._newest(self._unit(examples["image"]))
-            predictions["shuffled_action_error"] = self._decode_in_batches(
-                mean, action.roll(1, 0)
-            )  # The examples are in no order.
+            shuffled = action.roll(1, 0)  # The examples are in no order.
+            predictions["shuffled_action_error"] = self._decode_in_batches(mean, shuffled)
         metrics = {name: squared_error(frames, target).mean().item() for name, frames in predictions.items()}
         kl = kl_from_prior(mean, log_variance).mean(0)
         rows = {"input": self._unit(examples["image"][:_PICTURED_FRAMES]), "target": target, "prediction": prediction}

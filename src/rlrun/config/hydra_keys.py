@@ -11,18 +11,7 @@ from pydantic import BeforeValidator, Field
 
 from rlrun.config.hydra_adapter import BASIC_LAUNCHER, NO_SWEEPERS, env_override, hydra_version
 from rlrun.config.overrides import key_of, parse_override, unknown_key
-from rlrun.config.trees import (
-    ABSENT,
-    MISSING,
-    Tree,
-    differences,
-    is_under,
-    lookup,
-    map_leaves,
-    merge,
-    nest,
-    replaced,
-)
+from rlrun.config.trees import ABSENT, MISSING, Tree, differences, is_under, lookup, map_leaves, merge, nest, replaced
 from rlrun.config.validation import checked
 from rlrun.errors import Refusal
 from rlrun.settings.base import Settings

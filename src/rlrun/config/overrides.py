@@ -5,19 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from rlrun.config.hydra_adapter import Glob, Override, Sweep, quoted, try_parse, with_value
-from rlrun.config.trees import (
-    ABSENT,
-    Tree,
-    depth,
-    flatten,
-    is_under,
-    leaves,
-    lookup,
-    merge,
-    replaced,
-    same,
-    written,
-)
+from rlrun.config.trees import ABSENT, Tree, depth, flatten, is_under, leaves, lookup, merge, replaced, same, written
 from rlrun.config.yaml_files import MAX_DEPTH, load
 from rlrun.config.yaml_scalars import ROLE_KEYS, TEXT_KEYS, interpret
 from rlrun.errors import Refusal, suggest

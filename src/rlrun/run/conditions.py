@@ -30,13 +30,12 @@ class RunConditions:
 
     def __init__(self, settings: RunSettings, compilers: Compilers, variables: Iterable[str] = ()) -> None:
         self._compilers = compilers
-        code = code_digests([*import_paths(settings.plain()), *_env_entry_point(settings)])
         self._fixed: Conditions = {
             "versions": versions(),
             "machine": _machine(settings.device, compilers != Compilers()),
-            "code": code,
+            "code": code_digests([*import_paths(settings.plain()), *_env_entry_point(settings)]),
+            "variables": {name: _digest_of_variable(name) for name in sorted(variables)},
         }
-        self._fixed["variables"] = {name: _digest_of_variable(name) for name in sorted(variables)}
 
     def __call__(self) -> Conditions:
         compilers = self._compilers

@@ -13,4 +13,4 @@ def available_cores() -> int:
     limits = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1]
     if (share := os.environ.get(CORES_VARIABLE, "")).isdigit():
         limits.append(int(share))
-    return max(int(min(*limits, *cgroup_quotas(), limits[0])), 1)
+    return max(int(min([*limits, *cgroup_quotas()])), 1)

@@ -16,14 +16,7 @@ from rlrun.errors import Refusal
 from rlrun.files import typed_path
 from rlrun.storage.folder import RunFolder
 from rlrun.storage.sweep_file import holds_sweep, read_sweep
-from rlrun.tracking.address import (
-    DEFAULT_STORE,
-    OFF,
-    Address,
-    current_address,
-    resolve_address,
-    without_credentials,
-)
+from rlrun.tracking.address import DEFAULT_STORE, OFF, Address, current_address, resolve_address, without_credentials
 from rlrun.tracking.description import FOLDER_TAG, TOKEN_TAG, folders_in
 from rlrun.tracking.identity import is_folder_of
 from rlrun.tracking.known_stores import is_known

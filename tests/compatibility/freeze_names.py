@@ -3,7 +3,6 @@
 python tests/compatibility/freeze_names.py > tests/compatibility/names/COMMIT.yaml
 """
 
-import argparse
 import ast
 import inspect
 import io
@@ -128,25 +127,22 @@ def commands():
 
 
 def taken_by(name):
-    """Read off the parsers as the command calls them."""
-    module, words = import_module(f"rlrun.cli.{name}"), []
+    """The command's flags from the parser's table, and its keys as it sorts its words."""
+    words = [
+        flag + ("" if options.get("action") == "store_true" else f" {next(iter(options.get('choices', '.')))}")
+        for spellings, commands, options in import_module("rlrun.cli.parser")._FLAGS
+        if name in commands
+        for flag in spellings
+    ]
 
-    def note_flags(parser, _args):
-        for action in parser._actions:
-            value = "" if action.nargs == 0 else f" {next(iter(action.choices or '.'))}"
-            words.extend(flag + value for flag in action.option_strings)
+    def note_keys(_words, keys=(), **_):
+        words.extend(f"{key}=1" for key in keys)
         raise StopIteration
 
-    def note_keys(_args, keys=(), flags=(), **_):
-        words.extend([*flags, *(f"{key}=1" for key in keys)])
-        raise StopIteration
-
-    with (
-        mock.patch.object(argparse.ArgumentParser, "parse_intermixed_args", note_flags),
-        mock.patch.object(module, "parse_arguments", note_keys, create=True),
-        suppress(StopIteration),
-    ):
-        module.main([])
+    module = import_module(f"rlrun.cli.{name}")
+    if hasattr(module, "Arguments"):
+        with mock.patch.object(module.Arguments, "from_words", note_keys), suppress(StopIteration):
+            module.main([])
     return words
 
 

@@ -23,7 +23,8 @@ OWN_CODE = {
     "mine/cart.py": "from gymnasium.envs.classic_control import CartPoleEnv as Cart\nfrom . import physics",
     "mine/physics.py": "GRAVITY = 1",
     "my_loss.py": "import rlrun\nfrom weights import SCALE\nclass Mine(rlrun.PPO): pass",
-    "weights.py": "SCALE = 1",
+    "weights.py": "import importlib\nSCALE = importlib.import_module('by_name').X",
+    "by_name.py": "X = 1",
     "unrelated.py": "X = 1",
 }
 OWN = f"{PPO} env=mine:Mine-v0 algo._target_=my_loss.Mine"
@@ -113,7 +114,9 @@ def test_a_step_that_falls_back_after_the_resume_is_named(train, monkeypatch, pa
 
 
 @pytest.mark.parametrize("first_release", [False, True])
-@pytest.mark.parametrize("file", ["my_loss.py", "weights.py", "mine/__init__.py", "mine/physics.py", "unrelated.py"])
+@pytest.mark.parametrize(
+    "file", ["my_loss.py", "weights.py", "by_name.py", "mine/__init__.py", "mine/physics.py", "unrelated.py"]
+)
 @pytest.mark.usefixtures("own_code")
 def test_an_edit_to_the_code_that_a_run_uses_is_named(train, project, file, first_release):  # case 32
     run = train(f"{OWN} stop.steps=64")

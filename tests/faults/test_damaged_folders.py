@@ -152,3 +152,9 @@ def test_every_step_left_after_a_lost_chunk_is_as_it_was(train, project, monkeyp
     assert ours.obs["vector"].equal(theirs.obs["vector"]) and ours.next_obs["vector"].equal(theirs.next_obs["vector"])
     assert np.count_nonzero(left.tree.leaves) == len(left) and left.sample(500).row.min() >= left.store.oldest
     assert Checkpoints(run.run_dir / "checkpoints").load() and summary(run.run_dir)["status"] == "stopped"
+
+
+def test_a_policy_under_a_checkpoints_name_is_passed_over(train):
+    run = train(f"{PPO} stop.steps=64")
+    shutil.copy(run.run_dir / "checkpoints/last.safetensors", run.run_dir / "checkpoints/step-999.safetensors")
+    assert rlrun.resume(run.run_dir, quiet=True).summary["weights_sha256"] == train(PPO).summary["weights_sha256"]

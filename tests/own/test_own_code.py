@@ -31,7 +31,9 @@ def plugin(examples, monkeypatch):
 
 
 def test_every_exported_name_exists():
-    assert all(getattr(rlrun, name).__name__ == name for name in rlrun.__all__)
+    other_names = {name for name in rlrun.__all__ if getattr(rlrun, name).__name__ != name}
+    variants = {"VPG", "VPGSettings", "DDPG", "DDPGSettings", "DQNEnsemble", "DQNEnsembleSettings", "SARSASettings"}
+    assert other_names == variants | {"Count", "PositiveCount", "Fraction", "Positive", "NonNegative", "Scheduled"}
 
 
 def test_a_subclass_adds_a_term_that_is_learned_from_and_logged(train, examples):

@@ -42,12 +42,12 @@ def scripts(site):
 def test_no_job_is_hidden_from_the_queue(site, monkeypatch):  # case 62
     (site / "hidden").write_text("CLUSTER: far\n7_1 PENDING\n")
     monkeypatch.setenv("SQUEUE_PARTITION", "other")
-    assert "7_1" in slurm.Queue() and "7_2" not in slurm.Queue()
+    assert "7_1" in slurm.SlurmQueue() and "7_2" not in slurm.SlurmQueue()
 
 
 def test_a_silent_controller_ends_no_job_and_has_none_sent_twice(site):  # case 62
     (site / "down").touch()
-    queue = slurm.Queue()
+    queue = slurm.SlurmQueue()
     queue.add("7")
     assert "7" in queue
     with pytest.raises(RunFailure, match="does not answer"):
@@ -55,7 +55,7 @@ def test_a_silent_controller_ends_no_job_and_has_none_sent_twice(site):  # case 
 
 
 def test_the_queue_is_read_ever_less_often(monkeypatch):  # case 62
-    reads, queue = [], slurm.Queue()
+    reads, queue = [], slurm.SlurmQueue()
     monkeypatch.setattr(slurm, "read_queue", lambda _: reads.append(slurm.time.monotonic()) or {"7": "RUNNING"})
     with monkeypatch.context() as patch:
         for second in range(3600):

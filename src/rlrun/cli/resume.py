@@ -14,11 +14,9 @@ also take jobs, hydra/launcher and hydra.launcher.*.
 """
 
 from argparse import Namespace
-from functools import partial
 from pathlib import Path
 
 from rlrun.cli.arguments import Arguments
-from rlrun.cli.parser import run_command
 from rlrun.files import typed_path
 
 
@@ -37,6 +35,3 @@ def run(flags: Namespace, words: list[str]) -> int:
         return resume_sweep(path, arguments.overrides, Path.cwd())
     folder = find_run(reference, Path.cwd(), arguments.override("tracking.uri"))
     return launch(plan_resume(folder, arguments.overrides, Path.cwd())).exit_status
-
-
-main = partial(run_command, "resume")

@@ -1,13 +1,22 @@
 """Losses that several algorithms have in common."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 import torch
 from torch import Tensor
 
+from rlrun.errors import RunFailure
+
 
 def total(terms: dict[str, Tensor]) -> Tensor:
     """Return the sum of a loss's weighted scalar terms."""
+    if not isinstance(terms, Mapping):
+        raise RunFailure(f'A loss must return a dict of terms, as in {{"critic": loss}}, not a {type(terms).__name__}.')
+    for name, term in terms.items():
+        if not isinstance(term, Tensor) or term.numel() != 1:
+            found = f"has the shape {list(term.shape)}" if isinstance(term, Tensor) else f"is a {type(term).__name__}"
+            raise RunFailure(f"The loss term {name} {found}. It must be a tensor with one value, such as a mean.")
     return torch.stack(list(terms.values())).sum()
 
 

@@ -26,6 +26,7 @@ from rlrun.models.shapes_only import shapes_only
 from rlrun.optim.optimizer import Optimizer
 from rlrun.replay.base import Replay, build_replay
 from rlrun.run.callbacks.fast_path_guard import guarded
+from rlrun.run.callbacks.unsaved_state import UnsavedState
 from rlrun.run.dead_methods import refuse_dead_methods
 from rlrun.run.rehearsal import RandomEnvs, rehearse
 from rlrun.run.untrained_parameters import UntrainedParameters
@@ -216,16 +217,18 @@ def _own_callbacks(settings: RunSettings, algorithm: Learner, envs: Envs, compil
     for callback in callbacks:
         if not isinstance(callback, Callback):
             raise Refusal(f"callbacks: {type(callback).__name__} is not a subclass of rlrun.Callback.")
-    if has_own_class or callbacks or _has_own_replay(settings):
-        refuse_dead_methods(unwrapped(algorithm), callbacks)
-    if not (has_own_class or callbacks):
+    if not (has_own_class or callbacks or _has_own_replay(settings)):
         return []
+    refuse_dead_methods(unwrapped(algorithm), callbacks)
+    unsaved_state = UnsavedState(algorithm, callbacks)
+    if not (has_own_class or callbacks):
+        return [unsaved_state]
     check = UntrainedParameters(unwrapped(algorithm), callbacks, refuses=has_own_class)
     if has_own_class and check.in_no_optimizer():
         _refuse_untrained_parameters(settings, envs, callbacks)
     if isinstance(compilers.optimizer, StepCompiler):
         callbacks = guarded(callbacks, compilers.optimizer, algorithm, on_change=check.search)
-    return [*callbacks, check]
+    return [*callbacks, check, unsaved_state]
 
 
 def _refuse_untrained_parameters(settings: RunSettings, envs: Envs, callbacks: list[Callback]) -> None:

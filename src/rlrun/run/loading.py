@@ -42,6 +42,10 @@ def load_policy(
         if not is_under(key, _CHANGEABLE) or key in _PART_OF_THE_POLICY:
             raise Refusal(f"{key}={new}: the policy was trained with {old}, and that cannot change afterwards.")
 
-    from rlrun.run.saved_policy import SavedPolicy  # Only now, as torch takes seconds to import.
+    # Only now, as torch takes seconds to import.
+    from rlrun.run.callbacks.unsaved_state import warn_of_altered_layers
+    from rlrun.run.saved_policy import SavedPolicy
 
+    if altered := folder.read_summary().get("altered_layers"):
+        warn_of_altered_layers(altered)
     return SavedPolicy(folder, settings, cast("PolicyName", checkpoint))

@@ -13,6 +13,7 @@ from rlrun.interfaces import State
 from rlrun.run.build import Compilers
 from rlrun.run.callbacks.fast_path_guard import FastPathGuard
 from rlrun.run.callbacks.recorder import Recorder
+from rlrun.run.callbacks.unsaved_state import UnsavedState
 from rlrun.run.conditions import Conditions, RunConditions, what_changed
 from rlrun.run.plan import Plan
 from rlrun.settings.base import Settings
@@ -29,7 +30,8 @@ _NO_EFFECT_ON_WEIGHTS = (
     *("steps", "stop", "eval", "checkpoint", "log", "tracking", "preset", "experiment"),
     *("env.workers", "env.worker_timeout", "env.copies", "env.info_keys"),
 )
-_GUARD_KEY = f"{FastPathGuard.state_key}:0"  # A run has that callback only while it is on the fast path.
+# A run has these callbacks only on the fast path, or with code of the user's own.
+_OPTIONAL_KEYS = (f"{FastPathGuard.state_key}:0", f"{UnsavedState.state_key}:0")
 
 log = logging.getLogger(__name__)
 
@@ -90,6 +92,9 @@ def restore(
         record.add_reason(reason)
     recorder.summary["mlflow_run_id"] = earlier.get("mlflow_run_id")
     recorder.sources.append(record)
+    for callback in trainer.callbacks:
+        if isinstance(callback, UnsavedState):
+            callback.report = record.add_reason
     return state is not None
 
 
@@ -98,8 +103,8 @@ def _load(plan: Plan, trainer: Trainer, state: State) -> Iterator[str]:
     if state["spaces"] != trainer.spaces():
         raise Refusal(f"The env's spaces are no longer those that the run in {plan.folder.path} was trained on.")
     unused, unsaved = unmatched_state(trainer.callbacks, state["callbacks"])
-    mismatches = [f"no callback takes the saved state of {key}" for key in unused if key != _GUARD_KEY]
-    mismatches += [f"no state was saved for the callback {key}" for key in unsaved]
+    mismatches = [f"no callback takes the saved state of {key}" for key in unused if key not in _OPTIONAL_KEYS]
+    mismatches += [f"no state was saved for the callback {key}" for key in unsaved if key not in _OPTIONAL_KEYS]
     if mismatches and "callbacks" not in plan.changes:
         raise Refusal(
             f"The checkpoint in {plan.folder.path} does not fit: {'; '.join(mismatches)}. "

@@ -15,6 +15,7 @@ from rlrun.run.callbacks.final_artifacts import FinalArtifacts
 from rlrun.run.callbacks.pictures import Pictures
 from rlrun.run.callbacks.progress import ProgressDisplay
 from rlrun.run.callbacks.recorder import Recorder
+from rlrun.run.callbacks.unsaved_state import UnsavedState
 from rlrun.run.conditions import RunConditions
 from rlrun.run.plan import Plan, require_vacant
 from rlrun.run.resolve import resolve
@@ -71,6 +72,9 @@ class Run:
         earlier_variables = self.folder.read_summary().get("variables", ()) if plan.resuming else ()
         conditions = RunConditions(self.settings, compilers, {*plan.variables, *earlier_variables})
         self.recorder.sources.append(conditions)
+        self.recorder.sources += [
+            each.altered_layers for each in self.trainer.callbacks if isinstance(each, UnsavedState)
+        ]
         if encoder:
             encoder.load_into(self.trainer.algorithm)
         if plan.resuming and restore(plan, self.trainer, self.recorder, conditions):

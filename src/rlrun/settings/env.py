@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PrivateAttr, StrictBool, model_validator
+from pydantic import AliasChoices, Field, PrivateAttr, StrictBool, model_validator
 
 from rlrun.settings.base import Count, Fraction, Part, Positive, PositiveCount
 
@@ -16,7 +16,9 @@ class EnvSettings(Part):
 
     family: str | None
     id: str | None
-    target: str | None = Field(None, alias="_target_")
+    target: str | None = Field(
+        None, validation_alias=AliasChoices("_target_", "target"), serialization_alias="_target_"
+    )
     kwargs: dict[str, Any]
     wrappers: list[str | dict[str, Any]]
     num_envs: Annotated[PositiveCount, Field(le=65_536)]

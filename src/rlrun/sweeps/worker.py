@@ -23,7 +23,7 @@ from rlrun.sweeps.job import Job, is_disk_full_error
 from rlrun.sweeps.processes import ProcessTree, holding_back
 from rlrun.sweeps.saved_code import find_own_code
 from rlrun.system.cores import CORES_VARIABLE
-from rlrun.system.own_code import work_in
+from rlrun.system.own_code import remember_loaded_code, work_in
 from rlrun.system.process import caught_signals
 
 T = TypeVar("T")
@@ -42,6 +42,7 @@ def preload() -> None:
         gc.disable()  # Collecting during imports finds nothing.
         for module in _PRELOADED:
             importlib.import_module(module)
+        remember_loaded_code()  # Later jobs get these versions, even if the files are edited meanwhile.
         gc.freeze()  # Nor does it in the jobs, where it would copy every page that they share.
         gc.enable()
 

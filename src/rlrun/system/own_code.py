@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from rlrun.system.logs import warn_once
@@ -20,6 +21,7 @@ _VERSIONED_PACKAGES = {"rlrun", "torch", "numpy", "gymnasium", "ale_py"}
 _FILES_OF_STORED_FOLDERS = ("summary.json", "sweep.json", "metrics.jsonl")
 _ENTRY_POINT = re.compile(r"(\w+(?:\.\w+)*):\w+")  # as `gymnasium.register` takes it
 
+_loaded: dict[str, tuple[ModuleSpec, str]] = {}  # each imported module's spec, and its checksum at the time
 _entered: set[Path] = set()
 
 
@@ -114,6 +116,8 @@ def code_digests(paths: Sequence[str], folder: Path | None = None) -> dict[str, 
     package gets one checksum, and only if it is named. With `folder`, modules are looked for there alone.
     """
     digests: dict[str, str] = {}
+    if folder is None:
+        remember_loaded_code()
     named, pending, seen = set(map(_top, paths)), list(paths), set()
     while pending:
         if (name := pending.pop()) in seen or _top(name) in _VERSIONED_PACKAGES or not name:
@@ -124,11 +128,32 @@ def code_digests(paths: Sequence[str], folder: Path | None = None) -> dict[str, 
             continue
         file = Path(str(spec.origin))
         if not is_installed(str(file)):
-            digests[name] = _digest([file])
+            digests[name] = _digest([file]) if folder else _digest_as_loaded(name, file)
             pending += _imports(file, name if spec.submodule_search_locations else name.rpartition(".")[0])
         elif name in named and name not in sys.stdlib_module_names:
             digests[name] = _digest(sorted(file.parent.rglob("*.py")) if spec.submodule_search_locations else [file])
     return dict(sorted(digests.items()))
+
+
+def remember_loaded_code() -> None:
+    """Note the checksum of each module of the user's that has been imported since the last call."""
+    for name, module in list(sys.modules.items()):
+        # Plain attribute access would wake a lazy module. A reload gives a module a new spec.
+        spec = object.__getattribute__(module, "__dict__").get("__spec__") if type(module) is ModuleType else None
+        if isinstance(spec, ModuleSpec) and spec.has_location and _loaded.get(name, (None,))[0] is not spec:
+            is_users = _top(name) not in _VERSIONED_PACKAGES and not is_installed(str(spec.origin))
+            with suppress(OSError):
+                _loaded[name] = spec, _digest([Path(str(spec.origin))]) if is_users else ""
+
+
+def _digest_as_loaded(name: str, file: Path) -> str:
+    """If the file was edited after its import, it matches neither version: a worker process would load the new one."""
+    on_disk = _digest([file])
+    spec, loaded = _loaded.get(name, (None, ""))
+    if loaded in ("", on_disk) or getattr(sys.modules.get(name), "__spec__", None) is not spec:
+        return on_disk
+    warn_once(f"{file} was edited after it was imported, so the edit does not act. Start Python or the sweep again.")
+    return f"{loaded}+{on_disk}"
 
 
 def is_installed(file: str) -> bool:
@@ -152,4 +177,6 @@ def _imports(file: Path, package: str) -> list[str]:
                 names += [f"{module}.{alias.name}" for alias in node.names]
             elif isinstance(node, ast.Constant) and (entry_point := _ENTRY_POINT.fullmatch(str(node.value))):
                 names.append(entry_point[1])
+            elif isinstance(node, ast.Call) and ast.unparse(node.func).endswith(("import_module", "__import__")):
+                names += [str(argument.value) for argument in node.args[:1] if isinstance(argument, ast.Constant)]
     return names

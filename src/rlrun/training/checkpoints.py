@@ -74,7 +74,8 @@ class Checkpoints:
         is_whole = functools.cache(self._is_whole)
         for path in self._newest_first():
             try:
-                tree = load_tree(path)
+                if "weights" in (tree := load_tree(path)):
+                    raise DamagedFile(path, "it holds only a policy")
             except DamagedFile as damage:
                 log.warning("%s Trying the checkpoint before it.", damage)
                 continue

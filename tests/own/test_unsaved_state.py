@@ -74,16 +74,16 @@ class Malformed(rlrun.PPO):
     def loss(self, batch, pi, value):
         return eval(self.settings.returns)
 """
-KEEPS = f"{PPO} algo._target_=own.Keeps +algo.kept="
+KEEPS = f"{PPO} algo._target_=stateful.Keeps +algo.kept="
 
 
 @pytest.fixture(autouse=True)
 def own(project):
-    (project / "own.py").write_text(OWN)
+    (project / "stateful.py").write_text(OWN)
 
 
 def changing(how, repeat="false"):
-    return f"{PPO} callbacks=[{{_target_:own.Changes,how:{how},repeat:{repeat}}}]"
+    return f"{PPO} callbacks=[{{_target_:stateful.Changes,how:{how},repeat:{repeat}}}]"
 
 
 @pytest.mark.parametrize(
@@ -94,8 +94,8 @@ def changing(how, repeat="false"):
         (f"{KEEPS}'collections.Counter()'", "algorithm.kept"),
         (f"{KEEPS}'[np.zeros(1)[0]]'", "algorithm.kept"),
         (f"{KEEPS}'np.zeros(1)'", None),
-        (f"{DQN} replay._target_=own.Cycling", "algorithm.replay"),
-        (f"{PPO} callbacks=[own.Counts]", "Counts.count"),
+        (f"{DQN} replay._target_=stateful.Cycling", "algorithm.replay"),
+        (f"{PPO} callbacks=[stateful.Counts]", "Counts.count"),
         (changing("freeze"), "algorithm.policy"),
         (f"{changing('hook')} fast=false", "algorithm.policy"),
         (changing("layer"), "algorithm.policy"),
@@ -119,9 +119,9 @@ def test_eval_says_that_it_lacks_the_layers_that_a_callback_put_in(train):
 def test_a_run_of_code_that_was_edited_after_its_import_is_like_neither_version(train, project, capsys):  # case 33
     overrides = f"{KEEPS}'np.zeros(1)' steps=32"
     before = train(f"{overrides} run_dir=runs/before")
-    (project / "own.py").write_text(OWN.replace("float(kept[0])", "-50"))
+    (project / "stateful.py").write_text(OWN.replace("float(kept[0])", "-50"))
     stale = train(f"{overrides} run_dir=runs/stale")
-    assert "own.py was edited after it was imported" in capsys.readouterr().err
+    assert "stateful.py was edited after it was imported" in capsys.readouterr().err
     command(f"--config-path {before.run_dir} run_dir=runs/after")
     assert (
         before.summary["weights_sha256"] == stale.summary["weights_sha256"] != summary("runs/after")["weights_sha256"]
@@ -140,9 +140,9 @@ def test_a_run_of_code_that_was_edited_after_its_import_is_like_neither_version(
 )
 def test_a_malformed_loss_is_named(train, returns, said):
     with pytest.raises(rlrun.RunFailure, match=said):
-        train(f"{PPO} algo._target_=own.Malformed +algo.returns='{returns}'")
+        train(f"{PPO} algo._target_=stateful.Malformed +algo.returns='{returns}'")
 
 
 def test_a_replay_cannot_sample_what_it_does_not_hold(train):
     with pytest.raises(IndexError, match="numbered 0 to"):
-        train(f"{DQN} replay._target_=own.Outside")
+        train(f"{DQN} replay._target_=stateful.Outside")

@@ -70,6 +70,10 @@ class Counts(rlrun.Callback):
         self.count += 1
         trainer.algorithm.entropy_coef.fill_(self.count)
 
+class Timer(rlrun.Callback):
+    def on_start(self, trainer):
+        self.first_step = trainer.step
+
 class Malformed(rlrun.PPO):
     def loss(self, batch, pi, value):
         return eval(self.settings.returns)
@@ -96,6 +100,7 @@ def changing(how, repeat="false"):
         (f"{KEEPS}'np.zeros(1)'", None),
         (f"{DQN} replay._target_=stateful.Cycling", "algorithm.replay"),
         (f"{PPO} callbacks=[stateful.Counts]", "Counts.count"),
+        (f"{PPO} callbacks=[stateful.Timer]", None),
         (changing("freeze"), "algorithm.policy"),
         (f"{changing('hook')} fast=false", "algorithm.policy"),
         (changing("layer"), "algorithm.policy"),

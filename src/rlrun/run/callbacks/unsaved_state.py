@@ -27,6 +27,7 @@ from rlrun.training.trainer import Trainer
 
 _MOST_ITEMS = 1000  # of a collection. A longer one is known by its length and its first items.
 _MOST_NAMED = 5
+_ALGORITHM = "algorithm"
 _PLAIN = str | bytes | bool | int | float | complex | None
 
 
@@ -38,17 +39,21 @@ class UnsavedState(Callback):
     def __init__(self, algorithm: Learner, callbacks: Sequence[Callback]) -> None:
         self.report: Callable[[str], None] = warn_once
         self._algorithm = algorithm
-        self._owners = {"algorithm": unwrapped(algorithm), **by_state_key(callbacks)}
+        self._owners = {_ALGORITHM: unwrapped(algorithm), **by_state_key(callbacks)}
         self._built_layers, self._has_callbacks = _layers(algorithm.policy), bool(callbacks)
         self._saved: State = {}
+        self._at_start: State = {}
 
     def on_start(self, trainer: Trainer) -> None:
-        saved, now = self._saved, self.state_dict() if self._saved else {}
+        now, saved = self._checksums_by_owner(), self._saved
+        self._at_start = now
+        if saved:  # An attribute that the algorithm did not have then is a difference too.
+            saved[_ALGORITHM] = dict.fromkeys(now[_ALGORITHM]) | saved[_ALGORITHM]
         lost = [
             f"{owner.removesuffix(':0')}.{name}"
             for owner in sorted(saved.keys() & now.keys())
-            for name in saved[owner] | now[owner]
-            if saved[owner].get(name) != now[owner].get(name)
+            for name, checksum in saved[owner].items()
+            if checksum != now[owner].get(name)
         ]
         if lost:
             self.report(
@@ -65,10 +70,18 @@ class UnsavedState(Callback):
         return {"altered_layers": altered}
 
     def state_dict(self) -> State:
-        return {key: self._checksums(owner) for key, owner in self._owners.items()}
+        """Of a callback, only what has changed since it started. It sets the rest, such as a start time, each time."""
+        state = self._checksums_by_owner()
+        for owner in state.keys() - {_ALGORITHM}:
+            at_start = self._at_start.get(owner, {})
+            state[owner] = {name: checksum for name, checksum in state[owner].items() if checksum != at_start.get(name)}
+        return state
 
     def load_state_dict(self, state: State) -> None:
         self._saved = state
+
+    def _checksums_by_owner(self) -> State:
+        return {key: self._checksums(owner) for key, owner in self._owners.items()}
 
     def _checksums(self, owner: object) -> dict[str, int]:
         checksums = {}

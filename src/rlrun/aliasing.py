@@ -69,8 +69,9 @@ def _with_old_arguments(function: Callable[..., Any], renamed: dict[str, str]) -
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
         # The old keyword wins, because `dataclasses.replace` passes the field's present value under the new one.
-        for old in renamed.keys() & kwargs.keys():
-            kwargs[renamed[old]] = kwargs.pop(old)
+        for old in renamed:
+            if old in kwargs:
+                kwargs[renamed[old]] = kwargs.pop(old)
         return function(*args, **kwargs)
 
     # It takes either name. Tools that check a released call against it must find the old one.

@@ -63,8 +63,6 @@ def _kill_when_abandoned(parent: int) -> None:
 
 
 def _kill_descendants() -> None:
-    import psutil  # Only now, as a worker that closes in good order leaves none.
+    from rlrun.system.process_tree import ProcessTree  # Only now, as a worker that closes in good order leaves none.
 
-    for process in psutil.Process().children(recursive=True):
-        with suppress(psutil.Error):
-            process.kill()
+    ProcessTree(os.getpid()).kill()

@@ -17,11 +17,12 @@ from rlrun.reports.text import counted
 from rlrun.sweeps.cluster_settings import DEFAULT_REQUEUES, ClusterSettings
 from rlrun.sweeps.display import say
 from rlrun.sweeps.job import Job
-from rlrun.sweeps.processes import ProcessTree, holding_back
+from rlrun.sweeps.processes import holding_back
 from rlrun.sweeps.slurm import SlurmQueue, largest_array, read_queue
 from rlrun.sweeps.sweep import Sweep
 from rlrun.sweeps.worker import JobProcess
 from rlrun.system.cores import available_cores
+from rlrun.system.process_tree import ProcessTree
 from rlrun.tracking import Address
 
 # submitit starts with `python -m`, which would otherwise import from the working folder, whoever's that is.

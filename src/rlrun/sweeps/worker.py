@@ -20,11 +20,12 @@ from typing import Any, TypeVar
 from rlrun.errors import Refusal, RunFailure, how_it_died
 from rlrun.run.launch import launch
 from rlrun.sweeps.job import Job, is_disk_full_error
-from rlrun.sweeps.processes import ProcessTree, holding_back
+from rlrun.sweeps.processes import holding_back
 from rlrun.sweeps.saved_code import find_own_code
 from rlrun.system.cores import CORES_VARIABLE
 from rlrun.system.own_code import remember_loaded_code, work_in
 from rlrun.system.process import caught_signals
+from rlrun.system.process_tree import ProcessTree
 
 T = TypeVar("T")
 

@@ -20,6 +20,8 @@ from typing import Self
 
 import psutil
 
+from rlrun.system.process_tree import ProcessTree
+
 STALL_SECONDS = 20.0  # within the 30 s that Slurm and Kubernetes leave between SIGTERM and SIGKILL
 SILENCE_SECONDS = 30.0
 
@@ -67,10 +69,10 @@ class Watchdog:
     def __exit__(self, *_: object) -> None:
         self._stack.close()
         if self._has_given_up:  # The code that hung has had no chance to end what it started.
-            for child in psutil.Process().children(recursive=True):
+            for child in psutil.Process().children():
                 with suppress(psutil.Error):
                     if child.create_time() >= self._start_time - 1:  # The system's clock for that is coarse.
-                        child.kill()
+                        ProcessTree(child.pid).kill()
 
     def _answer(self, _number: int, frame: FrameType | None) -> None:
         now = time.monotonic()

@@ -38,15 +38,11 @@ def kill_with_descendants(run: int) -> None:
     """Kill the process `run` and every process that it started, except this one."""
     from contextlib import suppress
 
-    import psutil
+    from rlrun.system.process_tree import ProcessTree
 
     with suppress(OSError):
         print("rlrun: the run is stuck and is killed. It can go on from its last checkpoint.", file=sys.stderr)
-    with suppress(psutil.Error):
-        for process in [*psutil.Process(run).children(recursive=True), psutil.Process(run)]:
-            with suppress(psutil.Error):
-                if process.pid != os.getpid():
-                    process.kill()
+    ProcessTree(run).kill()
 
 
 if __name__ == "__main__":

@@ -10,6 +10,9 @@ _MODULES = {
     "onnx": ("onnx", "onnxscript", "onnxruntime"),
     "tune": ("optuna",),
     "cluster": ("submitit",),
+    "envpool": ("envpool",),
+    "tensorboard": ("tensorboard",),
+    "wandb": ("wandb",),
 }
 
 

@@ -2,7 +2,8 @@
 name: ???
 family: null  # picks the preset when none is tuned for this very env
 id: null  # a Gymnasium id, or module:Name-v0
-_target_: null  # in place of an id: a function or class that returns a Gymnasium env, such as my_envs.make
+_target_: null  # in place of an id: a function or class that returns an Env, a VectorEnv or a TensorEnv, such as my_envs.make
+backend: gymnasium  # how the env is stepped: gymnasium (copy by copy), vector (its vector entry point), envpool or tensor
 kwargs: {}  # the arguments of the env's constructor, or of _target_
 wrappers: []  # innermost first: my_module.Wrapper, or {_target_: my_module.Wrapper, argument: 1}
 num_envs: 1  # copies stepped together

@@ -165,7 +165,6 @@ def test_a_sweep_over_targets_is_compared_env_by_env():
         (f"{MAKE} env.kwargs.sise=3", "corridors.make takes no such argument. Did you mean size"),
         (f"{MAKE} env.size=3", r"env\.kwargs\.size="),
         (f"{MAKE} env.pixels=true", "env=corridors.make cannot draw itself"),
-        ("env._target_=corridors.batch", "returned a VectorEnv.*Return one gymnasium.Env"),
         ("env._target_=corridors.forgetful", "returned None"),
         ("env._target_=corridors.broken", "env._target_=corridors.broken could not be made.*no simulator"),
         ("env._target_=corridors.NAME", "is a str"),

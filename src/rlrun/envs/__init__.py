@@ -3,8 +3,9 @@
 Importing this package imports neither Gymnasium nor ALE, so that checking a config stays quick.
 """
 
+from contextlib import suppress
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rlrun.envs.backends import backend_for
 from rlrun.settings.env import EnvSettings
@@ -36,10 +37,18 @@ def make_envs(
         settings = settings.model_copy(update={"life_loss": life_loss, "clip_reward": False})
         limits = {"one": 1, "one_per_process": max(settings.workers, 1)}
         num_envs = min(num_envs, limits.get(settings.copies, num_envs))
-    make_batch = resolve_name(backend_for(settings).make_batch)
-    return make_batch(settings, num_envs, threads=threads, restorable=training, watched=watched)
+    return _make("make_batch", settings, num_envs, threads=threads, restorable=training, watched=watched)
 
 
 def make_env(settings: EnvSettings, render_mode: str | None = None) -> "gym.Env":
     """Make one Gymnasium env with its kwargs, time limit and wrappers. Observations, actions and rewards are raw."""
-    return resolve_name(backend_for(settings).make_single)(settings, render_mode)
+    return _make("make_single", settings, render_mode)
+
+
+def _make(maker: str, settings: EnvSettings, *arguments: Any, **keywords: Any) -> Any:
+    from rlrun.envs.kinds import OtherBackend
+
+    # What kind of env a function returns shows only when it is called.
+    with suppress(OtherBackend):
+        return resolve_name(getattr(backend_for(settings), maker))(settings, *arguments, **keywords)
+    return resolve_name(getattr(backend_for(settings), maker))(settings, *arguments, **keywords)

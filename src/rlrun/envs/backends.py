@@ -20,6 +20,17 @@ class Backend:
     needs_trial: bool = True  # whether `rlrun.envs.trial` steps copies of the Gymnasium env before a run
 
 
+def _is_for(name: str) -> Callable[[EnvSettings], bool]:
+    """The test of a value of `env.backend`."""
+
+    def serves(settings: EnvSettings) -> bool:
+        from rlrun.envs.kinds import backend_name
+
+        return backend_name(settings) == name
+
+    return serves
+
+
 # The first entry that serves the settings is chosen, so a new one goes above the last two.
 BACKENDS = {
     "atari": Backend(
@@ -27,6 +38,9 @@ BACKENDS = {
         "rlrun.envs.atari:make_batch",
         "rlrun.envs.atari_single:make_single_atari",
         needs_trial=False,
+    ),
+    "vector": Backend(
+        _is_for("vector"), "rlrun.envs.vector:make_batch", "rlrun.envs.vector:make_single", needs_trial=False
     ),
     "workers": Backend(lambda settings: settings.workers > 0, "rlrun.envs.workers:make_batch"),
     "local": Backend(lambda settings: True, "rlrun.envs.local:make_batch"),

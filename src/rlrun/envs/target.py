@@ -4,12 +4,11 @@
 """
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 import gymnasium as gym
 
-from rlrun.errors import FAULTS, Refusal
+from rlrun.envs.kinds import require_kind
 from rlrun.settings.env import EnvSettings
 
 
@@ -31,14 +30,5 @@ def _only_returns_pictures(env_or_class: Any) -> bool:
 
 
 def _checked(made: Any, settings: EnvSettings) -> gym.Env:
-    if isinstance(made, gym.Env):
-        return made
-    with suppress(*FAULTS):
-        made.close()
-    if isinstance(made, gym.vector.VectorEnv):
-        raise Refusal(
-            f"{settings.named_by} returned a VectorEnv, which rlrun cannot step. Return one gymnasium.Env: "
-            "rlrun makes env.num_envs copies of it, and env.workers spreads them over processes."
-        )
-    kind = "None" if made is None else f"a {type(made).__module__}.{type(made).__name__}"
-    raise Refusal(f"{settings.named_by} returned {kind}. It must return an instance of gymnasium.Env.")
+    require_kind(made, "gymnasium", settings)
+    return made

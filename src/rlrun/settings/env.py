@@ -19,6 +19,7 @@ class EnvSettings(Part):
     target: str | None = Field(
         None, validation_alias=AliasChoices("_target_", "target"), serialization_alias="_target_"
     )
+    backend: Literal["gymnasium", "vector", "envpool", "tensor"] = "gymnasium"
     kwargs: dict[str, Any]
     wrappers: list[str | dict[str, Any]]
     num_envs: Annotated[PositiveCount, Field(le=65_536)]

@@ -1,0 +1,68 @@
+"""Finds the backend of an env that only one can step, so that `env.backend` need not be set for it."""
+
+import inspect
+from contextlib import suppress
+from typing import Any
+
+from rlrun.envs.lookup import spec_of
+from rlrun.errors import FAULTS, Refusal
+from rlrun.settings.env import EnvSettings
+
+# By the package and the name of a base class, which need not be imported to be recognised.
+_BACKEND_OF_BASE = {
+    ("gymnasium", "Env"): "gymnasium",
+    ("gymnasium", "VectorEnv"): "vector",
+    ("rlrun", "TensorEnv"): "tensor",
+}
+_CLASSES = {"gymnasium": "gymnasium.Env", "vector": "gymnasium.vector.VectorEnv", "tensor": "rlrun.TensorEnv"}
+
+_last_returned: dict[str, str] = {}  # by `env._target_`, the backend of what it returned
+
+
+class OtherBackend(Refusal):
+    """`env._target_` returned another backend's env. That is now known, so a second try to make it will find it."""
+
+
+def backend_name(settings: EnvSettings) -> str:
+    """The value of `env.backend`, or in place of its default the only backend that can step this env."""
+    if settings.backend != "gymnasium":
+        return settings.backend
+    spec = spec_of(settings)
+    if not settings.target:
+        return "gymnasium" if spec.entry_point else "vector"
+    target = spec.entry_point
+    if isinstance(target, type) and (name := _backend_of(target)):
+        return name
+    return _last_returned.get(settings.target) or ("vector" if takes_num_envs(target) else "gymnasium")
+
+
+def takes_num_envs(function: Any) -> bool:
+    """Whether a function or class has an argument named `num_envs`."""
+    try:
+        return "num_envs" in inspect.signature(function).parameters
+    except (TypeError, ValueError):  # Some compiled functions have no signature.
+        return False
+
+
+def require_kind(made: Any, backend: str, settings: EnvSettings) -> None:
+    """Close what a user's code has made and raise a `Refusal`, unless it is an env of this backend."""
+    if (found := _backend_of(type(made))) == backend:
+        return
+    with suppress(*FAULTS):
+        made.close()
+    if found is None:
+        kind = "None" if made is None else f"a {type(made).__module__}.{type(made).__name__}"
+        *others, last = _CLASSES.values()
+        raise Refusal(
+            f"{settings.named_by} returned {kind}. It must return an instance of {', '.join(others)} or {last}."
+        )
+    returned = f"{settings.named_by} returned a {_CLASSES[found]}"
+    if settings.backend != "gymnasium" or not settings.target:
+        raise Refusal(f"{returned}, which env.backend={backend} cannot step. Set env.backend={found}.")
+    _last_returned[settings.target] = found
+    raise OtherBackend(f"{returned}. Set env.backend={found}.")
+
+
+def _backend_of(kind: type) -> str | None:
+    bases = ((base.__module__.partition(".")[0], base.__name__) for base in kind.__mro__)
+    return next((_BACKEND_OF_BASE[base] for base in bases if base in _BACKEND_OF_BASE), None)

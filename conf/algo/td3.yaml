@@ -9,4 +9,5 @@ algo:
   target_noise_clip: 0.5  # the bound on that noise
   noise: gaussian  # exploration: gaussian or ornstein_uhlenbeck
   noise_std: 0.1  # may be a schedule
-  ou_theta: 0.15  # how much of the Ornstein-Uhlenbeck noise fades each step
+  ou_theta: 0.15  # how much of the Ornstein-Uhlenbeck noise fades in one unit of time
+  ou_dt: 1.0  # the time that one step takes for that noise; Stable-Baselines3's default is 0.01

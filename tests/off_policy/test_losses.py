@@ -182,3 +182,10 @@ def test_polyak_targets_move_by_tau():
     td3.critics.head.bias.data += 4
     td3.move_targets()
     close(td3.target_critics.copy.head.bias, before + 1)
+
+
+def test_ornstein_uhlenbeck_noise_takes_a_time_step():
+    noise_keys = "algo.noise=ornstein_uhlenbeck algo.noise_std=0.2 algo.ou_dt=0.01"
+    policy = build(f"algo=ddpg {noise_keys}", actions=Box(-1, 1, (1,))).policy
+    explored = policy({"vector": torch.zeros(1, 3)}, tensor([[0.4]]), tensor([[-1.0]]), "explore")
+    close(explored.carry, tensor([[0.4 - 0.15 * 0.4 * 0.01 - 0.2 * 0.1]]))

@@ -56,6 +56,7 @@ class Algorithm(ABC, Generic[S]):
 
     policy: Policy
     replay: Replay  # if it has one
+    compilable: ClassVar[bool] = False  # whether the steps of a subclass of your own may be compiled
     checkpoint_keys: ClassVar[dict[str, str]] = {}  # for each attribute that has been renamed, its first name
     _built_keys: frozenset[str] | None = None
 

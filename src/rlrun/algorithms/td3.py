@@ -45,7 +45,7 @@ class TD3(OffPolicyAlgorithm[TD3Settings, Tensor, bool]):
         settings, context = self.settings, self.context
         noise_std = context.schedules.add("noise_std", settings.noise_std)
         ou_theta = settings.ou_theta if settings.noise == "ornstein_uhlenbeck" else None
-        return DeterministicActor(context.model, context.actions.size, noise_std, ou_theta)
+        return DeterministicActor(context.model, context.actions.size, noise_std, ou_theta, settings.ou_dt)
 
     def make_critic(self) -> nn.Module:
         """Build the critics as one module, which maps normalised observations and actions [N, D] to [K, N]."""

@@ -37,11 +37,16 @@ class BoundedActor(Policy):
 
 
 class DeterministicActor(BoundedActor):
-    """The policy tanh(network(s)). It explores with Gaussian noise, or given `ou_theta` Ornstein-Uhlenbeck noise."""
+    """The policy tanh(network(s)). It explores with Gaussian noise, or given `ou_theta` Ornstein-Uhlenbeck noise.
 
-    def __init__(self, model: Model, action_size: int, noise_std: Tensor, ou_theta: float | None) -> None:
+    That is x <- (1 - theta dt) x + std sqrt(dt) N(0, 1), from x = 0 at each episode's start.
+    """
+
+    def __init__(
+        self, model: Model, action_size: int, noise_std: Tensor, ou_theta: float | None, ou_dt: float = 1.0
+    ) -> None:
         super().__init__(model, action_size, action_size)
-        self.noise_std, self.ou_theta = noise_std, ou_theta
+        self.noise_std, self.ou_theta, self.ou_dt = noise_std, ou_theta, ou_dt
         self.carry_size = 0 if ou_theta is None else action_size
 
     def forward(self, obs: Obs, carry: Tensor | None, noise: Tensor, mode: Mode) -> Decision:
@@ -50,7 +55,7 @@ class DeterministicActor(BoundedActor):
             return Decision(action, carry, {})
         offset = self.noise_std * noise
         if carry is not None and self.ou_theta is not None:
-            carry = offset = (1 - self.ou_theta) * carry + offset
+            carry = offset = (1 - self.ou_theta * self.ou_dt) * carry + self.ou_dt**0.5 * offset
         return Decision((action + offset).clamp(-1, 1), carry, {})
 
 

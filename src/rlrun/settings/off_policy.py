@@ -84,6 +84,7 @@ class TD3Settings(OffPolicySettings):
     noise: Literal["gaussian", "ornstein_uhlenbeck"]
     noise_std: Scheduled
     ou_theta: Share
+    ou_dt: Share = 1.0
 
 
 class SACSettings(OffPolicySettings):

@@ -58,7 +58,7 @@ class Job:
         return RunFolder(self.sweep.path / self.name)
 
     def file(self, suffix: str) -> Path:
-        """The job's log or error file. It is outside the run's folder, which a job that cannot start never gets."""
+        """The job's log, notices or error. It is outside the run's folder, which a job that cannot start never gets."""
         return self.sweep.path / "logs" / f"{self.name}.{suffix}"
 
     def plan(self) -> Plan:
@@ -106,7 +106,8 @@ class Job:
 
     def prepare(self) -> None:
         self.file("log").parent.mkdir(parents=True, exist_ok=True)
-        self.file("error").unlink(missing_ok=True)
+        for suffix in ("error", "notices"):
+            self.file(suffix).unlink(missing_ok=True)
         if damage := self.damage():
             self._repair(damage)
         if self.path_keys and self.folder.holds_run() and not self.damage():

@@ -13,12 +13,14 @@ from rlrun.storage.sweep_file import holds_sweep
 from rlrun.sweeps.display import Display, describe_ending, say
 from rlrun.sweeps.job import Job, is_disk_full_error
 from rlrun.sweeps.launchers import Launcher, Started
+from rlrun.sweeps.notices import NoticeBoard
 from rlrun.sweeps.saved_code import find_own_code
 from rlrun.sweeps.sweep import Sweep
 from rlrun.system.process import caught_signals
 from rlrun.tracking import Tracker, open_sweep_instructions
 
 _SECONDS_BETWEEN_POLLS = 0.05
+_SECONDS_BETWEEN_NOTICES = 1.0
 SECONDS_TO_STOP = 60.0  # A run that hangs ends itself sooner; this is for one that cannot.
 
 
@@ -27,11 +29,13 @@ class Runner:
 
     def __init__(self, launcher: Launcher) -> None:
         self.display = Display()
+        self.notices = NoticeBoard()
         self.signals: list[int] = []
         self._launcher = launcher
         self._waiting: deque[Job] = deque()
         self._started: list[Started] = []
         self._kill_time = math.inf
+        self._notices_time = -math.inf
 
     @property
     def is_busy(self) -> bool:
@@ -65,8 +69,9 @@ class Runner:
                 self.kill()
             self._fill()
             if ended := self._take_ended():
+                self.notices.show_new(ended)
                 return ended
-            self.display.refresh([started.job for started in self._started])
+            self._show_progress()
             time.sleep(_SECONDS_BETWEEN_POLLS)
         return []
 
@@ -93,6 +98,13 @@ class Runner:
     def kill(self) -> None:
         for started in self._started:
             started.kill()
+
+    def _show_progress(self) -> None:
+        jobs = [started.job for started in self._started]
+        self.display.refresh(jobs)
+        if time.monotonic() > self._notices_time + _SECONDS_BETWEEN_NOTICES:
+            self.notices.show_new(jobs)
+            self._notices_time = time.monotonic()
 
     def _take_ended(self) -> list[Job]:
         ended = []
@@ -133,6 +145,7 @@ def running(sweep: Sweep, launcher: Launcher, work: Tree, swept: list[str]) -> I
         tracker.start()
         try:
             yield runner
+            runner.notices.show_repeats()
         except BaseException:
             runner.wind_down()
             with suppress(OSError):

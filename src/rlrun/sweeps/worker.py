@@ -20,9 +20,11 @@ from typing import Any, TypeVar
 from rlrun.errors import Refusal, RunFailure, how_it_died
 from rlrun.run.launch import launch
 from rlrun.sweeps.job import Job, is_disk_full_error
+from rlrun.sweeps.notices import NoticeFile
 from rlrun.sweeps.processes import holding_back
 from rlrun.sweeps.saved_code import find_own_code
 from rlrun.system.cores import CORES_VARIABLE
+from rlrun.system.notices import NOTICE_LOG
 from rlrun.system.own_code import remember_loaded_code, work_in
 from rlrun.system.process import caught_signals
 from rlrun.system.process_tree import ProcessTree
@@ -125,6 +127,7 @@ def _answer(answering: Connection, function: Callable[..., object], arguments: t
 
 def _work(job: Job, cores: int | None) -> None:
     _redirect_output(job)
+    NOTICE_LOG.addHandler(NoticeFile(job))
     threading.Thread(target=_stop_when_orphaned, daemon=True).start()
     if cores is not None:
         os.environ[CORES_VARIABLE] = str(cores)

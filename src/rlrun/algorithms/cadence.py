@@ -20,7 +20,7 @@ def count_updates(settings: CadenceSettings, before: int, now: int) -> int:
 
 
 class LearnsInRounds(Algorithm[S]):
-    """A base for algorithms that update on this schedule from something other than transitions, as the VAE does."""
+    """The base of the algorithms that update on this schedule: the off-policy ones, and the VAE."""
 
     @property
     def rollout_steps(self) -> int:

@@ -5,18 +5,20 @@ torso's features rather than two streams, and n-step returns without off-policy 
 share convolutions, if there are any, and nothing else; they have no prior networks.
 """
 
-from typing import cast
+from typing import Protocol, cast
 
 import torch
 from torch import Tensor, nn
 
 from rlrun.algorithms.base import Context
+from rlrun.algorithms.meter import Meter
 from rlrun.algorithms.off_policy import OffPolicyAlgorithm, ReplayBatch
 from rlrun.models.inputs import allowed_actions
 from rlrun.models.q_networks import QNetwork, Target
 from rlrun.models.q_policy import QPolicy, disagreement, make_selectors
 from rlrun.ops.distributions import mask_actions, pick
 from rlrun.ops.losses import td_error, td_loss
+from rlrun.optim.optimizer import Optimizer
 from rlrun.replay.base import Sample, require_replay
 from rlrun.replay.uniform import UniformReplay
 from rlrun.settings.off_policy import DQNSettings, EnsembleSettings
@@ -25,6 +27,29 @@ from rlrun.settings.off_policy import DQNSettings, EnsembleSettings
 def greedy_value(choosing_q: Tensor, target_q: Tensor, allowed: Tensor | None = None) -> Tensor:
     """Return target_q(s, argmax_a choosing_q(s, a)), [..., N], over the allowed actions. Both are [..., N, A]."""
     return pick(target_q, mask_actions(choosing_q, allowed).argmax(-1))
+
+
+class QLearner(Protocol):
+    """What `fit_q` needs of an algorithm."""
+
+    policy: QPolicy
+    optimizer: Optimizer
+    meter: Meter
+
+    def loss(self, batch: ReplayBatch, q: Tensor, error: Tensor) -> dict[str, Tensor]: ...
+    def minimize(self, optimizer: Optimizer, terms: dict[str, Tensor]) -> None: ...
+
+
+def fit_q(learner: QLearner, batch: ReplayBatch, target: Tensor, td_rate: float) -> Tensor:
+    """Take one gradient step of Q(s, a) towards the TD target [..., N]. Return the absolute TD errors, [N]."""
+    q = learner.policy.q(batch.obs)
+    q_taken = pick(q, batch.action)
+    error = td_error(q_taken, target, td_rate)
+    learner.meter.record("diagnostics", mean_q=q_taken.mean())
+    if q.dim() == 3:
+        learner.meter.record("diagnostics", uncertainty=disagreement(q.detach()).mean())
+    learner.minimize(learner.optimizer, learner.loss(batch, q, error))
+    return error.detach().abs().reshape(-1, error.shape[-1]).mean(0)
 
 
 class DQN(OffPolicyAlgorithm[DQNSettings, *tuple[Tensor, ...]]):
@@ -83,11 +108,4 @@ class DQN(OffPolicyAlgorithm[DQNSettings, *tuple[Tensor, ...]]):
             batch = batch._replace(weight=batch.weight * masks[0])
         with torch.no_grad():
             target = batch.reward + batch.discount * self.next_value(batch)
-        q = self.policy.q(batch.obs)
-        q_taken = pick(q, batch.action)
-        error = td_error(q_taken, target, self.settings.td_rate)
-        self.meter.record("diagnostics", mean_q=q_taken.mean())
-        if q.dim() == 3:
-            self.meter.record("diagnostics", uncertainty=disagreement(q.detach()).mean())
-        self.minimize(self.optimizer, self.loss(batch, q, error))
-        return error.detach().abs().reshape(-1, error.shape[-1]).mean(0)
+        return fit_q(self, batch, target, self.settings.td_rate)

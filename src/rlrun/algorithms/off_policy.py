@@ -5,8 +5,8 @@ from typing import Any, Generic, NamedTuple, TypeVar, TypeVarTuple, cast
 
 from torch import Tensor
 
-from rlrun.algorithms.base import Algorithm, Context
-from rlrun.algorithms.cadence import count_updates, multiples_passed
+from rlrun.algorithms.base import Context
+from rlrun.algorithms.cadence import LearnsInRounds, multiples_passed
 from rlrun.interfaces import Metrics, State
 from rlrun.models.q_networks import Target
 from rlrun.ops.returns import discounts, n_step_return
@@ -29,7 +29,7 @@ class ReplayBatch(NamedTuple):
     weight: Tensor  # [N] importance weights
 
 
-class OffPolicyAlgorithm(Algorithm[S], Generic[S, *Extra]):
+class OffPolicyAlgorithm(LearnsInRounds[S], Generic[S, *Extra]):
     """The base class of algorithms that learn from replayed transitions.
 
     A subclass sets `policy` and `targets`, and defines `update`. `lookahead` is how many steps beyond the n-step
@@ -56,14 +56,6 @@ class OffPolicyAlgorithm(Algorithm[S], Generic[S, *Extra]):
     def targets_are_due(self) -> bool:
         """Whether the target networks move after this update. It is asked only when `target_every` is null."""
         return True
-
-    def updates_due(self, rollout: Rollout, step: int) -> int:
-        """The number of gradient steps to take after a rollout that brought the run to `step`."""
-        return count_updates(self.settings, step - rollout.size, step)
-
-    @property
-    def rollout_steps(self) -> int:
-        return max(self.settings.train_every // self.context.num_envs, 1)
 
     @property
     def random_steps(self) -> int:

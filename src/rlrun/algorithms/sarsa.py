@@ -10,12 +10,13 @@ import torch
 from torch import Tensor, nn
 
 from rlrun.algorithms.base import Context
+from rlrun.algorithms.dqn import fit_q
 from rlrun.algorithms.off_policy import OffPolicyAlgorithm, ReplayBatch
 from rlrun.models.inputs import allowed_actions
 from rlrun.models.q_networks import QNetwork, Target
 from rlrun.models.q_policy import QPolicy, make_selectors, select
 from rlrun.ops.distributions import pick
-from rlrun.ops.losses import td_error, td_loss
+from rlrun.ops.losses import td_loss
 from rlrun.replay.base import Sample, require_replay
 from rlrun.replay.uniform import UniformReplay
 from rlrun.settings.off_policy import ValueSettings
@@ -74,9 +75,4 @@ class SARSA(OffPolicyAlgorithm[ValueSettings, *NextStep]):
     def update(self, batch: ReplayBatch, *next_step: *NextStep) -> Tensor:
         with torch.no_grad():
             target = batch.reward + batch.discount * self.next_value(batch, *next_step)
-        q = self.policy.q(batch.obs)
-        q_taken = pick(q, batch.action)
-        error = td_error(q_taken, target, self.settings.td_rate)
-        self.meter.record("diagnostics", mean_q=q_taken.mean())
-        self.minimize(self.optimizer, self.loss(batch, q, error))
-        return error.detach().abs()
+        return fit_q(self, batch, target, self.settings.td_rate)

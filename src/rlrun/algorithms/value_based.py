@@ -6,13 +6,12 @@ import torch
 from torch import Tensor
 
 from rlrun.algorithms.base import Context
-from rlrun.algorithms.dqn import DQN
+from rlrun.algorithms.dqn import DQN, fit_q
 from rlrun.algorithms.off_policy import OffPolicyAlgorithm, ReplayBatch
 from rlrun.algorithms.sarsa import SARSA
 from rlrun.models.q_networks import QNetwork, Target
-from rlrun.models.q_policy import QPolicy, disagreement, make_selectors
-from rlrun.ops.distributions import pick
-from rlrun.ops.losses import td_error, td_loss
+from rlrun.models.q_policy import QPolicy, make_selectors
+from rlrun.ops.losses import td_loss
 from rlrun.settings.off_policy import ValueSettings
 
 S = TypeVar("S", bound=ValueSettings)
@@ -51,14 +50,7 @@ class ValueBased(OffPolicyAlgorithm[S, *tuple[Any, ...]]):
             return super().update(batch, *inputs)
         with torch.no_grad():
             td_target = batch.reward + batch.discount * self.next_value(batch, *inputs)
-        q = self.policy.q(batch.obs)
-        q_taken = pick(q, batch.action)
-        error = td_error(q_taken, td_target, self.settings.td_rate)
-        self.meter.record("diagnostics", mean_q=q_taken.mean())
-        if q.dim() == 3:
-            self.meter.record("diagnostics", uncertainty=disagreement(q.detach()).mean())
-        self.minimize(self.optimizer, self.loss(batch, q, error))
-        return error.detach().abs().reshape(-1, error.shape[-1]).mean(0)
+        return fit_q(self, batch, td_target, self.settings.td_rate)
 
 
 ValueBased.register(DQN)

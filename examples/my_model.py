@@ -10,6 +10,8 @@ import rlrun
 
 
 class Residual(rlrun.Torso):
+    compilable = True
+
     class Settings(rlrun.ModelSettings):
         blocks: PositiveInt = 2
         width: PositiveInt = 64

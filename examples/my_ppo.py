@@ -7,8 +7,10 @@ import rlrun
 
 
 class PenalizedPPO(rlrun.PPO):
+    compilable = True
+
     class Settings(rlrun.PPOSettings):
-        kl_coef: float = 1.0
+        kl_coef: rlrun.Scheduled = 1.0
 
     def loss(self, batch, pi, value):
         log_ratio = pi.log_prob(batch.action) - batch.log_prob

@@ -7,8 +7,10 @@ import rlrun
 
 
 class GentleTD3(rlrun.TD3):
+    compilable = True
+
     class Settings(rlrun.TD3Settings):
-        effort_coef: float = 0.1
+        effort_coef: rlrun.Scheduled = 0.1
 
     def actor_loss(self, batch, action):
         return super().actor_loss(batch, action) | {"effort": self.settings.effort_coef * action.square().mean()}

@@ -51,13 +51,15 @@ def minimize(self, optimizer, terms, roles=None):
 
 
 @pytest.mark.parametrize("algo", ["ppo", "sil", "reinforce", "trpo", "acktr", "acer", "dqn", "sac", "td3", "vae"])
-def test_a_network_in_no_optimizer_is_refused_with_a_way_out_that_works(train, project, algo):  # case 36
+def test_a_network_that_cannot_be_trained_is_refused_with_a_way_out_that_works(train, project, algo):  # case 36
+    in_a_list = WITH_HEAD.replace("self.head = nn.Linear(1, 1)", "self.heads = [nn.Linear(1, 1)]")
+    in_a_list = in_a_list.replace("self.head.", "self.heads[0].").replace("self.head(", "self.heads[0](")
     use = IN_CRITIC_STEP if algo in ("sac", "td3") else IN_LOSS
-    with pytest.raises(rlrun.Refusal, match=r"depends on self\.head, but it is in no optimizer") as refusal:
-        train(write_subclass(project, "forgets", algo, WITH_HEAD.format(remedy="") + use))
+    with pytest.raises(rlrun.Refusal, match=r"depends on self\.heads\[0\], but it is in no optimizer") as refusal:
+        train(write_subclass(project, "forgets", algo, in_a_list.format(remedy="") + use))
     assert not (project / "run0").exists()
 
-    remedy = re.search("add (.*) to the constructor", str(refusal.value))[1]
+    remedy = re.search("add (.*) to the constructor", str(refusal.value))[1].replace("heads[0]", "head")
     state = saved(train(write_subclass(project, "mended", algo, WITH_HEAD.format(remedy=remedy) + use)))
     assert state["head"]["bias"].item() > state["first_bias"]
 
@@ -78,13 +80,10 @@ class LayersInAList(rlrun.Torso):
         return self.layers[0](obs["vector"])
 
 
-class ScaleOnThePolicy(rlrun.PPO):
+class ReplacedHead(rlrun.PPO):
     def __init__(self, settings, context):
         super().__init__(settings, context)
-        self.policy.scale = nn.Parameter(torch.zeros(()))
-
-    def loss(self, batch, pi, value):
-        return super().loss(batch, pi, value + self.policy.scale)
+        self.policy.value_head = nn.Linear(16, 1)
 
 
 class OwnBackward(rlrun.PPO):
@@ -101,7 +100,7 @@ class OwnBackward(rlrun.PPO):
     ("own", "path"),
     [
         (f"model._target_={__name__}.LayersInAList", "self.policy.torso.layers[0]"),
-        (f"algo._target_={__name__}.ScaleOnThePolicy", "self.policy.scale"),
+        (f"algo._target_={__name__}.ReplacedHead", "self.policy.value_head"),
         (f"algo._target_={__name__}.OwnBackward", "self.heads['aux']"),
     ],
 )

@@ -8,6 +8,7 @@ authors' code, the bounded steps are then smoothed by momentum.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -19,6 +20,7 @@ from rlrun.ops.losses import total
 from rlrun.ops.statistics import joint_norm
 from rlrun.optim.gradients import differentiate
 from rlrun.optim.kfac import KFAC
+from rlrun.optim.rules import Rule
 from rlrun.rollout import Rollout
 from rlrun.settings.on_policy import ACKTRSettings
 
@@ -34,6 +36,12 @@ def step_size(natural: Sequence[Tensor], gradients: Sequence[Tensor], max_kl: fl
     """min(largest, sqrt(2 max_kl / d' F d)) for the natural gradient d = F^-1 g, where d' F d is d' g."""
     curvature = torch.stack([(d * g).sum() for d, g in zip(natural, gradients, strict=True)]).sum()
     return torch.minimum(largest, (2 * max_kl / curvature.clamp(min=1e-20)).sqrt())
+
+
+def gradient_scale(size: Tensor, rule: Rule[Any]) -> Tensor:
+    """The factor on a direction with which `rule` takes a step of this size along it."""
+    # The rule multiplies by its rate, and its momentum sums steps where their mean is wanted.
+    return size / rule.lr.clamp(min=1e-20) * (1 - float(rule.settings.momentum))
 
 
 class ACKTR(A2CObjective[ACKTRSettings]):
@@ -56,9 +64,15 @@ class ACKTR(A2CObjective[ACKTRSettings]):
         terms = self.loss(batch, pi, value)
         self.meter.record("loss", **terms)
         loss = total(terms)
-        return {
+        extra_gradients = self.optimizer.extra_gradients(loss)
+        gradients = {
             role: differentiate(loss, rule.parameters, retain_graph=True) for role, rule in self.optimizer.rules.items()
         }
+        if extra_gradients:  # No curvature is known for them, so their step is bounded as if F were the identity.
+            plain, rule = list(extra_gradients.values()), next(iter(self.optimizer.rules.values()))
+            scale = gradient_scale(step_size(plain, plain, self.settings.max_kl, largest=rule.lr), rule)
+            self.optimizer.apply_extra({path: scale * gradient for path, gradient in extra_gradients.items()})
+        return gradients
 
     @torch.no_grad()
     def descend(self, gradients: dict[str, tuple[Tensor, ...]]) -> None:
@@ -68,8 +82,7 @@ class ACKTR(A2CObjective[ACKTRSettings]):
             max_kl = (settings.critic_max_kl if role == "critic" else None) or settings.max_kl
             natural = self.kfac.solve(rule.parameters, gradients[role])
             size = step_size(natural, gradients[role], max_kl, largest=rule.lr)
-            # The optimizer multiplies by its rate, and its momentum sums steps where their mean is wanted.
-            scale = size / rule.lr.clamp(min=1e-20) * (1 - rule.settings.momentum)
+            scale = gradient_scale(size, rule)
             self.optimizer.apply([scale * direction for direction in natural], (role,))
             norm = joint_norm(gradients[role])
             suffix = "_critic" if role == "critic" else ""

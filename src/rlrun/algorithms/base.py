@@ -11,14 +11,16 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from rlrun.algorithms.adoption import adopt_networks
 from rlrun.algorithms.meter import Meter
-from rlrun.algorithms.name_clashes import keep_helpers_apart
-from rlrun.algorithms.state import CHANGED_KEYS, describe_keys, is_saved, mismatch, restored, state_of
+from rlrun.algorithms.name_clashes import built_in_base, keep_helpers_apart
+from rlrun.algorithms.state import CHANGED_KEYS, EXTRA_NETWORKS, describe_keys, is_saved, mismatch, restored, state_of
 from rlrun.errors import Refusal, RunFailure
 from rlrun.interfaces import Compile, Metrics, Policy, State
 from rlrun.models.factory import Model
 from rlrun.models.normalizers import RewardNormalizer
 from rlrun.ops.losses import total
+from rlrun.optim.extra_networks import ExtraNetworks
 from rlrun.optim.optimizer import Optimizer
 from rlrun.replay.base import Replay
 from rlrun.rollout import Rollout
@@ -52,6 +54,9 @@ class Algorithm(ABC, Generic[S]):
     Checkpoints automatically save each attribute that is a number, a tensor, an array or a NumPy generator, or that
     has a `state_dict`, so a subclass resumes exactly without further code. Lists and dicts are not saved. The key is
     the attribute's name, unless `checkpoint_keys` gives another, and a checkpoint with other keys is refused.
+
+    A network that is an attribute and is in no optimizer is moved to the device, and learns from every loss that
+    depends on it. A scheduled field of `settings` can be used in a loss like a number, and has its current value.
     """
 
     policy: Policy
@@ -59,6 +64,7 @@ class Algorithm(ABC, Generic[S]):
     compilable: ClassVar[bool] = False  # whether the steps of a subclass of your own may be compiled
     checkpoint_keys: ClassVar[dict[str, str]] = {}  # for each attribute that has been renamed, its first name
     _built_keys: frozenset[str] | None = None
+    _extra_networks: ExtraNetworks | None = None
 
     def __init__(self, settings: S, context: Context) -> None:
         self.settings = settings
@@ -70,6 +76,8 @@ class Algorithm(ABC, Generic[S]):
         self.reward_normalizer = RewardNormalizer(context.num_envs, settings.gamma, context.normalize_reward)
         self.reward_normalizer.to(context.device)
         keep_helpers_apart(self)
+        if built_in_base(type(self)) is not type(self):
+            context.schedules.bind(settings)
 
     @property
     def rollout_steps(self) -> int:
@@ -133,7 +141,7 @@ class Algorithm(ABC, Generic[S]):
         return torch.from_numpy(self.rng.standard_normal(shape, dtype=np.float32)).to(self.device)
 
     def parameters_outside_optimizers(self) -> list[Tensor]:
-        """Parameters that are in no optimizer on purpose. Any other that a loss depends on is refused."""
+        """Parameters that are in no optimizer on purpose. rlrun leaves them to the algorithm's own code."""
         return []
 
     def start_from(self, state: State) -> None:
@@ -149,7 +157,9 @@ class Algorithm(ABC, Generic[S]):
         self.replay.prefill(state["replay"], source)
 
     def note_built(self) -> None:
-        """Called once the constructor has run, to tell its attributes from those that learning creates."""
+        """Called once the constructor has run, to take up its networks and tell them from what learning creates."""
+        if built_in_base(type(self)) is not type(self):
+            self._extra_networks = adopt_networks(self)
         self._built_keys = frozenset(self._saved_parts())
 
     def state_dict(self) -> State:
@@ -159,13 +169,15 @@ class Algorithm(ABC, Generic[S]):
         state |= {key: None for key in sorted(built - state.keys()) if getattr(self, self._name_of(key), 0) is None}
         if (changed := built ^ state.keys()) or self.context.has_own_code:
             state[CHANGED_KEYS] = sorted(changed)
+        if self._extra_networks:
+            state[EXTRA_NETWORKS] = self._extra_networks.saved()
         return state
 
     def load_state_dict(self, state: State) -> None:
         """Restore what `state_dict` returned, in place where possible. A state with other keys is refused."""
         self._require_same_keys(state)
         for key, saved in state.items():
-            if key == CHANGED_KEYS:
+            if key in (CHANGED_KEYS, EXTRA_NETWORKS):
                 continue
             name = self._name_of(key)
             part = getattr(self, name, None)
@@ -178,11 +190,15 @@ class Algorithm(ABC, Generic[S]):
                 raise mismatch(self, f"{key} cannot be loaded ({cause})") from error
             if value is not part or not hasattr(self, name):
                 setattr(self, name, value)
+        if self._extra_networks:
+            # The first release, which listed no changed keys, left them untrained. Its runs go on as they began.
+            fresh = {"learning": CHANGED_KEYS in state, "optimizer": {}}
+            self._extra_networks.restore(state.get(EXTRA_NETWORKS, fresh))
 
     def _require_same_keys(self, state: State) -> None:
         parts, changed = self._saved_parts(), set(state.get(CHANGED_KEYS, ()))
         missing = parts.keys() - state.keys() - changed
-        unknown = state.keys() - parts.keys() - changed - {CHANGED_KEYS}
+        unknown = state.keys() - parts.keys() - changed - {CHANGED_KEYS, EXTRA_NETWORKS}
         if type(self).state_dict is not Algorithm.state_dict:  # It may add keys of its own, and leave some out.
             unknown = set()
             with suppress(Exception):  # as when it saves what learning has yet to create

@@ -5,7 +5,9 @@ from collections import defaultdict
 import torch
 from torch import Tensor
 
+from rlrun.errors import RunFailure
 from rlrun.interfaces import Metrics
+from rlrun.schedules import ScheduledValue
 
 _CAPACITY = 512
 
@@ -21,15 +23,26 @@ class Meter:
         self._slots: dict[tuple[str, ...], slice] = {}  # a sum for each name, then their count
         self._used = 0
 
-    def record(self, group: str, **scalars: Tensor) -> None:
-        """Add to the means that are logged as `group`/`name`."""
+    def record(self, group: str, **scalars: Tensor | float) -> None:
+        """Add to the means that are logged as `group`/`name`. A tensor of several values counts as their mean."""
         names = tuple(f"{group}/{name}" for name in scalars)
+        if not names:
+            return
         if names not in self._slots:
+            if self._used + len(names) >= _CAPACITY:
+                raise RunFailure(f"{names[0]} is one metric too many. Log under names that do not change.")
             self._slots[names] = slice(self._used, self._used + len(names) + 1)
             self._used = self._slots[names].stop
         with torch.no_grad():
-            values = [scalar.float().reshape(()) for scalar in scalars.values()]
+            values = [self._as_scalar(value) for value in scalars.values()]
             self._sums[self._slots[names]].add_(torch.stack([*values, torch.ones_like(values[0])]))
+
+    def _as_scalar(self, value: Tensor | float) -> Tensor:
+        if isinstance(value, ScheduledValue):
+            value = value.tensor
+        if not isinstance(value, Tensor):
+            value = torch.as_tensor(value, device=self._sums.device)
+        return value.float().reshape(()) if value.numel() == 1 else value.float().mean()
 
     def drain(self) -> Metrics:
         """Return the means since the last call, and start again."""

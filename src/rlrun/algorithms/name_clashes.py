@@ -19,10 +19,15 @@ _NEWER_HOOKS = (
 log = logging.getLogger(__name__)
 
 
+def built_in_base(kind: type) -> type:
+    """The first of rlrun's classes that `kind` is or inherits from."""
+    return next(base for base in kind.__mro__ if base.__module__.startswith("rlrun."))
+
+
 def keep_helpers_apart(algorithm: object) -> None:
     """Where a method cannot take its hook's arguments, warn, and send the calls that have them to the built-in hook."""
     kind = type(algorithm)
-    built_in = next(base for base in kind.__mro__ if base.__module__.startswith("rlrun."))
+    built_in = built_in_base(kind)
     for name in _NEWER_HOOKS:
         if not (hasattr(built_in, name) and callable(helper := getattr(algorithm, name))):
             continue

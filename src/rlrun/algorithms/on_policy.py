@@ -44,6 +44,15 @@ class Batch(NamedTuple):
         )
 
 
+class TDSteps(NamedTuple):
+    """Steps as an advantage estimator reads them: delta = reward + discount.bootstrap next_value - value."""
+
+    reward: Tensor  # [T, B] normalised
+    value: Tensor  # [T, B] V(s_t), as the policy acted
+    next_value: Tensor  # [T, B] V(s_(t+1)); at a time limit, that of the episode's final observation
+    discount: Discounts  # `bootstrap` and `trace`, both [T, B]
+
+
 def as_batch(rollout: Rollout, advantage: Tensor, longest: int) -> Batch:
     """Cut a rollout into sequences of equal length, of at most `longest` steps."""
     length = next(n for n in range(min(longest, rollout.length), 0, -1) if rollout.length % n == 0)
@@ -106,12 +115,15 @@ class ActorCriticAlgorithm(Algorithm[S]):
 
         This is GAE: A_t = sum_l (gamma lambda)^l delta_(t+l), where delta_t = r_t + gamma V(s_(t+1)) - V(s_t).
         """
+        return generalized_advantages(*self.td_steps(rollout), self.settings.gae_lambda)
+
+    def td_steps(self, rollout: Rollout) -> TDSteps:
+        """Return what an advantage estimator reads, with time limits and the normalisation of rewards dealt with."""
         value, at_limit = rollout.extras["value"], values_at_time_limits(rollout, self.policy)
         next_value, discount = self._look_ahead(
             rollout.obs, rollout.carry, value, at_limit, rollout.terminated, rollout.truncated
         )
-        reward = self.reward_normalizer(rollout.reward)
-        return generalized_advantages(reward, value, next_value, discount, self.settings.gae_lambda)
+        return TDSteps(self.reward_normalizer(rollout.reward), value, next_value, discount)
 
     @torch.no_grad()
     def look_ahead(

@@ -12,6 +12,9 @@ from rlrun.interfaces import Stateful
 # Lists the keys that have come or gone since the constructor ran, so that they are not taken for a change of code.
 CHANGED_KEYS = "_changed_keys"
 
+# Holds the optimizer's state for the networks that train by being attributes, if there are any.
+EXTRA_NETWORKS = "_extra_networks"
+
 _SAVED = (np.random.Generator, np.generic, np.ndarray, int, float, Tensor, Stateful)
 
 

@@ -65,6 +65,7 @@ class TRPO(ActorCriticAlgorithm[TRPOSettings]):
         old_pi = pi.detach()
         terms = self.loss(batch, pi)
         old_loss = total(terms)
+        extra_gradients = self.optimizer.extra_gradients(old_loss)
         gradient = -flat_gradient(old_loss, self.actor_parameters)
         step = natural_step(self.fisher(batch, pi), gradient, settings.max_kl, settings.cg_steps)
         promised = gradient @ step
@@ -80,6 +81,7 @@ class TRPO(ActorCriticAlgorithm[TRPOSettings]):
 
         fractions = (settings.line_search_shrink**k for k in range(settings.line_search_steps))
         taken = kl.new_tensor(line_search(self.actor_parameters, step, fractions, acceptable))
+        self.optimizer.apply_extra(extra_gradients)  # Only now, or the line search would count its gain.
         self.meter.record("loss", **terms)
         self.meter.record(
             "diagnostics", kl=kl, step_fraction=taken, entropy=old_pi.entropy().mean(), gradient_norm=gradient.norm()

@@ -9,6 +9,7 @@ from torch import Tensor
 from rlrun.errors import Refusal, suggest
 from rlrun.interfaces import Compile, State
 from rlrun.ops.statistics import joint_norm
+from rlrun.optim.extra_networks import ExtraGradients, ExtraNetworks
 from rlrun.optim.gradients import differentiate
 from rlrun.optim.rules import Rule
 from rlrun.schedules import Schedules
@@ -26,11 +27,13 @@ class Optimizer:
         schedules: Schedules,
         compile: Compile,
     ) -> None:
+        self.extra_networks: ExtraNetworks | None = None  # They learn from any loss that it minimises.
         self.rules: dict[str, Rule[Any]] = {}
         for role, parameters in groups.items():
             own = settings.for_role(role)
             lr = schedules.add("lr" if own.lr == settings.lr else f"{role}_lr", own.lr)
             self.rules[role] = rule(own, [p for p in parameters if p.requires_grad], lr)
+        self.first_parameters = self.parameters()  # without those that `add` brings
         self._apply = compile(self._clip_and_apply, "the optimizer")
 
     def add(self, parameters: Iterable[Tensor], role: str | None = None) -> None:
@@ -41,6 +44,8 @@ class Optimizer:
         rule.parameters += [p for p in parameters if p.requires_grad and p not in known]
         for name, tensors in rule.initial_state().items():
             rule.state[name] += tensors[len(rule.state[name]) :]
+        if self.extra_networks:
+            self.extra_networks.release(rule.parameters)
 
     def parameters(self, roles: Sequence[str] | None = None) -> list[Tensor]:
         """Return the parameters of `roles`, or of all of them."""
@@ -48,7 +53,20 @@ class Optimizer:
 
     def minimize(self, loss: Tensor, roles: Sequence[str] | None = None) -> Tensor:
         """Take one step on the parameters of `roles`, all by default. Returns the gradient's norm."""
-        return self.apply(differentiate(loss, self.parameters(roles)), roles)
+        if not self.extra_networks:
+            return self.apply(differentiate(loss, self.parameters(roles)), roles)
+        gradients, extra_gradients = self.extra_networks.differentiate(loss, self.parameters(roles))
+        self.extra_networks.apply(extra_gradients)
+        return self.apply(gradients, roles)
+
+    def extra_gradients(self, loss: Tensor) -> ExtraGradients:
+        """For an update that does not call `minimize`: the gradients of `extra_networks`. The graph is kept."""
+        return self.extra_networks.differentiate(loss, retain_graph=True)[1] if self.extra_networks else {}
+
+    def apply_extra(self, gradients: ExtraGradients) -> None:
+        """Take the step of `extra_networks`, from `extra_gradients`."""
+        if self.extra_networks:
+            self.extra_networks.apply(gradients)
 
     def apply(self, gradients: Sequence[Tensor], roles: Sequence[str] | None = None) -> Tensor:
         """Like `minimize`, from gradients in the order of `parameters(roles)`."""

@@ -11,6 +11,7 @@ import sys
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from types import CodeType, FunctionType, ModuleType
 
+from rlrun.algorithms.name_clashes import built_in_base
 from rlrun.config.registry import ALGORITHMS
 from rlrun.errors import Refusal
 from rlrun.importing import import_object
@@ -40,14 +41,14 @@ def refuse_dead_methods(algorithm: object, callbacks: Sequence[Callback]) -> Non
             problem = f"{definer.__name__}.{name} would never be called"
             if inspect.getattr_static(kind, name) is not vars(definer)[name]:
                 raise Refusal(
-                    f"{problem}, because that of {_built_in_base(kind).__name__} comes before it. "
+                    f"{problem}, because that of {built_in_base(kind).__name__} comes before it. "
                     f"Put {definer.__name__} first among the bases of {kind.__name__}."
                 )
             hooks = _hooks(kind)
             if _is_meant_as_hook(name, kind, hooks):
                 near = "".join(f" Did you mean {hook}?" for hook in difflib.get_close_matches(name, hooks, 1, 0.7))
                 raise Refusal(
-                    f"{problem}: {_built_in_base(kind).__name__} has no such method, and your own code does not use "
+                    f"{problem}: {built_in_base(kind).__name__} has no such method, and your own code does not use "
                     f"it.{near}\nCall it from a method that you override, or remove it. "
                     f"You can override {', '.join(hooks)}."
                 )
@@ -158,13 +159,9 @@ def _is_own(definition: type | FunctionType) -> bool:
     return str(definition.__module__).partition(".")[0] not in _LIBRARIES
 
 
-def _built_in_base(kind: type) -> type:
-    return next(base for base in kind.__mro__ if base.__module__.startswith("rlrun."))
-
-
 def _hooks(kind: type) -> list[str]:
     """The public methods that a class inherits from rlrun."""
-    members = (item for base in _built_in_base(kind).__mro__ for item in vars(base).items())
+    members = (item for base in built_in_base(kind).__mro__ for item in vars(base).items())
     return sorted({name for name, member in members if inspect.isfunction(member) and name[0] != "_"})
 
 

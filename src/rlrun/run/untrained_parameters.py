@@ -1,15 +1,16 @@
 """Finds the parameters that a loss depends on and that nothing trains."""
 
 import logging
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from rlrun.algorithms.adoption import has_replaced_a_network
+from rlrun.algorithms.attributes import FIXED_BY_NAME, in_optimizers, is_copy, parts_of, takes_gradients
 from rlrun.algorithms.base import Algorithm
 from rlrun.errors import Refusal
 from rlrun.interfaces import Metrics
@@ -20,9 +21,6 @@ from rlrun.training.trainer import Trainer
 
 _SEARCHES_A_RUN = 100
 _PATIENCE = 20  # iterations for which a parameter in an optimizer may wait for its first step
-_LONGEST_SEARCHED = 1000  # A longer list holds data.
-_MODULE_INTERNALS = set(vars(nn.Module()))
-_FIXED_BY_NAME = re.compile(r"target|teacher|frozen|fixed")
 
 log = logging.getLogger(__name__)
 
@@ -69,12 +67,8 @@ class UntrainedParameters(Callback):
             self._warn_of_waiting([parameter for parameter, suspect in self._suspects.items() if suspect.waited])
 
     def in_no_optimizer(self) -> list[Tensor]:
-        held = {*self._algorithm.parameters_outside_optimizers()}
-        for part in _parts([self._algorithm, *self._callbacks]).values():
-            if isinstance(part, Optimizer):
-                held.update(part.parameters())
-            elif isinstance(part, torch.optim.Optimizer):
-                held.update(parameter for group in part.param_groups for parameter in group["params"])
+        """The parameters that the user's code has given to no optimizer. They include the extra networks."""
+        held = in_optimizers([self._algorithm, *self._callbacks]) | {*self._algorithm.parameters_outside_optimizers()}
         return [parameter for parameter in self._trainable() if parameter not in held]
 
     @contextmanager
@@ -86,6 +80,16 @@ class UntrainedParameters(Callback):
             yield
         finally:
             loss_observer.set(outer)
+
+    @contextmanager
+    def rehearsing_for(self, real: Algorithm[Any]) -> Iterator[None]:
+        """Observe a copy of `real` as it learns. An extra network that its own code changes is left to that code."""
+        rehearsed, extra = self._algorithm._extra_networks, real._extra_networks
+        with self.observing(), rehearsed.held_still() if rehearsed else nullcontext([]) as changed:
+            yield
+        if extra:
+            extra.release([parameter for path, parameter in extra.parameters.items() if path in changed])
+        self.review(warns=False)  # The run itself will.
 
     def review(self, warns: bool = True) -> None:
         """Of the watched parameters that have had gradients, clear those that have moved, and report the rest."""
@@ -105,18 +109,20 @@ class UntrainedParameters(Callback):
         self._warn_of_waiting([p for p, suspect in self._suspects.items() if suspect.waited >= _PATIENCE])
 
     def _trainable(self) -> dict[Tensor, str]:
-        parts = _parts([self._algorithm]).items()
-        return {part: path for path, part in parts if isinstance(part, Tensor) and part.requires_grad and part.is_leaf}
+        parts = parts_of([self._algorithm]).items()
+        return {part: path for path, part in parts if isinstance(part, Tensor) and takes_gradients(part)}
 
     def search(self) -> None:
         """Start watching the trainable parameters that are new."""
         self._cleared.update(self._algorithm.parameters_outside_optimizers())
+        if extra := self._algorithm._extra_networks:  # A callback, or learning, may have made an optimizer for one.
+            extra.release(in_optimizers([self._algorithm, *self._callbacks]))
         trainable = self._trainable()
         if new := [p for p in trainable if p not in self._cleared and p not in self._suspects]:
             for parameter in new:
                 self._suspects[parameter] = _Suspect(trainable[parameter], parameter.detach().clone())
             for parameter in set(new).intersection(self.in_no_optimizer()):
-                self._suspects[parameter].is_copy = _is_copy(parameter, trainable)
+                self._suspects[parameter].is_copy = is_copy([parameter], trainable)
 
     def _observe(self, loss: Tensor, inputs: Sequence[Tensor]) -> None:
         if self._suspects:
@@ -141,7 +147,7 @@ class UntrainedParameters(Callback):
                 f"trains. To train it, {self._way_to_train(owner, own)}. To keep it fixed, call "
                 f"{owner}.requires_grad_(False)."
             )
-            if self._refuses and not (_FIXED_BY_NAME.search(owner) or any(self._suspects[p].is_copy for p in own)):
+            if self._refuses and not (FIXED_BY_NAME.search(owner) or any(self._suspects[p].is_copy for p in own)):
                 problems.append(problem)
             elif warns:
                 log.warning("%s", problem)
@@ -152,17 +158,21 @@ class UntrainedParameters(Callback):
     def _owner(self, parameter: Tensor) -> str:
         """The path of the largest module around a parameter in which nothing trains, or else its own."""
         outside = set(self.in_no_optimizer())
-        for path, part in _parts([self._algorithm]).items():
+        for path, part in parts_of([self._algorithm]).items():
             trainable = {p for p in part.parameters() if p.requires_grad} if isinstance(part, nn.Module) else set()
             if parameter in trainable and trainable <= outside:
                 return path
         return self._suspects[parameter].path
 
     def _way_to_train(self, owner: str, parameters: list[Tensor]) -> str:
+        if has_replaced_a_network(self._algorithm) and self._refuses:
+            hooks = " or ".join(hook for hook in ("make_policy", "make_critic") if hasattr(self._algorithm, hook))
+            if hooks:
+                return f"replace a network in {hooks}, which runs before the optimizer is made"
         suspect = self._suspects[parameters[0]]
         added = f"[{owner}]" if owner == suspect.path else f"{owner}.parameters()"
         stepped = next(iter(suspect.used_with or ()), None)
-        for path, part in _parts([self._algorithm]).items():
+        for path, part in parts_of([self._algorithm]).items():
             if isinstance(part, Optimizer):
                 for role, rule in part.rules.items():
                     if stepped in set(rule.parameters):
@@ -181,12 +191,6 @@ class UntrainedParameters(Callback):
             self._clear(parameters)
 
 
-def _is_copy(parameter: Tensor, others: Iterable[Tensor]) -> bool:
-    """Constant ones, such as biases that start at zero, are equal by chance."""
-    is_constant = bool((parameter == parameter.flatten()[:1]).all())
-    return not is_constant and any(other is not parameter and torch.equal(other, parameter) for other in others)
-
-
 def _leaves(loss: Tensor) -> set[Tensor]:
     """The tensors that a loss would give gradients to."""
     leaves, seen, waiting = set(), set(), [loss.grad_fn]
@@ -197,31 +201,3 @@ def _leaves(loss: Tensor) -> set[Tensor]:
             if hasattr(node, "variable"):
                 leaves.add(node.variable)
     return leaves
-
-
-def _parts(roots: Sequence[object]) -> dict[str, object]:
-    """All that the roots hold, by path, outer parts first: through modules, containers, and the user's own objects."""
-    parts: dict[str, object] = {}
-    waiting = [(f"self{number or ''}", root) for number, root in enumerate(roots)]
-    seen = {id(root) for root in roots}
-    for path, part in waiting:
-        parts[path] = part
-        for step, child in _children(part):
-            if id(child) not in seen and not isinstance(child, int | float | str | None):
-                seen.add(id(child))
-                waiting.append((path + step, child))
-    return parts
-
-
-def _children(part: object) -> list[tuple[str, object]]:
-    if isinstance(part, dict | list | tuple):
-        items = part.items() if isinstance(part, dict) else enumerate(part)
-        return [(f"[{key!r}]", child) for key, child in items] if len(part) <= _LONGEST_SEARCHED else []
-    if isinstance(part, nn.Module):
-        named = {name: child for name, child in vars(part).items() if name not in _MODULE_INTERNALS}
-        named |= {**dict(part.named_parameters(recurse=False)), **dict(part.named_children())}
-        return [(f"[{name}]" if name.isdigit() else f".{name}", child) for name, child in named.items()]
-    is_library = type(part).__module__.partition(".")[0] in ("rlrun", "torch", "builtins", "logging")
-    if isinstance(part, Algorithm) or not is_library:
-        return [(f".{name}", child) for name, child in getattr(part, "__dict__", {}).items()]
-    return []

@@ -48,7 +48,7 @@ NonNegative = Annotated[Number, Field(ge=0)]
 # A number from 0 to 1.
 Fraction = Annotated[Number, Field(ge=0, le=1)]
 Decay = Annotated[Number, Field(ge=0, lt=1)]
-# A number, or a schedule such as `linear:3e-4:0`. Pass it to `context.schedules.add` for its current value.
+# A number, or a schedule such as `linear:3e-4:0`. In an algorithm's loss it stands for its current value.
 Scheduled = Annotated[Schedule, PlainValidator(Schedule.parse), PlainSerializer(Schedule.written)]
 ScheduledFraction = Annotated[Scheduled, AfterValidator(_at_most_one)]
 

@@ -10,6 +10,7 @@ import pytest
 
 from rlrun.cli import main
 from rlrun.config.trees import merge, nest
+from rlrun.reports import api
 from rlrun.reports.curves import curve_of
 from rlrun.reports.runs import StoredRun
 from rlrun.storage.folder import RunFolder
@@ -190,3 +191,11 @@ def test_bad_input_is_refused(arguments, named, make, compare, project):
     make([*LOW, None])
     assert named in compare(arguments, expect=2)
     assert [path.name for path in project.iterdir()] == ["runs"]
+
+
+def test_python_gets_a_table_and_a_figure(make, project):
+    make(LOW, {"algo.gamma": 0.9})
+    make(HIGH, {"algo.gamma": 0.99})
+    report = api.compare(project / "runs", by="algo.gamma")
+    assert report.table[["algo.gamma", "runs", "iqm"]].to_numpy().tolist() == [[0.99, 5, 13], [0.9, 5, 3]]
+    assert [line.get_ydata()[-1] for line in report.figure.axes[0].lines] == [13, 3]

@@ -30,14 +30,22 @@ _STYLE = {
 
 
 def draw(comparison: Comparison, metric: str, file_format: str) -> bytes:
-    """Render the figure as the contents of a file. With more groups than colours, it shows only the best."""
+    """Render the figure as the contents of a file."""
+    figure, content = figure_of(comparison, metric), io.BytesIO()
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(content, format=file_format, dpi=130)
+    return content.getvalue()
+
+
+def figure_of(comparison: Comparison, metric: str) -> Figure:
+    """The curves above the scores. With more groups than colours, it shows only the best."""
     standings, envs = comparison.standings[: len(_COLOURS)], comparison.envs
     columns = min(len(envs), _MOST_COLUMNS)
     rows = math.ceil(len(envs) / columns)
     labels = [textwrap.fill(printable(standing.group.label), 48, max_lines=4) for standing in standings]
     heights = [2.7 * rows, 0.7 + len(standings) * (0.1 + 0.15 * max(label.count("\n") + 1 for label in labels))]
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+    with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
         figure = Figure(figsize=(max(3.2 * columns, 6.4), sum(heights)), layout="constrained")
         grid = figure.add_gridspec(2, 1, height_ratios=heights)
         top, bottom = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
@@ -46,9 +54,7 @@ def draw(comparison: Comparison, metric: str, file_format: str) -> bytes:
             _draw_curves(axes, standings, env, metric)
             axes.set_ylabel(printable(metric) if index % columns == 0 else "")
         _draw_scores(bottom.add_subplot(), comparison, labels)
-        content = io.BytesIO()
-        figure.savefig(content, format=file_format, dpi=130)
-    return content.getvalue()
+    return figure
 
 
 def _draw_curves(axes: Axes, standings: Sequence[Standing], env: str, metric: str) -> None:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 from typing import Any
 
 from rlrun.config.trees import json_safe, written
@@ -84,6 +85,17 @@ def as_json(comparison: Comparison) -> dict[str, Any]:
     ]
     scale = {"scale": describe_scale(comparison), "normalization": comparison.ranges}
     return {"groups": groups, "pairs": pairs, **scale, "flags": comparison.flags}
+
+
+def as_records(comparison: Comparison) -> list[dict[str, Any]]:
+    """A dict for each group, from which a DataFrame can be made."""
+    records = []
+    for standing in comparison.standings:
+        group, overall = standing.group, standing.overall
+        low, high = overall.ci or (math.nan, math.nan)
+        estimate = {"n": overall.n, "iqm": overall.iqm, "ci_low": low, "ci_high": high}
+        records.append({"group": group.label, "runs": len(group.runs), **estimate, **group.settings})
+    return records
 
 
 def as_csv(comparison: Comparison) -> str:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from rlrun.algorithms.dqn import DQN
     from rlrun.algorithms.dqn import DQN as DQNEnsemble
     from rlrun.algorithms.off_policy import OffPolicyAlgorithm, ReplayBatch
-    from rlrun.algorithms.on_policy import ActorCriticAlgorithm, Batch
+    from rlrun.algorithms.on_policy import ActorCriticAlgorithm, Batch, TDSteps
     from rlrun.algorithms.ppo import PPO
     from rlrun.algorithms.qac import QAC
     from rlrun.algorithms.reinforce import Reinforce
@@ -38,6 +38,8 @@ if TYPE_CHECKING:
     from rlrun.errors import Refusal, RunFailure
     from rlrun.interfaces import Decision, Policy, Torso
     from rlrun.models.actor_critic import Actor, ActorCritic
+    from rlrun.models.normalizers import RunningMoments
+    from rlrun.ops.distributions import Categorical, Gaussian
     from rlrun.ops.returns import discounted_sum, discounts
     from rlrun.replay.base import Replay, Sample, Transitions
     from rlrun.replay.prioritized import PrioritizedReplay
@@ -88,12 +90,12 @@ __all__ = [  # noqa: RUF022 (grouped by purpose)
     # Types for the fields of your own settings. A count accepts values such as `50k` and `1e6`.
     "Count", "PositiveCount", "Fraction", "Positive", "NonNegative", "Scheduled",
     # What an algorithm learns from.
-    "RolloutSource", "Rollout", "FinalObs", "Batch", "ReplayBatch", "Sample", "Transitions",
+    "RolloutSource", "Rollout", "FinalObs", "Batch", "TDSteps", "ReplayBatch", "Sample", "Transitions",
     "Replay", "UniformReplay", "UniformSettings", "PrioritizedReplay", "PrioritizedSettings",
     # Scoring an algorithm in a way of its own.
     "Score", "Evaluator", "EvaluationContext", "EvaluationResult",
     # Writing a network.
-    "Torso", "ModelSettings", "Policy", "Decision", "Actor", "ActorCritic",
+    "Torso", "ModelSettings", "Policy", "Decision", "Actor", "ActorCritic", "Categorical", "Gaussian", "RunningMoments",
     # Writing a callback.
     "Callback", "Trainer",
 ]

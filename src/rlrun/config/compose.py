@@ -24,7 +24,7 @@ from rlrun.config.library import GROUPS, Library, Selection
 from rlrun.config.overrides import OPEN_KEYS, apply_overrides, key_of
 from rlrun.config.own_settings import BASES, own_defaults
 from rlrun.config.parse import ParsedOverrides, parse
-from rlrun.config.presets import experiment_values, preset_name, preset_values, split_at_preset
+from rlrun.config.presets import experiment_values, extended_algorithm, preset_name, preset_values, split_at_preset
 from rlrun.config.references import escaped, references
 from rlrun.config.saved_config import read_config_file, was_saved_by_a_run
 from rlrun.config.trees import ABSENT, Tree, is_under, lookup, merge, replaced, written
@@ -127,7 +127,9 @@ class Composer:
 
         groups["env"] = env_values(self.library, below, final("env.id"))
         names = [final("env.game") or groups["env"].get("game"), groups["env"]["name"], groups["env"]["family"]]
-        preset = preset_name(self.library, final("preset") or "none", str(final("algo.name")), names)
+        if extended := extended_algorithm(below):
+            groups["algo"]["extends"] = extended
+        preset = preset_name(self.library, final("preset") or "none", str(final("algo.name")), names, extended)
         tuned, notes = preset_values(self.library, self.config_name, preset, selection)
 
         declared = {group: own_defaults(group, final(f"{group}._target_")) for group in BASES}
@@ -182,6 +184,7 @@ class Composer:
     def _defaults_under(self, saved: Tree, hydra_choices: dict[str, Choice]) -> Selection:
         """Today's files for the options that a saved config names."""
         names = {group: lookup(saved, f"{group}.name") for group in GROUPS}
+        names["algo"] = lookup(saved, "algo.extends") or names["algo"]
         names["env"] = "atari" if lookup(saved, "env.game") else "gym"
         known = {group: name for group, name in names.items() if name in self.library.options(group)}
         return self.library.select(self.config_name, known | hydra_choices).without(*(set(GROUPS) - set(known)))

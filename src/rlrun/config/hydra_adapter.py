@@ -40,6 +40,7 @@ from hydra.plugins.config_source import ConfigResult
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from rlrun.config.module_options import is_module_option, module_option_text
 from rlrun.config.references import escaped, to_omegaconf
 from rlrun.config.trees import MISSING, Tree, map_leaves
 from rlrun.config.yaml_files import declared_package, interpret_file, load, read_text
@@ -106,9 +107,11 @@ class Repository:
     def __init__(self, folders: Sequence[Path]) -> None:
         Plugins.instance()  # Registers Hydra's own sources and the installed launchers' configs.
         SourcesRegistry.instance().register(YamlFolder)
+        SourcesRegistry.instance().register(_ModuleOptions)
         self.search_path = ConfigSearchPathImpl()
         for folder in folders:
             self.search_path.append("main", f"{YamlFolder.scheme()}://{folder.resolve()}")
+        self.search_path.append("main", f"{_ModuleOptions.scheme()}://.")
         self.search_path.append("hydra", "pkg://hydra.conf")
         self.search_path.append("schema", "structured://")
         self._configs = _CountingRepository(ConfigRepository(self.search_path))
@@ -218,7 +221,9 @@ class YamlFolder(FileConfigSource):
     def load_config(self, config_path: str) -> ConfigResult:
         path = self.file(config_path)
         assert path is not None
-        text = read_text(path)
+        return self._parsed(config_path, read_text(path), path)
+
+    def _parsed(self, config_path: str, text: str, path: Path) -> ConfigResult:
         package = declared_package(text)
         if package is None and config_path.startswith("experiment/"):
             package = "_global_"  # the only package in which an experiment can have any effect
@@ -233,6 +238,26 @@ class YamlFolder(FileConfigSource):
         groups = [path.name for path in entries if path.is_dir()]
         names = {ObjectType.CONFIG: configs, ObjectType.GROUP: groups, None: configs + groups}[results_filter]
         return sorted({name for name in names if not name.startswith(("_", "."))})
+
+
+class _ModuleOptions(YamlFolder):
+    """The options of `algo` that are modules of the user's. They have no files, and are not listed."""
+
+    @staticmethod
+    def scheme() -> str:
+        return "rlrun-modules"
+
+    def file(self, config_path: str) -> None:
+        return None
+
+    def is_group(self, config_path: str) -> bool:
+        return False
+
+    def is_config(self, config_path: str) -> bool:
+        return is_module_option(config_path)
+
+    def load_config(self, config_path: str) -> ConfigResult:
+        return self._parsed(config_path, module_option_text(config_path), Path(config_path))
 
 
 def parse_yaml(text: str, path: Path) -> DictConfig:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from rlrun.config import registry
 from rlrun.config.hydra_adapter import Choice, Repository, missing_plugin
+from rlrun.config.module_options import is_module_option
 from rlrun.config.overrides import OPEN_KEYS
 from rlrun.config.trees import ABSENT, Tree, lookup, merge, nest, replaced
 from rlrun.config.yaml_files import description
@@ -81,7 +82,7 @@ class Library:
 
     def require(self, group: str, option: str, also: Sequence[str] = ()) -> None:
         """Refuse an option that is neither in the group nor in `also`."""
-        if option not in (options := [*self.options(group), *also]):
+        if option not in (options := [*self.options(group), *also]) and not is_module_option(f"{group}/{option}"):
             if group in ("hydra/launcher", "hydra/sweeper"):
                 raise missing_plugin(group, option, options)
             raise Refusal(f"{group}={option} is not an option. {suggest(option, options)} See `rlrun list {group}`.")

@@ -2,19 +2,35 @@
 
 from collections.abc import Sequence
 
+from rlrun.config import registry
 from rlrun.config.library import GROUPS, Library, Selection
-from rlrun.config.trees import Tree, merge
+from rlrun.config.trees import ABSENT, Tree, flatten, lookup, merge, replaced, same
 
 _ENV_IDENTITY = {"name", "family", "id", "_target_", "game", "kwargs", "wrappers", "hide", "info_keys"}
 
 
-def preset_name(library: Library, asked: str, algo: str, env_names: Sequence[str | None]) -> str:
-    """The preset asked for or, for `auto`, the algorithm's for the first of the env's names that has one."""
+def extended_algorithm(selection: Selection) -> str | None:
+    """For an option of `algo` with a name of the user's own, the registered one that its `defaults` bring in."""
+    names = [
+        name for layer in selection.layers if layer.group == "algo" and (name := lookup(layer.values, "algo.name"))
+    ]
+    registered = [name for name in names if isinstance(name, str) and name in registry.algorithms()]
+    return registered[-1] if registered and names[-1] != registered[-1] else None
+
+
+def preset_name(
+    library: Library, asked: str, algo: str, env_names: Sequence[str | None], extended: str | None = None
+) -> str:
+    """The preset asked for or, for `auto`, the algorithm's for the first of the env's names that has one.
+
+    An option of the user's that has none takes that of the algorithm that it has `extended`.
+    """
     if asked != "auto":
         library.require("preset", asked, also=("auto", "none"))
         return asked
     available = library.options("preset")
-    return next((name for env in env_names if (name := f"{algo}_{env}") in available), "none")
+    names = (f"{each}_{env}" for each in (algo, extended or algo) for env in env_names)
+    return next((name for name in names if name in available), "none")
 
 
 def preset_values(library: Library, config_name: str, preset: str, selection: Selection) -> tuple[Tree, list[str]]:
@@ -22,7 +38,9 @@ def preset_values(library: Library, config_name: str, preset: str, selection: Se
     if preset == "none":
         return {}, []
     values = library.layer(f"preset/{preset}").values
-    choices = selection.choices
+    choices, extended = selection.choices, extended_algorithm(selection)
+    if inherits := extended is not None and not preset.startswith(f"{lookup(selection.merged(), 'algo.name')}_"):
+        choices = choices | {"algo": extended}
     pair = {group: str(choices[group]) for group in ("algo", "env")}
     usual = library.select(config_name, pair, skip_missing=True).choices
     swapped = [group for group in GROUPS if group in values and usual[group] not in (choices[group], "???")]
@@ -30,7 +48,26 @@ def preset_values(library: Library, config_name: str, preset: str, selection: Se
         f"The preset's {group} values are left out: they are for {group}={usual[group]}, not {choices[group]}."
         for group in swapped
     ]
-    return {key: value for key, value in values.items() if key not in swapped}, notes
+    values = {key: value for key, value in values.items() if key not in swapped}
+    contested = _contested_keys(values, selection)
+    if inherits:  # They are what makes the option a variant.
+        for key in contested:
+            values = replaced(values, key, ABSENT)
+    elif contested and not extended:
+        notes.append(
+            f"The preset replaces the values that algo={choices['algo']} gives {', '.join(contested)}. "
+            "To keep them, set algo.name to a name of its own in that file."
+        )
+    return values, notes
+
+
+def _contested_keys(preset: Tree, selection: Selection) -> list[str]:
+    """The keys to which the preset and the user's own option of `algo` give different values."""
+    layers = [layer for layer in selection.layers if layer.group == "algo"]
+    options = [layer.path.removeprefix("algo/") for layer in layers]
+    registered = [position for position, option in enumerate(options) if option in registry.algorithms()]
+    own = flatten(Selection(selection.choices, layers[registered[-1] + 1 :] if registered else []).merged())
+    return [key for key, value in flatten(preset).items() if key in own and not same(own[key], value)]
 
 
 def split_at_preset(selection: Selection) -> tuple[Selection, Selection]:
@@ -54,6 +91,9 @@ def experiment_values(selection: Selection) -> Tree:
         if layer.group == "experiment":
             values, intended = merge(values, layer.values), intended | layer.chooses
     swapped = [group for group in GROUPS if group in intended and intended[group] != selection.choices[group]]
+    if "algo" in swapped and intended["algo"] == extended_algorithm(selection):
+        swapped.remove("algo")
+        values = replaced(values, "algo._target_", ABSENT)
     kept = {key: value for key, value in values.items() if key not in swapped}
     if "env" in swapped:
         general = selection.without("experiment").merged()["env"].keys() - _ENV_IDENTITY

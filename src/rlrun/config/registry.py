@@ -90,7 +90,8 @@ def _table(group: str) -> dict[str, Entry[Any]]:
 
 def keys_of(group: str, name: str) -> set[str]:
     """The keys of a registered option; none for any other name."""
-    return set(_table(group)[name].settings.model_fields) if name in _table(group) else set()
+    keys = set(_table(group)[name].settings.model_fields) if name in _table(group) else set()
+    return keys | {"extends"} if keys and group == "algo" else keys
 
 
 def entry(group: str, name: str) -> Entry[Any]:
@@ -99,12 +100,12 @@ def entry(group: str, name: str) -> Entry[Any]:
     if name not in table:
         raise Refusal(
             f"{group}.name={name} is not registered. {suggest(name, table)} "
-            "An option of your own keeps the name of the one that it extends, or has a _target_ with its own Settings."
+            "An option of your own extends a built-in one through `defaults`, or has a _target_ with its own Settings."
         )
     return table[name]
 
 
 def load(group: str, part: Part) -> Any:
     """The class that builds this part: the user's `_target_`, else the registered one."""
-    target = getattr(part, "target", None) or entry(group, part.name).target
+    target = getattr(part, "target", None) or entry(group, part.registered_name).target
     return target and import_object(target, f"{group}._target_")

@@ -15,6 +15,7 @@ from rlrun.settings.algorithm import AlgorithmSettings
 from rlrun.settings.base import Part, ReplaceablePart, Settings
 from rlrun.settings.env import AtariSettings, EnvSettings
 from rlrun.settings.run import RunSettings
+from rlrun.settings.schedules import SHAPES
 
 S = TypeVar("S", bound=Settings)
 
@@ -48,11 +49,11 @@ def _validate_part(group: str, config: Tree) -> Part:
     elif declared:
         kind = declared
     else:
-        kind = registry.entry(group, str(values.get("name"))).settings
+        kind = registry.entry(group, str(values.get("extends") or values.get("name"))).settings
     part = checked(kind, values, group, config)
     # A class of the user's that declares no settings may read any key.
     if isinstance(part, ReplaceablePart) and part.model_extra and (declared or part.target is None):
-        inherited = registry.keys_of(group, part.name)
+        inherited = registry.keys_of(group, part.registered_name)
         if unknown := [key for key in part.model_extra if key not in inherited]:
             known = {key: value for key, value in values.items() if key not in (*unknown, "_target_")}
             raise unknown_key(f"{group}.{unknown[0]}", config | {group: known})
@@ -99,4 +100,6 @@ def _describe(key: str, problems: list[Any], config: Tree) -> str:
         return f"{next(iter(reasons))}."  # A rule between keys names them itself.
     shown = "null" if value is None else str(value).lower() if isinstance(value, bool) else str(value)[:100]
     line = f"{key}={shown} {', or '.join(reasons).replace(', or must be', ', or')}"
+    if problems[0]["type"] == "float_parsing" and str(value).partition(":")[0] in SHAPES:
+        line += ". A key of your own takes a schedule if its field has the type rlrun.Scheduled"
     return line if line.endswith((".", "?")) else f"{line}."

@@ -101,7 +101,7 @@ def choose_compilers(settings: RunSettings, observations: ObservationSpec) -> Co
 def _own_class(settings: RunSettings) -> str | None:
     """The import path of the algorithm or the model, if one of them is the user's."""
     parts = {"algo": settings.algo, "model": settings.model}
-    targets = (str(part.target or registry.entry(group, part.name).target) for group, part in parts.items())
+    targets = (str(part.target or registry.entry(group, part.registered_name).target) for group, part in parts.items())
     return next((target for target in targets if not target.startswith("rlrun.")), None)
 
 
@@ -174,7 +174,7 @@ def count_parameters(settings: RunSettings, observations: ObservationSpec, actio
     `settings` are resolved. A user's constructor must not run twice, so the built-in class of the same option is
     counted in its place. The count is 0 where there is none.
     """
-    if settings.algo.name not in registry.ALGORITHMS:
+    if settings.algo.registered_name not in registry.ALGORITHMS:
         return 0
     on_meta = settings.replacing("device", "meta").replacing("algo.target", None).replacing("model.target", None)
     if _has_own_replay(settings):
@@ -225,23 +225,21 @@ def _own_callbacks(settings: RunSettings, algorithm: Learner, envs: Envs, compil
         return [unsaved_state]
     check = UntrainedParameters(unwrapped(algorithm), callbacks, refuses=has_own_class)
     if has_own_class and check.in_no_optimizer():
-        _refuse_untrained_parameters(settings, envs, callbacks)
+        _refuse_untrained_parameters(settings, envs, callbacks, algorithm)
     if isinstance(compilers.optimizer, StepCompiler):
         callbacks = guarded(callbacks, compilers.optimizer, algorithm, on_change=check.search)
     return [*callbacks, check, unsaved_state]
 
 
-def _refuse_untrained_parameters(settings: RunSettings, envs: Envs, callbacks: list[Callback]) -> None:
+def _refuse_untrained_parameters(settings: RunSettings, envs: Envs, callbacks: list[Callback], real: Learner) -> None:
     """Only learning shows which parameters a loss depends on. A second algorithm shows it before the run exists."""
     observations, actions = envs.observation_spec, envs.action_spec
     if architecture := settings.model.frozen_architecture():
         observations = observations.with_latents(architecture.latent_size)
     with preserved_global_rng(settings.seed):
         algorithm = _build_on(settings, observations, actions, Compilers(), learning=True)
-        check = UntrainedParameters(algorithm, callbacks, refuses=True)
-        with check.observing():
+        with UntrainedParameters(algorithm, callbacks, refuses=True).rehearsing_for(unwrapped(real)):
             rehearse(algorithm, RandomEnvs(observations, actions, envs.num_envs), settings.steps)
-        check.review(warns=False)  # The run itself will.
 
 
 def build_trainer(

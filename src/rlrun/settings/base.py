@@ -95,6 +95,11 @@ class Part(Settings):
     # Fields that hold overrides of the other fields for one network, such as `optimizer.critic.lr`.
     roles: ClassVar[tuple[str, ...]] = ()
 
+    @property
+    def registered_name(self) -> str:
+        """The option that supplies the class and the keys: `name`, or the one that a user's option `extends`."""
+        return str((self.model_extra or {}).get("extends") or self.name)
+
     def for_role(self, role: str | None) -> Self:
         """These settings with the overrides of `role` applied."""
         if role not in self.roles or not (overrides := getattr(self, role)):

@@ -17,6 +17,7 @@ from rlrun.config.trees import flatten, is_under, lookup, written
 from rlrun.config.yaml_files import load, read_text
 from rlrun.config.yaml_scalars import interpret
 from rlrun.errors import Refusal, suggest
+from rlrun.settings.base import Part
 from rlrun.sweeps.display import say
 from rlrun.sweeps.grid import MAX_JOBS, SHARED_KEYS, options_of
 from rlrun.sweeps.hydra_node import sweeper_params
@@ -43,12 +44,17 @@ def divide(composer: Composer, overrides: Sequence[str], search: str | None) -> 
         say(note)
     from_files = sweeper_params(base.hydra)
     if search is not None or not (spanning or from_files):
-        from_files += _read(composer.library, search or base.settings.algo.name)
+        from_files += _read(composer.library, search or _searched_algorithm(composer.library, base.settings.algo))
     typed = {key_of(text) for text in overrides}
     more_fixed, more_spanning = _split([text for text in from_files if key_of(text) not in typed])
     if not (spanning := more_spanning + spanning):
         raise Refusal("Every key of the space is fixed. Give one to search, such as 'algo.gamma=interval(0.9,0.999)'.")
     return more_fixed + fixed, spanning
+
+
+def _searched_algorithm(library: Library, algo: Part) -> str:
+    """An option of the user's that has no space of its own takes that of the algorithm that it extends."""
+    return algo.name if algo.name in library.options("search") else algo.registered_name
 
 
 def _split(overrides: Sequence[str]) -> tuple[list[str], list[str]]:

@@ -69,7 +69,7 @@ def _with_old_arguments(function: Callable[..., Any], renamed: dict[str, str]) -
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
         # The old keyword wins, because `dataclasses.replace` passes the field's present value under the new one.
-        for old in renamed:
+        for old in renamed if kwargs else ():
             if old in kwargs:
                 kwargs[renamed[old]] = kwargs.pop(old)
         return function(*args, **kwargs)

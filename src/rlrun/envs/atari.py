@@ -9,7 +9,7 @@ from rlrun.envs.base import Envs, Episode, Step
 from rlrun.envs.checks import check_seeds, check_started, decode_actions
 from rlrun.envs.emulators import fire_action, make_emulators, time_limit
 from rlrun.envs.history import History, saved_actions, saved_envs
-from rlrun.envs.shaping import clip_reward, lost_life
+from rlrun.envs.shaping import lost_life
 from rlrun.settings.env import AtariSettings
 from rlrun.spaces import IMAGE, ActionSpec, Observation, ObservationSpec
 
@@ -97,13 +97,13 @@ class AtariEnvs(Envs):
             final_obs[index] = _encode(info["final_obs"][index].copy(), batched=False)
             episodes.append(self._end_episode(index))
         if self._settings.clip_reward:
-            reward = np.array(list(map(clip_reward, reward.tolist())))
+            reward = np.sign(reward)  # They are whole numbers, so all are finite.
         return Step(_encode(self._screens), reward.astype(np.float32), terminated, truncated, final_obs, episodes)
 
     def _record(self, action: np.ndarray, reward: np.ndarray, game_over: np.ndarray) -> None:
+        outcomes = list(map(_pack_outcome, reward.tolist(), game_over.tolist()))
         for index, history in self._histories.items():
-            history.add_step(action[index].tobytes(), _pack_outcome(reward[index], game_over[index]))
-            history.add_frame(self._screens[index, -1])
+            history.add_step(action[index].tobytes(), outcomes[index], [self._screens[index, -1]])
 
     def _end_episode(self, index: int) -> Episode:
         episode = Episode(index, float(self._scores[index]), int(self._lengths[index]), {})

@@ -1,5 +1,6 @@
 """Restores an env without saving its state: by replaying its actions since the last seeded reset."""
 
+from collections.abc import Iterable
 from typing import Any
 from zlib import crc32
 
@@ -35,11 +36,15 @@ class History:
         """
         return self.next_seed if self.steps >= after else None
 
-    def add_step(self, action: bytes, outcome: bytes) -> None:
+    def add_step(self, action: bytes, outcome: bytes, frames: Iterable[Any] = ()) -> None:
+        """Add an action, with the reward and flags that followed it and the observation's `frames`."""
         self.steps += 1
         if self.actions is not None:
             self.actions += action
-            self.checksum = crc32(outcome, self.checksum)
+            checksum = crc32(outcome, self.checksum)
+            for frame in frames:
+                checksum = crc32(frame, checksum)
+            self.checksum = checksum
             if self.steps > MOST_STEPS:
                 self.actions = None
 

@@ -1,5 +1,6 @@
 """Gymnasium envs, stepped one after another in this process."""
 
+import math
 from typing import Any
 
 import gymnasium as gym
@@ -63,10 +64,15 @@ class LocalEnvs(Envs):
         self._reward = np.zeros(self.num_envs, np.float32)
         self._ended = np.zeros((2, self.num_envs), bool)
         self._terminated, self._truncated = self._ended
+        self._any_ended = False
         self._runners: list[EnvRunner] = []
         for slot, (index, env) in enumerate(zip(indices, self._envs, strict=True)):
             row = {key: batch[slot] for key, batch in self._obs.items()}
             self._runners.append(EnvRunner(env, index, settings, self.observation_spec, row, restorable=restorable))
+        self._is_scalar_box = self.action_spec.kind == "continuous" and not self.action_spec.space.shape
+        # Each env's row, its runner, and where its action lies in the bytes of the batch.
+        width = self.action_spec.dtype.itemsize * math.prod(self.action_spec.shape)
+        self._slots = [(row, each, slice(row * width, (row + 1) * width)) for row, each in enumerate(self._runners)]
 
     def describe(self) -> tuple[dict[str, Any], dict[str, Any], int | None]:
         """The spaces and the time limit, in a form that a worker can send."""
@@ -85,26 +91,28 @@ class LocalEnvs(Envs):
     def step(self, action: np.ndarray) -> Step:
         check_started(self._started)
         action = np.asarray(action, self.action_spec.dtype)
-        decoded = decode_actions(action, self.action_spec, self.num_envs)
-        is_scalar_box = decoded.ndim == 1 and self.action_spec.kind == "continuous"
-        packed = action.tobytes()
-        width = len(packed) // self.num_envs
-        self._ended.fill(False)
-        step = Step(self._obs, self._reward, self._terminated, self._truncated, {}, [])
-        for slot, runner in enumerate(self._runners):
-            try:
-                self._reward[slot], ending = runner.step(
-                    decoded[slot, ...] if is_scalar_box else decoded[slot], packed[slot * width : (slot + 1) * width]
-                )
-            except RunFailure:
-                raise
-            except FAULTS as error:
-                raise self._failure(runner.index, "step", error) from error
-            if ending:
-                step.terminated[slot], step.truncated[slot], step.final_obs[runner.index], episode = ending
-                if episode:
-                    step.episodes.append(episode)
-        return step
+        decoded: Any = decode_actions(action, self.action_spec, self.num_envs)
+        if self._is_scalar_box:  # Its members are arrays with no axes, which plain indexing would not give.
+            decoded = [decoded[row, ...] for row in range(self.num_envs)]
+        if self._any_ended:
+            self._ended.fill(False)
+            self._any_ended = False
+        packed, reward = action.tobytes(), self._reward
+        final_obs: dict[int, Observation] = {}
+        episodes = []
+        try:
+            for row, runner, own_bytes in self._slots:
+                reward[row], ending = runner.step(decoded[row], packed[own_bytes])
+                if ending:
+                    self._any_ended = True
+                    self._terminated[row], self._truncated[row], final_obs[runner.index], episode = ending
+                    if episode:
+                        episodes.append(episode)
+        except RunFailure:
+            raise
+        except FAULTS as error:
+            raise self._failure(runner.index, "step", error) from error
+        return Step._make((self._obs, reward, self._terminated, self._truncated, final_obs, episodes))
 
     def state_dict(self) -> dict[str, Any]:
         envs = [runner.state_dict(self.action_spec) for runner in self._runners]

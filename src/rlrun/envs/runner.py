@@ -44,9 +44,9 @@ class EnvRunner:
         self._clip_reward = settings.clip_reward
         self._life_loss = settings.life_loss
         self._info_keys = [*settings.info_keys, "is_success"]
-        self._encode_into = spec.encode_into
         self._stack = FrameStack(spec, row)
-        self._newest = list(self._stack.newest.values())
+        self._observe = spec.writer(self._stack)
+        self._newest = [frame.data for frame in self._stack.newest.values()]  # quicker to checksum than arrays
         self._before_reset = pre_reset_hook(env)
         self._history = History(0, keep_actions=False)
         # Replayed too, or a restore just after a seeded reset would have next to nothing to check.
@@ -70,8 +70,8 @@ class EnvRunner:
         except Exception:
             read_step(answer)  # Too slow for every step, it says what is wrong.
             raise
-        self._history.add_step(policy_action, outcome)
         self._observe(raw)
+        self._history.add_step(policy_action, outcome, self._newest)
         self._score += reward
         self._length += 1
         if self._clip_reward:
@@ -114,13 +114,8 @@ class EnvRunner:
         self._score, self._length, self._lives = 0.0, 0, info.get("lives", 0)
         self._stack.reset()
         self._observe(raw)
-
-    def _observe(self, raw: Any) -> None:
-        stack = self._stack
-        stack.make_room()
-        self._encode_into(raw, stack.newest)
-        for entry in self._newest:
-            self._history.add_frame(entry)
+        for frame in self._newest:
+            self._history.add_frame(frame)
 
     def _lost_life(self, info: dict[str, Any]) -> bool:
         if "lives" not in info:

@@ -1,6 +1,7 @@
 """Converts a policy's actions to members of the env's action space."""
 
 import math
+from itertools import cycle
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from rlrun.spaces.serialise import REVISED, space_from_json, space_to_json
 
 # No action is meant to be this large: such a bound, like a float's limit, is written where there is none.
 _AS_GOOD_AS_INFINITE = 1e15
+_FEW_NUMBERS = 16
 
 
 class ActionSpec:
@@ -69,6 +71,7 @@ class ActionSpec:
             # Past 2**53 a float64 is not exact, and may have been rounded to outside the space.
             self.low = np.where(abs(self.low) < 2**53, self.low, np.nextafter(self.low, np.inf))
             self.high = np.where(abs(self.high) < 2**53, self.high, np.nextafter(self.high, -np.inf))
+        self._per_column = np.stack([self.scale, self.centre, self.low, self.high], 1).tolist()
 
     def random(self, count: int, allowed: np.ndarray | None, rng: np.random.Generator) -> np.ndarray:
         """Uniformly random actions in the policy's form, [count, *shape], among those that a mask allows."""
@@ -92,7 +95,7 @@ class ActionSpec:
             if self._needs_no_decoding:
                 return actions
             decoded = actions + self.start
-        return decoded.astype(self._env_dtype).reshape(self._env_shape)
+        return np.array(decoded, self._env_dtype).reshape(self._env_shape)
 
     def _check_choices(self, actions: np.ndarray) -> None:
         if self.kind == "discrete":
@@ -103,14 +106,23 @@ class ActionSpec:
         if not valid:
             raise ValueError(f"The actions {actions.tolist()}, counted from 0, do not fit {self.space}")
 
-    def _scale(self, actions: np.ndarray) -> np.ndarray:
-        # Flat and in place: on a few numbers, broadcasting and mixed dtypes cost more than the arithmetic.
-        scale, centre, low, high = self._tiled.get(len(actions)) or self._tile(len(actions))
-        scaled = actions.ravel().astype(np.float64)
-        scaled *= scale
-        scaled += centre
-        scaled = np.minimum(np.maximum(scaled, low), high)
-        if any(map(math.isnan, scaled.tolist())):
+    def _scale(self, actions: np.ndarray) -> np.ndarray | list[float]:
+        """[B, size] to the env's values, flat and in float64."""
+        if actions.size <= _FEW_NUMBERS:  # The same arithmetic, without NumPy's cost for each call.
+            scaled: Any = [
+                low if (value := action * scale + centre) < low else high if value > high else value
+                for action, (scale, centre, low, high) in zip(actions.ravel().tolist(), cycle(self._per_column))
+            ]
+            has_nan = any(map(math.isnan, scaled))
+        else:
+            # Flat and in place: broadcasting and mixed dtypes cost more than the arithmetic.
+            scale, centre, low, high = self._tiled.get(len(actions)) or self._tile(len(actions))
+            scaled = actions.ravel().astype(np.float64)
+            scaled *= scale
+            scaled += centre
+            scaled = np.minimum(np.maximum(scaled, low), high)
+            has_nan = np.isnan(scaled).any()
+        if has_nan:
             raise ValueError(f"The actions {actions.tolist()} hold NaN")
         return scaled if self._env_dtype.kind == "f" else np.rint(scaled)
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -46,7 +47,7 @@ class Leaf:
     channels: str = "none"  # or "first" or "last"
     scale: float = 1.0  # brings an image's pixels to about 0..1; the network applies it
 
-    @property
+    @cached_property
     def encoded_shape(self) -> tuple[int, ...]:
         if self.kind == "one_hot":
             return (sum(self.choices),)

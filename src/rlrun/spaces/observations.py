@@ -1,7 +1,8 @@
 """Encodes an env's raw observations as a network's input."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import accumulate, pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -52,6 +53,10 @@ class ObservationSpec:
         self._image_leaves = [leaf for leaf in self.leaves if leaf.kind == "image"]
         width = sum(leaf.encoded_shape[0] for leaf in self._vector_leaves)
         self.visible = _visible_columns(width, [index for index in hide if isinstance(index, int)])
+        ends = list(accumulate(leaf.encoded_shape[0] for leaf in self._vector_leaves))
+        self._columns = [
+            (leaf, slice(*span)) for leaf, span in zip(self._vector_leaves, pairwise([0, *ends]), strict=True)
+        ]
         if self.visible is not None:
             width = len(self.visible)
 
@@ -94,14 +99,32 @@ class ObservationSpec:
         if type(raw) is np.ndarray and raw.shape == self._plain_shape:
             frame[VECTOR][...] = raw
             return
-        if VECTOR in frame:
-            vector = np.concatenate([leaf.encode(raw) for leaf in self._vector_leaves])
-            frame[VECTOR][...] = vector if self.visible is None else vector[self.visible]
+        if self.visible is None:
+            for leaf, columns in self._columns:
+                frame[VECTOR][columns] = leaf.encode(raw)
+        elif VECTOR in frame:
+            frame[VECTOR][...] = np.concatenate([leaf.encode(raw) for leaf in self._vector_leaves])[self.visible]
         for leaf in self._image_leaves:
             frame[leaf.entry][...] = leaf.encode(raw)
         if self._mask_leaves:
             parts = [leaf.encode(raw) for leaf in self._mask_leaves]
             frame[ACTION_MASK][...] = parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def writer(self, stack: FrameStack) -> Callable[[Any], None]:
+        """A function that encodes a raw observation and adds it to `stack`, with the least work for this spec."""
+        shape, vector = self._plain_shape, stack.newest.get(VECTOR, np.empty(0))
+
+        def write(raw: Any) -> None:
+            stack.make_room()
+            self.encode_into(raw, stack.newest)
+
+        def write_plain_vector(raw: Any) -> None:
+            if type(raw) is np.ndarray and raw.shape == shape:
+                vector[...] = raw
+            else:
+                write(raw)
+
+        return write_plain_vector if shape and self.frames[VECTOR] == 1 else write
 
     def with_latents(self, size: int) -> "ObservationSpec":
         """The spec after an encoder has replaced the stacked images with `size` more vector entries."""

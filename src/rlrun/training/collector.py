@@ -1,17 +1,46 @@
 """Collects rollouts by stepping a batch of envs with a policy."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from rlrun.envs.base import Envs, Episode, NotRestorable, Step
+from rlrun.envs.base import Envs, Episode, NotRestorable
 from rlrun.errors import RunFailure
 from rlrun.interfaces import Compile, Policy, State
 from rlrun.rollout import FinalObs, Rollout
 from rlrun.seeding import derive_seed, generator
 from rlrun.spaces import ACTION_MASK, Observation
 from rlrun.training.policy_runner import PolicyRunner
+
+# Values are checked for NaN and infinity after this many steps, since a check costs the same for one step or for many.
+_STEPS_BETWEEN_CHECKS = 32
+
+
+class _Ending(NamedTuple):
+    time: int
+    env: int
+    obs: Observation
+    carry: np.ndarray
+
+
+class _Buffers:
+    """The arrays of a rollout of `T` steps while it is being filled. `obs` and `carry` have `T + 1` rows."""
+
+    def __init__(self, length: int, envs: Envs, obs: Observation, carry: np.ndarray) -> None:
+        count = envs.num_envs
+        self.obs = {key: np.empty((length + 1, *entry.shape), entry.dtype) for key, entry in obs.items()}
+        self.carry = np.empty((length + 1, *carry.shape), np.float32)
+        self.action = np.empty((length, count, *envs.action_spec.shape), envs.action_spec.dtype)
+        self.reward = np.empty((length, count), np.float32)
+        self.terminated, self.truncated = np.zeros((length, count), bool), np.zeros((length, count), bool)
+        self.extras: dict[str, np.ndarray] = {}
+        self.endings: list[_Ending] = []
+        self.episodes: list[Episode] = []
+        for key, entry in obs.items():
+            self.obs[key][0] = entry
+        self.carry[0] = carry
 
 
 class Collector:
@@ -47,79 +76,94 @@ class Collector:
 
         Until the run has done `random_steps`, actions are uniformly random and the policy is not called.
         """
-        envs, policy_runner, count = self.envs, self.policy_runner, self.envs.num_envs
-        obs = {key: np.empty((length + 1, *entry.shape), entry.dtype) for key, entry in self.obs.items()}
-        carry = np.empty((length + 1, *policy_runner.carry.shape), np.float32)
-        action = np.empty((length, count, *envs.action_spec.shape), envs.action_spec.dtype)
-        reward = np.empty((length, count), np.float32)
-        terminated, truncated = np.empty((2, length, count), bool)
-        extras: dict[str, np.ndarray] = {}
-        final_obs: list[tuple[int, int, Observation, np.ndarray]] = []
-        episodes: list[Episode] = []
+        policy_runner, count = self.policy_runner, self.envs.num_envs
+        buffers = _Buffers(length, self.envs, self.obs, policy_runner.carry)
         noise = self.policy.sample_noise(self.rng, length * count).reshape(length, *policy_runner.noise.shape)
+        for key, entry in policy_runner.obs.items():
+            entry[...] = self.obs[key]
+        for start in range(0, length, _STEPS_BETWEEN_CHECKS):
+            steps_before, endings_before = self.steps, len(buffers.endings)
+            try:
+                self._fill(buffers, range(start, min(start + _STEPS_BETWEEN_CHECKS, length)), noise, random_steps)
+            finally:  # Also after an error, which such a value may have caused.
+                self._check(buffers, start, steps_before, buffers.endings[endings_before:])
 
-        current = self.obs
-        for t in range(length):
-            for key, entry in obs.items():
-                entry[t] = current[key]
-            carry[t] = policy_runner.carry
-            if self.steps >= random_steps:
-                action[t], recorded = policy_runner(current, noise[t])
-            else:
-                action[t], recorded = envs.action_spec.random(count, current.get(ACTION_MASK), self.rng), {}
-            for name, extra in recorded.items():
-                if name not in extras:
-                    extras[name] = np.zeros((length, *extra.shape), extra.dtype)
-                extras[name][t] = extra
-            step = envs.step(action[t])
-            self.steps += count
-            self._check(step)
-            current, reward[t], terminated[t], truncated[t] = (step.obs, step.reward, step.terminated, step.truncated)
-            for env, last in step.final_obs.items():
-                final_obs.append(
-                    (t, env, {key: entry.copy() for key, entry in last.items()}, policy_runner.carry[env].copy())
-                )
-                policy_runner.carry[env] = 0
-            episodes += step.episodes
-
-        for key, entry in obs.items():
-            entry[length] = self.obs[key][...] = current[key]
-        carry[length] = policy_runner.carry
-        first = np.concatenate([self.first[None], terminated | truncated])
+        for key, entry in buffers.obs.items():
+            self.obs[key][...] = entry[length]
+        first = np.concatenate([self.first[None], buffers.terminated | buffers.truncated])
         self.first = first[-1].copy()
         rollout = Rollout(
-            obs=_tensors(obs),
-            extras=_tensors(extras),
-            carry=torch.from_numpy(carry) if self.policy.carry_size else None,
-            final_obs=self._stack(final_obs),
+            obs=_tensors(buffers.obs),
+            extras=_tensors(buffers.extras),
+            carry=torch.from_numpy(buffers.carry) if self.policy.carry_size else None,
+            final_obs=self._stack(buffers.endings),
             first=torch.from_numpy(first),
-            action=torch.from_numpy(action),
-            reward=torch.from_numpy(reward),
-            terminated=torch.from_numpy(terminated),
-            truncated=torch.from_numpy(truncated),
+            action=torch.from_numpy(buffers.action),
+            reward=torch.from_numpy(buffers.reward),
+            terminated=torch.from_numpy(buffers.terminated),
+            truncated=torch.from_numpy(buffers.truncated),
         )
-        return rollout, episodes
+        return rollout, buffers.episodes
 
-    def _stack(self, final_obs: list[tuple[int, int, Observation, np.ndarray]]) -> FinalObs:
+    def _fill(self, buffers: _Buffers, times: range, noise: np.ndarray, random_steps: int) -> None:
+        """The innermost loop of a run. The policy's inputs hold the present observations, before it and after it."""
+        envs, policy_runner, count = self.envs, self.policy_runner, self.envs.num_envs
+        action, reward, extras, carry = buffers.action, buffers.reward, buffers.extras, policy_runner.carry
+        obs = [(key, entry, policy_runner.obs[key]) for key, entry in buffers.obs.items()]
+        for t in times:
+            if self.steps >= random_steps:
+                policy_runner.noise[...] = noise[t]
+                action[t], recorded = policy_runner.act()
+                for name, extra in recorded.items():
+                    if name not in extras:
+                        extras[name] = np.zeros((len(action), *extra.shape), extra.dtype)
+                    extras[name][t] = extra
+            else:
+                action[t] = envs.action_spec.random(count, policy_runner.obs.get(ACTION_MASK), self.rng)
+            next_obs, reward[t], terminated, truncated, final_obs, episodes = envs.step(action[t])
+            for key, entry, policy_input in obs:
+                entry[t + 1] = policy_input[...] = next_obs[key]
+            if final_obs:
+                buffers.terminated[t], buffers.truncated[t] = terminated, truncated
+                for env, last in final_obs.items():
+                    kept = {key: entry.copy() for key, entry in last.items()}
+                    buffers.endings.append(_Ending(t, env, kept, carry[env].copy()))
+                    carry[env] = 0
+            if episodes:
+                buffers.episodes += episodes
+            if carry.size:
+                buffers.carry[t + 1] = carry
+            self.steps += count
+
+    def _stack(self, endings: list[_Ending]) -> FinalObs:
         def stacked(rows: list[np.ndarray], like: np.ndarray) -> torch.Tensor:
             return torch.from_numpy(np.array(rows, like.dtype).reshape(len(rows), *like.shape[1:]))
 
-        time, env = torch.from_numpy(np.array([entry[:2] for entry in final_obs], np.int64).reshape(-1, 2).T)
-        obs = {key: stacked([entry[2][key] for entry in final_obs], like) for key, like in self.obs.items()}
-        carry = stacked([entry[3] for entry in final_obs], self.policy_runner.carry) if self.policy.carry_size else None
+        time = torch.from_numpy(np.array([ending.time for ending in endings], np.int64))
+        env = torch.from_numpy(np.array([ending.env for ending in endings], np.int64))
+        obs = {key: stacked([ending.obs[key] for ending in endings], like) for key, like in self.obs.items()}
+        carry = stacked([each.carry for each in endings], self.policy_runner.carry) if self.policy.carry_size else None
         return FinalObs(time, env, obs, carry)
 
-    def _check(self, step: Step) -> None:
-        self._require_finite(step.reward)
+    def _check(self, buffers: _Buffers, start: int, steps_before: int, endings: list[_Ending]) -> None:
+        """Fail at the first value from row `start` on that is not finite, and count the run's steps up to there."""
+        count = self.envs.num_envs
+        stop = start + (self.steps - steps_before) // count
+        arrays = [buffers.reward[start:stop]]
         for key in self._float_keys:
-            for env, last in step.final_obs.items():
-                self._require_finite(last[key][None], key, env)
-            self._require_finite(step.obs[key], key)
+            arrays += [buffers.obs[key][start + 1 : stop + 1], *(ending.obs[key] for ending in endings)]
+        if all(map(_is_surely_finite, arrays)):
+            return
+        for t in range(start, stop):
+            self.steps = steps_before + (t + 1 - start) * count
+            self._require_finite(buffers.reward[t])
+            for key in self._float_keys:
+                for ending in endings:
+                    if ending.time == t:
+                        self._require_finite(ending.obs[key][None], key, ending.env)
+                self._require_finite(buffers.obs[key][t + 1], key)
 
     def _require_finite(self, values: np.ndarray, obs_key: str | None = None, first_env: int = 0) -> None:
-        # The sum of squares is the quickest test. Should it only have overflowed, the search finds nothing.
-        if math.isfinite(np.vdot(values, values)):
-            return
         for where in np.argwhere(~np.isfinite(values)):
             field = "reward" if obs_key is None else f"observation ({obs_key})"
             raise RunFailure(
@@ -148,6 +192,11 @@ class Collector:
             return str(reason)
         self.obs, self.first, self.policy_runner.carry[:] = state["obs"], state["first"], state["carry"]
         return None
+
+
+def _is_surely_finite(values: np.ndarray) -> bool:
+    """The sum of squares is the quickest test. It may also fail by overflowing."""
+    return math.isfinite(np.vdot(values, values))
 
 
 def _tensors(arrays: dict[str, np.ndarray]) -> dict[str, torch.Tensor]:

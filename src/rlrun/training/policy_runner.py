@@ -4,8 +4,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rlrun.interfaces import Compile, Decision, Mode, Policy
+from rlrun.interfaces import Compile, Mode, Policy
 from rlrun.spaces import Observation, ObservationSpec
+
+_ACTION = " action"  # its key among the extras
 
 
 class PolicyRunner:
@@ -29,17 +31,23 @@ class PolicyRunner:
             entry[...] = obs[key]
         if noise is not None:
             self.noise[...] = noise
-        action, _, extras = self._decide()
-        if action is not self._action:  # A compiled policy answers in the same buffers every time.
-            self._action, self._answer = action, (action.numpy(), {name: e.numpy() for name, e in extras.items()})
+        return self.act()
+
+    def act(self) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """Like a call, on the inputs that the caller has written into `obs` and `noise`."""
+        outputs = self._decide()
+        if outputs[_ACTION] is not self._action:  # A compiled policy answers in the same buffers every time.
+            self._action = outputs.pop(_ACTION)
+            self._answer = self._action.numpy(), {name: extra.numpy() for name, extra in outputs.items()}
         return self._answer
 
     @torch.no_grad()
-    def _forward(self) -> Decision:
+    def _forward(self) -> dict[str, Tensor]:
+        """The action and the extras in one flat dict, which is the quickest result for a compiled step to hand over."""
         obs = {key: entry.to(self.device) for key, entry in self._obs.items()}
         carry = self._carry.to(self.device) if self.policy.carry_size else None
         action, carry, extras = self.policy(obs, carry, self._noise.to(self.device), self.mode)
-        extras = {name: extra.cpu() for name, extra in extras.items()}
+        outputs = {name: output.cpu() for name, output in (extras | {_ACTION: action}).items()}
         if carry is not None:
             self._carry.copy_(carry)
-        return Decision(action.cpu(), None, extras)
+        return outputs

@@ -1,5 +1,6 @@
 """The fast paths compute what plain PyTorch does."""
 
+import contextlib
 import sys
 
 import numpy as np
@@ -11,7 +12,8 @@ import rlrun
 from rlrun.config.compose import Composer
 from rlrun.config.trees import flatten
 from rlrun.envs import make_envs
-from rlrun.kernels.patches import convolve_distinct_patches
+from rlrun.kernels import StepCompiler
+from rlrun.kernels.patches import PatchConvolutions, convolve_distinct_patches
 from rlrun.kernels.program import Program
 from rlrun.models.cnn import ImageTower
 from rlrun.training.checkpoints import Checkpoints
@@ -132,3 +134,41 @@ def test_any_shape_and_stride_does(shape, convs):
 def test_pictures_that_do_not_repeat_take_the_dense_way():
     noise = torch.randint(256, (4, 3, 40, 40), dtype=torch.uint8, generator=torch.manual_seed(0))
     assert convolve_distinct_patches(tower((3, 40, 40)).layers, noise, 1 / 255) is None
+
+
+class Shifted(torch.nn.Conv2d):
+    def forward(self, x):
+        return super().forward(x) + 1
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda layers: setattr(layers[2], "__class__", Shifted),
+        lambda layers: setattr(layers[0], "__class__", torch.nn.Conv2d),
+        lambda layers: setattr(layers[2], "forward", lambda x: x),
+        lambda layers: setattr(layers, "forward", lambda x: x),
+        lambda layers: layers.register_forward_hook(lambda *_: None),
+        lambda layers: layers.register_forward_pre_hook(lambda *_: None),
+        lambda layers: layers[0].register_full_backward_hook(lambda *_: None),
+        lambda layers: layers[1].register_full_backward_pre_hook(lambda *_: None),
+        lambda layers: torch.nn.utils.parametrizations.weight_norm(layers[2]),
+        lambda layers: torch.nn.modules.module.register_module_forward_hook(lambda *_: None),
+        lambda layers: layers.double(),
+    ],
+)
+def test_layers_that_a_user_has_changed_take_the_dense_way(change):
+    layers, images = tower((3, 40, 40)).layers, torch.zeros(4, 3, 40, 40, dtype=torch.uint8)
+    assert convolve_distinct_patches(layers, images, 1 / 255) is not None
+    handle = change(layers)
+    with handle if isinstance(handle, torch.utils.hooks.RemovableHandle) else contextlib.nullcontext():
+        assert convolve_distinct_patches(layers, images, 1 / 255) is None
+
+
+def test_a_tower_inside_a_compiled_step_takes_the_dense_way():
+    compiler, network = StepCompiler(1, pytest.fail), tower((3, 40, 40))
+    network.fast_path = PatchConvolutions(compiler)
+    compiled, images = compiler(lambda x: network(x), "step"), torch.zeros(4, 3, 40, 40, dtype=torch.uint8)
+    compiled(images)
+    assert not network.fast_path.ran
+    torch.testing.assert_close(compiled(images.random_()), network(images))

@@ -113,10 +113,14 @@ def test_denormals_are_flushed_inside_the_call_only():
         (lambda x: x * x.tolist()[0], "value"),
         (lambda x: torch.tensor([x[0], x[1]]), "value"),
         (lambda x: x if x.sum() > 0 else -x, "value"),
-        (lambda x: x + torch.randn(2), "random"),
+        (lambda x: x + torch.randn(2, generator=torch.Generator().manual_seed(1)), "makes a new random generator"),
+        (lambda x: x + torch.randn(2, generator=torch.manual_seed(0)), "seeds"),
         (lambda x: x[x > 0], "mask"),
-        (lambda x: x.half(), "float16"),
-        (lambda x: x.sort().values, "sort"),
+        (lambda x: (x > 0).nonzero(), "nonzero, so a shape depends on the data"),
+        (lambda x: x.masked_select(x > 0), "masked_select"),
+        (lambda x: x.unique(), "unique"),
+        (lambda x: x.repeat_interleave((x > 0).long()), "repeat_interleave"),
+        (lambda x: x * torch.equal(x, x.abs()), "value"),
     ],
 )
 def test_an_unsupported_step_runs_plainly_with_one_notice(function, cause):

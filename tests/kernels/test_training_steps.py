@@ -203,7 +203,7 @@ def test_threads_match_eager_and_repeat_exactly():
     torch.testing.assert_close(first, train(dqn, threaded), rtol=0, atol=0)
 
 
-def test_a_convolution_falls_back_while_its_optimizer_compiles():
+def test_an_update_falls_back_while_its_optimizer_compiles():
     notices, python_runs = [], []
     compiler = StepCompiler(threads=2, notify=notices.append)
 
@@ -213,11 +213,11 @@ def test_a_convolution_falls_back_while_its_optimizer_compiles():
         apply = wrap(lambda gradients: python_runs.append(1) or optimizer.apply(gradients), "optimizer")
 
         def step(images):
-            apply(torch.autograd.grad(network(images).square().mean(), optimizer.parameters))
+            apply(torch.autograd.grad(network(images).square().mean() * images.max().item(), optimizer.parameters))
 
         return wrap(step, "update"), lambda: (torch.randn(2, 4, 6, 6),), optimizer.state()
 
     compiled = train(partial(make, compiler))
-    assert notices == ["update runs as plain PyTorch: it uses convolution"]
+    assert notices == ["update runs as plain PyTorch: it reads a tensor's value in Python"]
     assert len(python_runs) == 1
     torch.testing.assert_close(compiled, train(partial(make, lambda step, name: step)))

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from rlrun.kernels.graph import Assign, Buffer, Matmul, Node, Role, Statement, View
+from rlrun.kernels.graph import Assign, Buffer, Check, External, Matmul, Node, Role, Statement, View, live
 
 # Beyond these a loop runs out of registers and prefetch streams, and is less likely to share its code.
 MAX_LOADS = 14
@@ -34,7 +34,7 @@ class Loop:
         self.loads = self.loads - {node.out} | set(node.inputs)
 
 
-Kernel = Loop | Statement | Matmul
+Kernel = Loop | Statement | Matmul | Check | External
 
 
 def fuse(nodes: list[Node]) -> list[Kernel]:
@@ -46,18 +46,21 @@ def fuse(nodes: list[Node]) -> list[Kernel]:
     kernels: list[Kernel] = []  # last to run first
     first_reader: defaultdict[Buffer, int] = defaultdict(lambda: -1)
     first_writer: defaultdict[Buffer, int] = defaultdict(lambda: -1)
-    for node in reversed(nodes):
-        target, sources = node.out.buffer, [view.buffer for view in node.inputs]
-        if target.role is Role.TEMPORARY and first_reader[target] < 0:
-            continue
-        position = max(first_reader[target], first_writer[target], *(first_writer[b] for b in sources))
+    barrier = -1  # the first kernel that may raise, or look at the step's state
+    for node in reversed(live(nodes)):
+        targets, sources = ([view.buffer for view in views] for views in (node.outputs, node.inputs))
+        users = [*(first_reader[b] for b in targets), *(first_writer[b] for b in (*targets, *sources))]
+        position = max(users, default=-1)
         waiting = kernels[position] if position >= 0 else None
-        if isinstance(node, Assign) and isinstance(waiting, Loop) and waiting.accepts(node):
+        held_back = position < barrier and any(b.role in (Role.PERSISTENT, Role.ARGUMENT) for b in targets)
+        if isinstance(node, Assign) and isinstance(waiting, Loop) and not held_back and waiting.accepts(node):
             waiting.prepend(node)
         else:
             position = len(kernels)
             kernels.append(Loop([node], set(node.inputs), set()) if isinstance(node, Assign) else node)
-        first_writer[target] = position
+        if isinstance(node, (Check, External)):
+            barrier = position
+        first_writer.update(dict.fromkeys(targets, position))
         for source in sources:
             first_reader[source] = max(first_reader[source], position)
 

@@ -1,14 +1,16 @@
-"""What a recorded step is made of: memory, strided views of it, and three kinds of node."""
+"""What a recorded step is made of: memory, strided views of it, and five kinds of node."""
 
 from __future__ import annotations
 
 import enum
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any
 
 import torch
+
+from rlrun.kernels.trees import leaves
 
 C_TYPES = {
     torch.bool: "uint8_t",  # _Bool defeats the vectoriser
@@ -43,6 +45,7 @@ class Buffer:
 
     role: Role
     storage: torch.UntypedStorage
+    digest: bytes | None = None  # of the values, if the step made them from Python or NumPy data
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,7 @@ class View:
     offset: int
     shape: tuple[int, ...]
     strides: tuple[int, ...]
+    conjugated: bool = False  # PyTorch conjugates a complex tensor by setting a flag
 
     @property
     def numel(self) -> int:
@@ -79,8 +83,16 @@ class Reduction:
     identity: str
 
 
+class _OneOutput:
+    out: View
+
+    @property
+    def outputs(self) -> tuple[View, ...]:
+        return (self.out,)
+
+
 @dataclass(frozen=True)
-class Assign:
+class Assign(_OneOutput):
     """`out = expression(*inputs)` for every element, in any order. All views have the same shape.
 
     With a `reduction`, `out` is a whole buffer seen with stride 0 along the reduced dimensions.
@@ -93,7 +105,7 @@ class Assign:
 
 
 @dataclass(frozen=True)
-class Statement:
+class Statement(_OneOutput):
     """A C statement run for every element in ascending order, never fused: gathers, scatters and scans."""
 
     out: View
@@ -102,14 +114,54 @@ class Statement:
 
 
 @dataclass(frozen=True)
-class Matmul:
+class Matmul(_OneOutput):
     """`out[b] = inputs[0][b] @ inputs[1][b]`, in float32."""
 
     out: View
     inputs: tuple[View, View]
 
 
-Node = Assign | Statement | Matmul
+@dataclass(frozen=True)
+class Check:
+    """Raises `ValueError(message)` unless a bool of one element is as expected."""
+
+    inputs: tuple[View]
+    expected: bool
+    message: str
+    outputs: tuple[()] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class External:
+    """A call into PyTorch between two stretches of compiled code, for an operator that has no C."""
+
+    name: str  # such as aten::convolution
+    function: Callable[..., Any]
+    args: tuple[Any, ...]  # with a view in place of each tensor
+    kwargs: dict[str, Any]
+    inputs: tuple[View, ...]  # all of those views
+    mutated: tuple[View, ...]  # the ones that it writes to
+    results: tuple[View | None, ...]  # where each leaf of what it returns is copied to, if it is a new tensor
+    has_effects: bool  # whether it must run even if nothing reads its outputs, as a random draw must
+
+    @property
+    def outputs(self) -> tuple[View, ...]:
+        return (*self.mutated, *filter(None, self.results))
+
+
+Node = Assign | Statement | Matmul | Check | External
+
+
+def live(nodes: Sequence[Node]) -> list[Node]:
+    """The nodes on which the step's result or one of its effects depends."""
+    kept: list[Node] = []
+    read: set[Buffer] = set()
+    for node in reversed(nodes):
+        has_effects = isinstance(node, Check) or (isinstance(node, External) and node.has_effects)
+        if has_effects or any(out.buffer.role is not Role.TEMPORARY or out.buffer in read for out in node.outputs):
+            kept.append(node)
+            read.update(view.buffer for view in node.inputs)
+    return kept[::-1]
 
 
 @dataclass(frozen=True)
@@ -119,3 +171,52 @@ class Graph:
     nodes: list[Node]
     arguments: list[Buffer]  # one for each tensor argument, starting at its first element
     result: Any  # what the step returned; its tensors own the RESULT buffers
+    result_views: Any = None  # the same, with a view in place of each tensor
+
+    def external_calls(self) -> list[str]:
+        """The names of the operators that each call runs through PyTorch, in order."""
+        return [node.name for node in live(self.nodes) if isinstance(node, External)]
+
+    def storages_read(self) -> list[torch.UntypedStorage]:
+        """The memory of the tensors that the step closes over, and reads or returns."""
+        inputs = [view for node in live(self.nodes) for view in node.inputs]
+        return _closed_over(inputs + [leaf for leaf in leaves(self.result_views) if isinstance(leaf, View)])
+
+    def storages_written(self) -> list[torch.UntypedStorage]:
+        """The memory of the tensors that the step closes over and changes."""
+        return _closed_over([view for node in self.nodes for view in node.outputs])
+
+    def fingerprint(self) -> Hashable:
+        """A value that two recordings share if they compute the same thing.
+
+        It holds addresses, so it says nothing once the tensors that the step closes over have been freed.
+        """
+        numbers = {buffer: number for number, buffer in enumerate(self.arguments)}
+        return _canonical((live(self.nodes), self.result_views), numbers)
+
+
+def _closed_over(views: Sequence[View]) -> list[torch.UntypedStorage]:
+    buffers = dict.fromkeys(view.buffer for view in views)
+    return [buffer.storage for buffer in buffers if buffer.role is Role.PERSISTENT and buffer.digest is None]
+
+
+def _canonical(part: Any, numbers: dict[Buffer, int]) -> Hashable:
+    """A part of a graph as nested tuples, with the buffers that it owns numbered in the order of their use."""
+    if isinstance(part, View):
+        buffer = part.buffer
+        if buffer.role is Role.PERSISTENT:
+            identity: Hashable = buffer.digest or ("at", buffer.storage.data_ptr())
+        else:
+            identity = numbers.setdefault(buffer, len(numbers))
+        return identity, part.dtype, part.offset, part.shape, part.strides, part.conjugated
+    if isinstance(part, (tuple, list)):
+        return type(part).__name__, *[_canonical(item, numbers) for item in part]
+    if isinstance(part, dict):
+        return "dict", _canonical(list(part.items()), numbers)
+    if isinstance(part, (int, float, complex)):
+        return type(part), repr(part)  # which tells 0.0 from -0.0, and is equal for two NaNs
+    if isinstance(part, torch.Generator):
+        return torch.Generator, part._cdata
+    if is_dataclass(part):
+        return type(part), *[_canonical(getattr(part, field.name), numbers) for field in fields(part)]
+    return part

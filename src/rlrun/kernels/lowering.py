@@ -1,5 +1,7 @@
 """Turns primitive ATen operators, with the real tensors they ran on, into graph nodes."""
 
+import ctypes
+import hashlib
 import string
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -19,7 +21,10 @@ MUTATIONS = {"copy_", "index_put_", "scatter_", "scatter_add_"}
 
 
 class Lowering:
-    """Collects nodes. Each operator's method takes its result, then its arguments by name."""
+    """Collects nodes. Each operator's method takes its result, then its arguments by name.
+
+    A method raises NotCompilableError for a form that it has no C for, which then becomes an external call.
+    """
 
     def __init__(self, view: Callable[[Tensor], View], temporary: Callable[[Tensor], View]) -> None:
         self.nodes: list[Node] = []
@@ -49,6 +54,12 @@ class Lowering:
             self._reduce(name, out, arguments)
         else:
             self._elementwise(name, out, arguments)
+
+    def constant(self, tensor: Tensor) -> View:
+        """The view of a tensor made from Python's or NumPy's data, which a graph knows by its values."""
+        view = self._view(tensor)
+        view.buffer.digest = digest(tensor)
+        return view
 
     def _assign(self, out: View, expression: str, *inputs: View, reduction: Reduction | None = None) -> None:
         # Without dimensions of size 1, a [B, 1] loop fuses with a [B] one.
@@ -98,7 +109,7 @@ class Lowering:
     def _constant(self, out: Tensor, arguments: Arguments) -> None:
         if any(isinstance(value, Tensor) for value in arguments.values()):
             raise NotCompilableError("it makes a range whose ends are tensors")
-        self._assign(self._view(out), "{0}", self._view(out.clone()))  # the clone is kept as a constant
+        self._assign(self._view(out), "{0}", self.constant(out.clone()))
 
     def _bmm(self, out: Tensor, arguments: Arguments) -> None:
         operands = self._view(arguments["self"]), self._view(arguments["mat2"])
@@ -162,7 +173,7 @@ class Lowering:
             self._store(starts, offsets, replace(values, shape=starts.shape), accumulate)
         else:
             value = torch.full((), arguments["value"], dtype=out.dtype)
-            self._store(starts, offsets, self._view(value), accumulate)
+            self._store(starts, offsets, self.constant(value), accumulate)
 
     def _index_put(self, out: Tensor, arguments: Arguments) -> None:
         starts, offsets = self._advanced(out, arguments["indices"])
@@ -171,6 +182,12 @@ class Lowering:
     def _store(self, starts: View, offsets: View, values: View, accumulate: bool) -> None:
         operator = "=" if not accumulate else "|=" if starts.dtype == torch.bool else "+="
         self._statement(starts, f"(&{{out}})[{{0}}] {operator} {{1}};", offsets, values)
+
+
+def digest(tensor: Tensor) -> bytes:
+    """A hash of the memory under a tensor."""
+    storage = tensor.untyped_storage()
+    return hashlib.sha256(ctypes.string_at(storage.data_ptr(), storage.nbytes())).digest()
 
 
 def _at_least_1d(tensor: Tensor) -> Tensor:

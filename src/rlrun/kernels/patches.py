@@ -9,6 +9,7 @@ gradients of a patch's copies add up. This is the dense arithmetic with its sums
 import ctypes
 import functools
 import math
+import threading
 from typing import Any
 
 import torch
@@ -17,11 +18,13 @@ from torch.nn import functional as F
 
 from rlrun.kernels.build import load_kernels, read_source
 from rlrun.kernels.compiler import StepCompiler
-from rlrun.kernels.graph import NotCompilableError
+from rlrun.kernels.graph import NotCompilableError, recording_threads
+from rlrun.models.cnn import PixelConv
 from rlrun.models.layers import ACTIVATIONS
 
 # With more than this share of the dense products left to do, gathering patches costs more than it saves.
 _WORTHWHILE_SHARE = 0.6
+_HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
 
 
 @functools.cache
@@ -45,7 +48,8 @@ class PatchConvolutions:
         self.ran = False
 
     def __call__(self, layers: nn.Sequential, images: Tensor, pixel_scale: float) -> Tensor | None:
-        if not self._compiler.active:
+        # The number of distinct patches depends on the data, so a step that is being recorded needs the dense way.
+        if not self._compiler.active or threading.get_ident() in recording_threads:
             return None
         try:
             features = convolve_distinct_patches(layers, images, pixel_scale)
@@ -64,12 +68,14 @@ def convolve_distinct_patches(layers: nn.Sequential, images: Tensor, pixel_scale
 
     The result is channels-last, [N, H', W', C']. It is None where the dense way is needed or quicker.
     """
-    convs: list[Any] = list(layers)[::2]
-    if torch.compiler.is_compiling() or torch.jit.is_tracing() or not _are_plain(layers, pixel_scale):
+    if torch.compiler.is_compiling() or torch.jit.is_tracing() or torch.is_autocast_enabled("cpu"):
+        return None
+    if not _are_plain(layers, pixel_scale):
         return None
     if images.dtype != torch.uint8 or images.device.type != "cpu" or not len(images) or not _library():
         return None
 
+    convs: list[Any] = list(layers)[::2]
     # The first layer's patches are built from cells that tile the image, so that each pixel is read once.
     side = math.gcd(convs[0].kernel_size[0], convs[0].stride[0])
     grid, cells = _distinct_cells(images.contiguous(), side)
@@ -92,22 +98,27 @@ def convolve_distinct_patches(layers: nn.Sequential, images: Tensor, pixel_scale
 
 def _are_plain(layers: nn.Sequential, pixel_scale: float) -> bool:
     """Whether these are still the layers that a tower builds, with no hooks. A user's code may have changed them."""
-    modules = list(layers)
+    modules = list(layers) if type(layers) is nn.Sequential else []
     return (
         len(modules) % 2 == 0
-        and getattr(modules[0], "scale", None) == pixel_scale
+        and [type(conv) for conv in modules[::2]] == [PixelConv, *[nn.Conv2d] * (len(modules) // 2 - 1)]
+        and modules[0].scale == pixel_scale
         and all(map(_is_plain_convolution, modules[::2]))
         and all(type(activation) in ACTIVATIONS.values() for activation in modules[1::2])
-        and not any(module._forward_hooks or module._forward_pre_hooks for module in modules)
+        and not any(map(_is_intercepted, [layers, *modules]))
+        and not any(getattr(torch.nn.modules.module, "_global" + hooks) for hooks in _HOOKS)
     )
 
 
-def _is_plain_convolution(conv: nn.Module) -> bool:
-    return (
-        isinstance(conv, nn.Conv2d)
-        and (conv.padding, conv.dilation, conv.groups) == ((0, 0), (1, 1), 1)
-        and (conv.kernel_size[0], conv.stride[0]) == (conv.kernel_size[1], conv.stride[1])
-    )
+def _is_intercepted(module: nn.Module) -> bool:
+    return "forward" in vars(module) or any(getattr(module, hooks) for hooks in _HOOKS)
+
+
+def _is_plain_convolution(conv: Any) -> bool:
+    return (conv.padding, conv.dilation, conv.groups, conv.weight.dtype) == ((0, 0), (1, 1), 1, torch.float32) and (
+        conv.kernel_size[0],
+        conv.stride[0],
+    ) == (conv.kernel_size[1], conv.stride[1])
 
 
 def _distinct_cells(images: Tensor, side: int) -> tuple[Tensor, Tensor]:

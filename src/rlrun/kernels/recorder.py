@@ -1,66 +1,89 @@
 """Runs a step once on real tensors, notes every operator, and undoes its effects."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from rlrun.kernels.decompositions import DECOMPOSITIONS, one_hot
-from rlrun.kernels.graph import C_TYPES, Buffer, Graph, NotCompilableError, Role, View, recording_threads
-from rlrun.kernels.lowering import MUTATIONS, Lowering
-from rlrun.kernels.trees import leaves, map_tensors
+from rlrun.kernels import schemas
+from rlrun.kernels.decompositions import DECOMPOSITIONS
+from rlrun.kernels.elementwise import Arguments
+from rlrun.kernels.external import tensor_at
+from rlrun.kernels.generators import GeneratorWatch
+from rlrun.kernels.graph import (
+    C_TYPES,
+    Buffer,
+    Check,
+    External,
+    Graph,
+    NotCompilableError,
+    Role,
+    View,
+    recording_threads,
+)
+from rlrun.kernels.lowering import MUTATIONS, Lowering, digest
+from rlrun.kernels.refusals import READS_VALUES, FunctionGuard, Refusals
+from rlrun.kernels.trees import leaves, map_tensors, tensors_in
+from rlrun.kernels.validation import validation_under_way
 
-# Operators that only make a view although their schema does not say so, or that change a view in place.
-_UNDECLARED_VIEWS = {"_unsafe_view", "unsafe_split", "unsafe_split_with_sizes"}
-_IN_PLACE_VIEWS = {"squeeze_", "unsqueeze_", "t_", "transpose_", "as_strided_", "detach_"}
-_READS_VALUES = "it reads a tensor's value in Python"
+# PyTorch has accepted a call by the time it is translated, so these mean a form of it that is not handled here.
+_UNHANDLED_FORM = (NotCompilableError, LookupError, TypeError, ValueError, RuntimeError)
 
 
 def record(step: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Graph:
-    """Run `step` once and return its graph. Any tensor that it changed in place gets its values back."""
-    recorder = _Recorder()
-    args, kwargs = map_tensors(recorder.argument, (args, kwargs))
+    """Run `step` and return its graph. The tensors that it changed and the generators that it drew from are restored.
+
+    It runs once, or twice if it has generators of its own: the first run finds them, and the second shows that they
+    are neither made nor seeded by the step.
+    """
+    first = GeneratorWatch([])
+    graph = _record(step, args, kwargs, first)
+    if first.discovered:
+        second = GeneratorWatch(first.discovered)
+        graph = _record(step, args, kwargs, second)
+        if second.discovered:
+            raise NotCompilableError("it makes a new random generator in each call")
+    return graph
+
+
+def _record(step: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any], generators: GeneratorWatch) -> Graph:
+    refusals = Refusals()
+    recorder = _Recorder(generators, refusals)
+    guard = FunctionGuard(refusals, recorder.outlives_step)
     recording_threads.add(threading.get_ident())
     try:
-        with _ValueGuard(), recorder:
-            result = step(*args, **kwargs)
+        aliases, keyword_aliases = map_tensors(recorder.argument, (args, kwargs))
+        with refusals, recorder:
+            with guard:
+                result = step(*aliases, **keyword_aliases)
             if not all(isinstance(leaf, (Tensor, int, float, str, type(None))) for leaf in leaves(result)):
                 raise NotCompilableError("it returns something other than tensors in tuples and dicts")
             result = map_tensors(recorder.result, result)
+        guard.verify()
+        generators.verify()
+        return recorder.graph(result)
     finally:
         recording_threads.discard(threading.get_ident())
         recorder.roll_back()
-    return Graph(recorder.lowering.nodes, recorder.arguments, result)
-
-
-class _ValueGuard(TorchFunctionMode):
-    """Catches the ways of reading a tensor that bypass the dispatcher, and would be frozen as constants."""
-
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if func in (Tensor.tolist, Tensor.numpy, Tensor.__array__):
-            raise NotCompilableError(_READS_VALUES)
-        from_list = func in (torch.tensor, torch.as_tensor) and args and isinstance(args[0], (list, tuple))
-        if from_list and any(isinstance(leaf, Tensor) for leaf in leaves(args[0])):
-            raise NotCompilableError(_READS_VALUES)
-        if func in (Tensor.backward, torch.autograd.backward):
-            raise NotCompilableError("it calls backward() rather than torch.autograd.grad()")
-        if func is torch.nn.functional.one_hot:  # PyTorch's own reads the values to check them
-            func = one_hot
-        return func(*args, **(kwargs or {}))
+        guard.roll_back()
+        generators.roll_back()
 
 
 class _Recorder(TorchDispatchMode):
-    def __init__(self) -> None:
+    def __init__(self, generators: GeneratorWatch, refusals: Refusals) -> None:
         super().__init__()
-        self.lowering = Lowering(self._view, self._temporary)
-        self.arguments: list[Buffer] = []
+        self._generators, self._refusals = generators, refusals
+        self._in_operator = False  # whether a call comes from the translation of another, which may recover from it
+        self._lowering = Lowering(self._view, self._temporary)
+        self._nodes = self._lowering.nodes
+        self._arguments: list[Buffer] = []
         self._buffers: dict[int, Buffer] = {}  # by storage, which each buffer keeps alive
         self._overwritten: list[tuple[Tensor, Tensor]] = []
+        self._from_numpy: dict[Buffer, tuple[Tensor, bytes]] = {}  # each copy's original, with its digest then
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -69,9 +92,11 @@ class _Recorder(TorchDispatchMode):
     def argument(self, tensor: Tensor) -> Tensor:
         """The same memory under a storage of its own, so the graph holds whatever later arguments alias."""
         _check(tensor)
-        alias = torch.from_numpy(tensor.detach().numpy()).requires_grad_(tensor.requires_grad)
-        self.arguments.append(self._view(alias, Role.ARGUMENT).buffer)
-        return alias
+        if tensor.is_conj():
+            raise NotCompilableError("an argument is a conjugated view")
+        alias = tensor_at(tensor.data_ptr(), tensor.dtype, tensor.shape, tensor.stride(), 0)
+        self._arguments.append(self._view(alias, Role.ARGUMENT).buffer)
+        return alias.requires_grad_(tensor.requires_grad)
 
     def result(self, tensor: Tensor) -> Tensor:
         tensor = tensor.detach()
@@ -82,78 +107,169 @@ class _Recorder(TorchDispatchMode):
             buffer.role = Role.RESULT
         return tensor
 
+    def graph(self, result: Any) -> Graph:
+        if any(digest(original) != before for original, before in self._from_numpy.values()):
+            raise NotCompilableError("it changes a NumPy array that it has made a tensor of")
+        return Graph(self._nodes, self._arguments, result, map_tensors(self._view, result))
+
     def roll_back(self) -> None:
         for tensor, before in reversed(self._overwritten):
-            tensor.copy_(before)
+            with torch.inference_mode(tensor.is_inference()):
+                tensor.copy_(before)
+
+    def outlives_step(self, tensor: Tensor) -> bool:
+        """Whether the tensor's memory was there before the step."""
+        return self._view(tensor).buffer.role is not Role.TEMPORARY
 
     def _view(self, tensor: Tensor, role_if_new: Role = Role.PERSISTENT) -> View:
         _check(tensor)
         storage = tensor.untyped_storage()
         buffer = self._buffers.setdefault(storage._cdata, Buffer(role_if_new, storage))
-        return View(buffer, tensor.dtype, int(tensor.storage_offset()), tuple(tensor.shape), tensor.stride())
+        offset = int(tensor.storage_offset())
+        return View(buffer, tensor.dtype, offset, tuple(tensor.shape), tensor.stride(), tensor.is_conj())
 
     def _temporary(self, tensor: Tensor) -> View:
         return self._view(tensor, Role.TEMPORARY)
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        kwargs = kwargs or {}
-        name = func.overloadpacket.__name__
-        if torch.Tag.nondeterministic_seeded in func.tags and not _is_composite(func):
-            raise NotCompilableError(f"it draws random numbers ({name})")
+        if self._in_operator:
+            return self._operator(func, args, kwargs or {})
+        self._in_operator = True
+        try:
+            with torch._C.DisableTorchFunction():  # The guard is for the step's code, not for this.
+                return self._operator(func, args, kwargs or {})
+        except Exception as error:
+            self._refusals.note(error)
+            raise
+        finally:
+            self._in_operator = False
+
+    def _operator(self, func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        name = schemas.name_of(func)
         if name == "_local_scalar_dense":
-            raise NotCompilableError(_READS_VALUES)
-        if name == "lift_fresh":  # torch.tensor(...): copied in each call, as the step may write to it
-            return self._primitive("clone", torch.ops.aten.clone.default, args, {})
-        if _is_composite(func):
+            return self._validation(*args)
+        if name == "lift_fresh":
+            return self._literal(*args)
+        if name.startswith(("prim::", "profiler::")):
+            return func(*args, **kwargs)
+        if schemas.is_composite(func):
             with self:
                 return func._op_dk(torch._C.DispatchKey.CompositeImplicitAutograd, *args, **kwargs)
-        if func.is_view or name in _UNDECLARED_VIEWS or name in _IN_PLACE_VIEWS:
+        if torch.Tag.inplace_view in func.tags and name != "detach_" and self.outlives_step(args[0]):
+            raise NotCompilableError(f"it reshapes a tensor in place ({name})")
+        if schemas.is_view(func) or (name == "resize_" and self._is_unsized(args[0])):
             return func(*args, **kwargs)
-        if name.startswith("_foreach_"):
+        if torch.Tag.inplace_view in func.tags:
+            raise NotCompilableError(f"it resizes or moves a tensor ({name})")
+        if name.startswith("_foreach_") and hasattr(Tensor, name.removeprefix("_foreach_")):
             return self._for_each(name.removeprefix("_foreach_"), args, kwargs)
-        if func._schema.is_mutable and name not in MUTATIONS:
-            return self._mutation(name, func, args, kwargs)
-        if name in DECOMPOSITIONS:
-            expected = func(*args, **kwargs)
-            with _translating(func):
-                with self:
-                    actual = DECOMPOSITIONS[name](*args, **kwargs)
-                if actual is not NotImplemented:
-                    return self._conform(actual, expected)
+        if _has_c_types((args, kwargs)):
+            translate = self._mutation if func._schema.is_mutable and name not in MUTATIONS else self._decomposition
+            if (result := translate(name, func, args, kwargs)) is not NotImplemented:
+                return result
         return self._primitive(name, func, args, kwargs)
 
+    def _validation(self, tensor: Tensor) -> bool:
+        if tensor.dtype != torch.bool or not (validation := validation_under_way()):
+            raise NotCompilableError(READS_VALUES)
+        valid, complaint = validation
+        if tensor.item() != valid:
+            raise ValueError(complaint)
+        self._nodes.append(Check((self._view(tensor),), valid, complaint))
+        return valid
+
+    def _literal(self, tensor: Tensor) -> Tensor:
+        """torch.tensor(...) and torch.from_numpy(...): copied in each call, as the step may write to the first."""
+        self._lowering.constant(tensor)
+        copy: Tensor = self._primitive("clone", torch.ops.aten.clone.default, (tensor,), {})
+        if not tensor.untyped_storage().resizable():
+            self._from_numpy[self._view(copy).buffer] = tensor, digest(tensor)
+        return copy
+
+    def _is_unsized(self, tensor: Tensor) -> bool:
+        """Whether the step has made this tensor empty, for an operator to give it its size."""
+        return tensor.numel() == 0 and not self.outlives_step(tensor)
+
+    def _decomposition(self, name: str, func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        if name not in DECOMPOSITIONS:
+            return NotImplemented
+        written = set(map(id, schemas.written(func, schemas.by_name(func, args, kwargs))))
+        expected = func(*map_tensors(lambda x: x.clone() if id(x) in written else x, args), **kwargs)
+        count = len(self._nodes)
+        with suppress(*_UNHANDLED_FORM):
+            with self:
+                actual = DECOMPOSITIONS[name](*args, **kwargs)
+            if actual is not NotImplemented:
+                return self._conform(actual, expected)
+        del self._nodes[count:]
+        return NotImplemented
+
     def _primitive(self, name: str, func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
-        if not self.lowering.supports(name):
-            raise NotCompilableError(f"it uses {name}")
-        if name in MUTATIONS and self._view(args[0]).buffer.role is not Role.TEMPORARY:
-            self._overwritten.append((args[0].data, args[0].detach().clone()))
-        out = func(*args, **kwargs)
+        """Runs the operator, and notes it as C if there is any for this form of it, or else as an external call."""
+        arguments = schemas.by_name(func, args, kwargs)
+        if schemas.has_dynamic_shape(func, arguments):
+            cause = "it indexes with a mask" if name == "index" else f"it uses {name}"
+            raise NotCompilableError(f"{cause}, so a shape depends on the data")
+        written = schemas.written(func, arguments)
+        shapes = [None if self._is_unsized(tensor) else tensor.shape for tensor in written]
+        for tensor in written:
+            self._keep_values(tensor)
+        with self._generators.drawing(arguments.get("generator")) if schemas.may_draw(func) else nullcontext():
+            out = func(*args, **kwargs)
+        if any(shape not in (None, tensor.shape) for shape, tensor in zip(shapes, written, strict=True)):
+            raise NotCompilableError(f"it resizes a tensor ({name})")
+        if (not written or name in MUTATIONS) and self._lowered(name, out, arguments):
+            return out
+        return self._external(func, args, kwargs, written, out)
+
+    def _keep_values(self, tensor: Tensor) -> None:
+        buffer = self._view(tensor).buffer
+        if buffer in self._from_numpy:
+            raise NotCompilableError("it writes to a NumPy array through a tensor")
+        if buffer.role is not Role.TEMPORARY:
+            self._overwritten.append((tensor.data, tensor.detach().clone()))
+
+    def _lowered(self, name: str, out: Any, arguments: Arguments) -> bool:
+        if not (self._lowering.supports(name) and isinstance(out, Tensor) and _has_c_types((out, arguments))):
+            return False
         self._temporary(out)
-        parameters = func._schema.arguments
-        named = {parameter.name: parameter.default_value for parameter in parameters}
-        named.update(zip(named, args, strict=False), **kwargs)
-        with _translating(func):
-            self.lowering.lower(name, out, named)
+        count = len(self._nodes)
+        with suppress(*_UNHANDLED_FORM):
+            self._lowering.lower(name, out, arguments)
+            return True
+        del self._nodes[count:]
+        return False
+
+    def _external(self, func: Any, args: Any, kwargs: dict[str, Any], written: list[Tensor], out: Any) -> Any:
+        if not all(leaf is None or isinstance(leaf, Tensor) for leaf in leaves(out)):
+            raise NotCompilableError(f"{READS_VALUES} ({schemas.name_of(func)})")
+        in_place = set(map(id, written))
+        # Each result gets memory of its own, whatever the operator has it share.
+        out = map_tensors(lambda tensor: tensor if id(tensor) in in_place else tensor.clone(), out)
+        results = [None if leaf is None or id(leaf) in in_place else self._temporary(leaf) for leaf in leaves(out)]
+        args, kwargs = map_tensors(self._view, (tuple(args), kwargs))
+        inputs = [leaf for leaf in leaves((args, kwargs)) if isinstance(leaf, View)]
+        mutated = [self._view(tensor) for tensor in written]
+        has_effects = schemas.may_draw(func) or not (mutated or any(results))  # One without outputs is a check.
+        operands = tuple(inputs), tuple(mutated), tuple(results)
+        self._nodes.append(External(func._schema.name, func, args, kwargs, *operands, has_effects))
         return out
 
     def _mutation(self, name: str, func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         """An in-place or `out=` operator as its pure form and a copy, which fusion puts back together."""
-        target = kwargs["out"] if "out" in kwargs else args[0]
         pure = name.removesuffix("_")
-        with self:
-            if name in DECOMPOSITIONS and name != pure:
+        known = pure in DECOMPOSITIONS or self._lowering.supports(pure)
+        if name != pure and name in DECOMPOSITIONS:
+            with self:
                 return DECOMPOSITIONS[name](*args, **kwargs)
-            known = pure in DECOMPOSITIONS or self.lowering.supports(pure)
-            if not known or (name == pure and "out" not in kwargs):
-                raise NotCompilableError(f"it uses {func}")
+        if not known or (name == pure and "out" not in kwargs):
+            return NotImplemented
+        target = kwargs["out"] if "out" in kwargs else args[0]
+        with self:
             value = getattr(torch.ops.aten, pure)(*args, **{k: v for k, v in kwargs.items() if k != "out"})
-            if value.shape != target.shape:
-                raise NotCompilableError(f"it resizes a tensor ({name})")
-            return target.copy_(value)
+            return target.copy_(value) if value.shape == target.shape else NotImplemented
 
     def _for_each(self, name: str, args: Any, kwargs: dict[str, Any]) -> Any:
-        if not hasattr(Tensor, name):
-            raise NotCompilableError(f"it uses _foreach_{name}")
         operator = torch.ops.aten.linalg_vector_norm if name == "norm" else getattr(Tensor, name)
         results = []
         with self:
@@ -176,25 +292,16 @@ class _Recorder(TorchDispatchMode):
             return expected.copy_(actual)
 
 
-@contextmanager
-def _translating(func: Any) -> Iterator[None]:
-    """PyTorch has accepted the call by now, so an error means a form of it that is not handled here."""
-    try:
-        yield
-    except (LookupError, TypeError, ValueError, RuntimeError) as error:
-        raise NotCompilableError(f"it uses an unsupported form of {func}") from error
-
-
 def _layout(tensor: Tensor) -> list[tuple[int, int]]:
     return [(size, stride if size > 1 else 0) for size, stride in zip(tensor.shape, tensor.stride(), strict=True)]
 
 
-def _is_composite(func: Any) -> bool:
-    return bool(torch._C._dispatch_has_kernel_for_dispatch_key(func.name(), "CompositeImplicitAutograd"))
+def _has_c_types(tree: Any) -> bool:
+    return all(tensor.dtype in C_TYPES for tensor in tensors_in(tree))
 
 
 def _check(tensor: Tensor) -> None:
-    if not tensor.is_cpu or tensor.layout != torch.strided:
+    if not tensor.is_cpu or tensor.layout != torch.strided or tensor.is_quantized or tensor.is_nested:
         raise NotCompilableError("it uses tensors that are not dense and on the CPU")
-    if tensor.dtype not in C_TYPES:
-        raise NotCompilableError(f"it uses {tensor.dtype}")
+    if tensor.is_neg():
+        raise NotCompilableError("it takes the imaginary part of a conjugated view")

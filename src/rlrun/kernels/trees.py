@@ -8,12 +8,17 @@ from torch import Tensor
 
 def map_tensors(function: Callable[[Tensor], Any], tree: Any) -> Any:
     """A copy of the tree with `function` applied to each tensor."""
-    if isinstance(tree, Tensor):
+    return map_instances(Tensor, function, tree)
+
+
+def map_instances(kind: type, function: Callable[[Any], Any], tree: Any) -> Any:
+    """A copy of the tree with `function` applied to each leaf of this type."""
+    if isinstance(tree, kind):
         return function(tree)
     if isinstance(tree, dict):
-        return {key: map_tensors(function, value) for key, value in tree.items()}
+        return {key: map_instances(kind, function, value) for key, value in tree.items()}
     if isinstance(tree, (tuple, list)):
-        items = [map_tensors(function, item) for item in tree]
+        items = [map_instances(kind, function, item) for item in tree]
         return type(tree)(*items) if hasattr(tree, "_fields") else type(tree)(items)
     return tree
 
@@ -23,6 +28,11 @@ def leaves(tree: Any) -> list[Any]:
     if isinstance(tree, (dict, tuple, list)):
         return [leaf for item in (tree.values() if isinstance(tree, dict) else tree) for leaf in leaves(item)]
     return [tree]
+
+
+def tensors_in(tree: Any) -> list[Tensor]:
+    """The tree's tensors, in order."""
+    return [leaf for leaf in leaves(tree) if isinstance(leaf, Tensor)]
 
 
 def describe(items: Iterable[Any], signature: list[Any], addresses: list[int]) -> None:

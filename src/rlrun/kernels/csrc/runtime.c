@@ -2,9 +2,10 @@
  * to compile a step independent of its length. */
 #include <stdint.h>
 
-enum { DONE = 0, BAD_INDEX = -1, END = -1 };
+enum { DONE = 0, END = -1 };
 
-/* Does iterations [begin, end) of its outermost loop. Nonzero means that an index was out of range. */
+/* Does iterations [begin, end) of its outermost loop. Returns 0, or the number of an error for program.py to
+ * raise, where 1 says that an index was out of range. */
 typedef int kernel(void *const *operands, const int64_t *parameters, int64_t begin, int64_t end);
 
 /* An argument and another range of memory that it must not overlap. */
@@ -55,22 +56,29 @@ static void run_in_parts(const struct instruction *instruction, void *const *ope
     }
 }
 
+/* A kernel whose parameters are the value that a bool must have, and the error if it has not. */
+int check(void *const *operands, const int64_t *parameters, int64_t begin, int64_t end) {
+    return *(const uint8_t *)operands[0] == parameters[0] ? 0 : parameters[1];
+}
+
 static int run_code(const struct instruction *instruction, const int64_t *slots) {
     while (instruction->function != END) {
         const int64_t *place = instruction->parameters + instruction->parameter_count;
         void *operands[instruction->operand_count];
         for (int64_t i = 0; i < instruction->operand_count; i++, place += 2)
             operands[i] = (void *)(slots[place[0]] + place[1]);
+        int error = 0;
         if (instruction->parts > 1)
             run_in_parts(instruction, operands);
-        else if (((kernel *)instruction->function)(operands, instruction->parameters, 0, instruction->length))
-            return BAD_INDEX;
+        else
+            error = ((kernel *)instruction->function)(operands, instruction->parameters, 0, instruction->length);
+        if (error) return -error;
         instruction = (const struct instruction *)place;
     }
     return DONE;
 }
 
-/* Returns DONE, BAD_INDEX, or, before anything has run, the number from 1 of a guard that failed. */
+/* Returns DONE, minus a kernel's error, or, before anything has run, the number from 1 of a guard that failed. */
 int run(const struct program *program) {
     const int64_t *slots = program->slots;
     for (const struct guard *guard = program->guards; guard->slot != END; guard++) {

@@ -81,13 +81,13 @@ def logaddexp(a: Tensor, b: Tensor) -> Tensor:
     return torch.maximum(a, b) + torch.where(a == b, 0, -(a - b).abs()).exp().log1p()
 
 
-@decomposes("any")
+@decomposes("any", "_is_any_true")
 def any_(x: Tensor, dim: int | Dims = None, keepdim: bool = False) -> Tensor:
     """Whether the count of non-zero elements is above 0."""
     return (x != 0).sum(dim, keepdim) > 0
 
 
-@decomposes("all")
+@decomposes("all", "_is_all_true")
 def all_(x: Tensor, dim: int | Dims = None, keepdim: bool = False) -> Tensor:
     """Whether the count of zero elements is 0."""
     return (x == 0).sum(dim, keepdim) == 0

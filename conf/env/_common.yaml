@@ -10,6 +10,7 @@ num_envs: 1  # copies stepped together
 workers: 0  # processes that share the copies; 0 steps them in this process
 worker_timeout: 300  # seconds that a worker may take to answer before the run fails
 max_episode_steps: null  # replaces the env's own time limit
+action_repeat: 1  # how many of the env's steps each action is taken for; their rewards are summed
 frame_stack: 1  # how many recent observations the agent sees
 normalize_obs: false  # standardise vector observations with running statistics
 normalize_reward: false  # divide rewards by the running deviation of the discounted return

@@ -11,6 +11,7 @@ from typing import Any
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
+from rlrun.envs.action_repeat import ActionRepeat, in_agent_steps
 from rlrun.envs.lookup import spec_of
 from rlrun.envs.masks import SOURCES, MaskInObservation, check_mask
 from rlrun.envs.pixels import Pixels, cannot_draw, make_drawing_env
@@ -103,6 +104,8 @@ def _wrapped_env(spec: EnvSpec, settings: EnvSettings, render_mode: str | None) 
         for name in ("observation_space", "action_space"):
             if not isinstance(space := getattr(env, name, None), gym.Space):
                 raise Refusal(f"{settings.named_by} must set self.{name} to a gymnasium.Space, and has {space!r:.100}.")
+        if settings.action_repeat > 1:
+            env = ActionRepeat(env, settings.action_repeat)
         if settings.action_mask in SOURCES:
             env = MaskInObservation(env, settings.action_mask)
         unless_made.pop_all()
@@ -160,8 +163,10 @@ def wrappers_of(env: gym.Env) -> Iterator[gym.Wrapper]:
 
 
 def time_limit(env: gym.Env) -> int | None:
-    """The shortest limit of any `TimeLimit` wrapper, in steps, or None if there is none."""
-    return min((wrapper._max_episode_steps for wrapper in _time_limits(env)), default=None)
+    """The shortest limit of any `TimeLimit` wrapper, in agent steps, or None if there is none."""
+    limit = min((wrapper._max_episode_steps for wrapper in _time_limits(env)), default=None)
+    repeat = next((wrapper.times for wrapper in wrappers_of(env) if isinstance(wrapper, ActionRepeat)), 1)
+    return in_agent_steps(limit, repeat)
 
 
 def _time_limits(env: gym.Env) -> list[gym.wrappers.TimeLimit]:

@@ -45,7 +45,7 @@ class Plan:
 
 def new_folder_name(*words: str) -> str:
     """A name for a run's or a sweep's folder: the time, these words, and a random suffix."""
-    label = "_".join("".join(c if c.isalnum() else "-" for c in word) for word in words)
+    label = "_".join("".join(c if c.isalnum() else "-" for c in word[-60:]) for word in words)
     return f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{label}_{secrets.token_hex(2)}"
 
 
@@ -53,7 +53,7 @@ def plan_run(settings: RunSettings, cwd: Path, notes: Sequence[str] = ()) -> Pla
     """Plan a new run or, with `resume=auto`, the rest of the one in `run_dir`."""
     check_tracking(settings.tracking)
     address = resolve_address(settings.tracking.uri, cwd)
-    name = settings.run_dir or f"runs/{new_folder_name(settings.algo.name, settings.env.name)}"
+    name = settings.run_dir or f"runs/{new_folder_name(settings.algo.name, settings.env.title)}"
     folder = RunFolder(typed_path(name, cwd).resolve())
     if folder.holds_run() and settings.resume == "auto":
         return _plan_repeat(settings, folder, cwd)

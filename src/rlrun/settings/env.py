@@ -1,5 +1,6 @@
 """Settings of the `env` group."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AliasChoices, Field, PrivateAttr, StrictBool, model_validator
@@ -9,6 +10,13 @@ from rlrun.settings.base import Count, Fraction, Part, Positive, PositiveCount
 Side = Annotated[PositiveCount, Field(ge=4, le=1024)]
 
 _USUAL_SIDE = 84
+_OPTIONS_FOR_MANY_ENVS = (None, "gym", "atari", "dm_control", "minigrid")
+
+
+def env_title(env: Mapping[str, Any]) -> str:
+    """The env in the name of a run, given its section of a config: its option's name, unless that stands for many."""
+    own = env.get("id") or env.get("_target_") or env.get("game") if env.get("name") in _OPTIONS_FOR_MANY_ENVS else None
+    return str(own or env.get("name"))
 
 
 class EnvSettings(Part):
@@ -24,8 +32,9 @@ class EnvSettings(Part):
     wrappers: list[str | dict[str, Any]]
     num_envs: Annotated[PositiveCount, Field(le=65_536)]
     workers: Annotated[Count, Field(le=1024)]
-    worker_timeout: Positive
+    worker_timeout: Positive = 300
     max_episode_steps: PositiveCount | None
+    action_repeat: Annotated[PositiveCount, Field(le=1000)] = 1
     frame_stack: Annotated[PositiveCount, Field(le=64)]
     normalize_obs: bool
     normalize_reward: bool
@@ -74,6 +83,12 @@ class EnvSettings(Part):
         return self.id or self.target or getattr(self, "game", None) or self.name
 
     @property
+    def title(self) -> str:
+        """The env's name in the names of runs and their folders, without the module that registers an id."""
+        title = env_title(self.plain())
+        return title.rpartition(":")[2] if title == self.id else title
+
+    @property
     def named_by(self) -> str:
         """The `key=value` that names a Gymnasium env, for messages."""
         return f"env._target_={self.target}" if self.target else f"env.id={self.id}"
@@ -98,6 +113,10 @@ class AtariSettings(EnvSettings):
     def _refuse_keys_for_other_envs(self) -> Self:
         if self.target:
             raise ValueError(f"env._target_={self.target} does not apply to Atari. Drop it, or choose env=gym")
+        if self.action_repeat != 1:
+            raise ValueError(f"env.action_repeat={self.action_repeat} does not apply to Atari. Use env.frame_skip")
+        if self.backend != "gymnasium":
+            raise ValueError(f"env.backend={self.backend} does not apply to Atari, which runs on ALE's own. Drop it")
         for key in ("image_max", "action_mask", "copies"):
             if (value := getattr(self, key)) != EnvSettings.model_fields[key].default:
                 raise ValueError(f"env.{key}={value} does not apply to Atari. Drop it")

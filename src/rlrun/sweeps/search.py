@@ -53,7 +53,7 @@ def start_search(
     base = composer.compose(fixed)
     if not base.settings.eval.episodes:
         raise Refusal("eval.episodes=0 leaves a search no score to go by. Give at least 1.")
-    name = base.settings.tracking.run_name or f"search for {base.settings.algo.name} on {base.settings.env.name}"
+    name = base.settings.tracking.run_name or f"search for {base.settings.algo.name} on {base.settings.env.title}"
     sweep = Sweep.new("search", base, name, cwd)
     # The sweep holds the rest, and without the credentials that tracking.uri may have.
     kept = [text for text in fixed if not is_under(key := key_of(text), SHARED_KEYS) or is_under(key, _KEYS_OF_JOBS)]

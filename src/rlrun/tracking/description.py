@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from rlrun.config.trees import flatten
+from rlrun.settings.env import env_title
 from rlrun.tracking.address import Address, without_credentials
 from rlrun.tracking.names import MAX_VALUE_LENGTH, valid_key
 
@@ -34,10 +35,7 @@ def run_name(config: dict[str, Any]) -> str:
     """The name shown in MLflow: `tracking.run_name`, or else one such as `ppo-cartpole-seed0`."""
     if chosen := config["tracking"].get("run_name"):
         return str(chosen)
-    env = config["env"]
-    # These two groups stand for many envs.
-    env_name = (env.get("id") or env.get("_target_")) if env.get("name") in (None, "gym", "atari") else None
-    return f"{config['algo']['name']}-{env_name or env.get('name')}-seed{config['seed']}"[:250]
+    return f"{config['algo']['name']}-{env_title(config['env'])}-seed{config['seed']}"[:250]
 
 
 def params_of(config: dict[str, Any]) -> dict[str, str]:

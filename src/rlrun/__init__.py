@@ -68,6 +68,7 @@ if TYPE_CHECKING:
     from rlrun.settings.replay import PrioritizedSettings, UniformSettings
     from rlrun.settings.score import Score
     from rlrun.settings.vae import VAESettings
+    from rlrun.tensor_envs.base import TensorEnv
     from rlrun.training.callbacks import Callback
     from rlrun.training.evaluation import EvaluationContext, EvaluationResult, Evaluator
     from rlrun.training.rollout_source import RolloutSource
@@ -96,6 +97,8 @@ __all__ = [  # noqa: RUF022 (grouped by purpose)
     "Score", "Evaluator", "EvaluationContext", "EvaluationResult",
     # Writing a network.
     "Torso", "ModelSettings", "Policy", "Decision", "Actor", "ActorCritic", "Categorical", "Gaussian", "RunningMoments",
+    # Writing an env in PyTorch.
+    "TensorEnv",
     # Writing a callback.
     "Callback", "Trainer",
 ]

@@ -43,6 +43,7 @@ NAMES = {
         "YamlFolder": "rlrun.config.hydra_adapter.YamlFolder",
         "parse": "rlrun.config.hydra_adapter.parse_yaml",
     },
+    "rlrun.deploy.graph": {"torch_dtype": "rlrun.ops.encoding.torch_dtype"},
     "rlrun.envs.runner": {"Player": "EnvRunner"},
     "rlrun.envs.workarounds": {"forgetter": "pre_reset_hook"},
     "rlrun.interfaces": {"run_as_written": "eager"},

@@ -14,7 +14,7 @@ from random_spaces import flat_spaces, observation_spaces
 import rlrun
 from rlrun.cli import main
 from rlrun.config.registry import ALGORITHMS
-from rlrun.deploy.graph import decode, encode
+from rlrun.ops.encoding import decode, encode
 from rlrun.spaces import ActionSpec, ObservationSpec
 
 BRIEF = "preset=none steps=32 algo.rollout_steps=16 algo.epochs=1 model.hidden=[8] fast=false eval.episodes=0"

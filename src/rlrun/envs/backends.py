@@ -42,6 +42,12 @@ BACKENDS = {
     "vector": Backend(
         _is_for("vector"), "rlrun.envs.vector:make_batch", "rlrun.envs.vector:make_single", needs_trial=False
     ),
+    "tensor": Backend(
+        _is_for("tensor"),
+        "rlrun.tensor_envs.backend:make_batch",
+        "rlrun.tensor_envs.backend:make_single",
+        needs_trial=False,
+    ),
     "workers": Backend(lambda settings: settings.workers > 0, "rlrun.envs.workers:make_batch"),
     "local": Backend(lambda settings: True, "rlrun.envs.local:make_batch"),
 }

@@ -36,6 +36,7 @@ from rlrun.settings.replay import UniformSettings
 from rlrun.settings.run import RunSettings
 from rlrun.spaces import ActionSpec, ObservationSpec
 from rlrun.storage.folder import RunFolder
+from rlrun.tensor_envs.batch import TensorEnvs
 from rlrun.training.callbacks import Callback
 from rlrun.training.checkpoints import Checkpoints
 from rlrun.training.collector import Collector
@@ -43,6 +44,7 @@ from rlrun.training.encoded_envs import EncodedEnvs
 from rlrun.training.evaluation import EvaluationContext, Evaluator
 from rlrun.training.global_rng import preserved_global_rng, seed_global_rng
 from rlrun.training.rollout_source import RolloutSource
+from rlrun.training.tensor_collector import TensorCollector
 from rlrun.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
@@ -207,6 +209,8 @@ def build_rollout_source(
     if isinstance(frozen := algorithm.policy, EncodingPolicy):  # Each image is encoded once, as it arrives.
         latents = envs.observation_spec.with_latents(frozen.encoder.mean.out_features)
         envs, policy = EncodedEnvs(envs, frozen.encoder.replace_image, latents, algorithm.device), frozen.on_latents
+    if isinstance(envs, TensorEnvs):
+        return TensorCollector(envs, policy, settings.seed, compilers.steps)
     return Collector(envs, policy, settings.seed, compilers.steps)
 
 

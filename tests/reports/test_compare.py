@@ -1,59 +1,14 @@
 import csv
-import itertools
-import json
-import shlex
-import signal
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
-from rlrun.cli import main
-from rlrun.config.trees import merge, nest
 from rlrun.reports import api
 from rlrun.reports.curves import curve_of
 from rlrun.reports.runs import StoredRun
-from rlrun.storage.folder import RunFolder
 
 LOW, HIGH = [1, 2, 3, 4, 5], [11, 12, 13, 14, 150]
-
-
-@pytest.fixture
-def make(project):
-    """A run under runs/ for each score, with seeds from 0 and these settings."""
-    numbers = itertools.count()
-
-    def runs(scores, settings=None, status="finished", steps=1000):
-        folders = []
-        for seed, score in enumerate(scores):
-            config = {"seed": seed, "steps": steps, "algo": {"name": "ppo"}, "env": {"id": "A-v0"}}
-            for key, value in (settings or {}).items():
-                config = merge(config, nest(key, value))
-            folder = RunFolder(project / "runs" / str(next(numbers)))
-            folder.path.mkdir(parents=True)
-            folder.write_config(config | {"run_dir": str(folder.path)})
-            folder.write_summary({"status": status, "steps": steps, "eval_return": score})
-            rows = [
-                {"step": step, "time": 0, "train/return": (score or 0) * step / 1000}
-                for step in range(100, steps + 1, 100)
-            ]
-            folder.metrics_file.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
-            folders.append(folder)
-        return folders
-
-    return runs
-
-
-@pytest.fixture
-def compare(capsys):
-    def run(arguments="runs --json", expect=0):
-        assert main(["compare", *shlex.split(arguments)]) == expect
-        printed = capsys.readouterr()
-        return json.loads(printed.out) if "--json" in arguments else printed.out + printed.err
-
-    before = signal.getsignal(signal.SIGTERM)
-    yield run
-    signal.signal(signal.SIGTERM, before)
 
 
 def test_a_clear_difference_gets_a_verdict(make, compare):
@@ -185,6 +140,21 @@ def test_the_figure_has_the_format_of_its_name(name, start, make, compare, proje
         ("runs plot=a.png metric=train/retrun", "train/return"),
         ("runs csv=runs", "csv=runs"),
         ("runs/5", "none has a score"),
+        ("runs table=a.txt", ".tex"),
+        ("runs score=train/retrun", "train/return"),
+        ("runs score=acu", "auc"),
+        ("runs score=steps_to", "steps_to:475"),
+        ("runs score=steps_to:nan", "steps_to:475"),
+        ("runs score=auc better=more", "higher or lower"),
+        ("runs better=lower", "score="),
+        ("runs plot=a.png smooth=0.9", "smooth=0.9"),
+        ("runs plot=a.png panels=curve", "curves"),
+        ("runs panels=curves", "plot=FILE"),
+        ("runs labels=[a,b] plot=a.png", "2 names for 1 group"),
+        ("runs by=seed labels=[a,a,b,c,d]", "must all differ"),
+        ("runs normalize=atari", "no reference scores for A-v0"),
+        ("runs normalize=atari score=steps", "cannot scale steps"),
+        ("runs normalize=absent.csv", "absent.csv"),
     ],
 )
 def test_bad_input_is_refused(arguments, named, make, compare, project):
@@ -199,3 +169,15 @@ def test_python_gets_a_table_and_a_figure(make, project):
     report = api.compare(project / "runs", by="algo.gamma")
     assert report.table[["algo.gamma", "runs", "iqm"]].to_numpy().tolist() == [[0.99, 5, 13], [0.9, 5, 3]]
     assert [line.get_ydata()[-1] for line in report.figure.axes[0].lines] == [13, 3]
+
+
+def test_python_takes_dicts_and_saves_the_figure_as_the_user_left_it(make, project):
+    make(LOW, {"algo.gamma": 0.9})
+    make(HIGH[:2], {"algo.gamma": 0.99})
+    report = api.compare("runs", labels={"algo.gamma=0.9": "short"}, normalize={"A-v0": (1, 11)})
+    table = report.table.set_index("group")
+    assert table["iqm"].to_dict() == pytest.approx({"short": 0.2, "algo.gamma=0.99": 1.05})
+    assert table["ci_low"].isna().tolist() == [True, False] and table["scores"].tolist() == [HIGH[:2], LOW]
+    report.figure.axes[0].set_title("My title")
+    report.save(project / "a.svg")
+    assert "My title" in (project / "a.svg").read_text()

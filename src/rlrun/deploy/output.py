@@ -36,3 +36,9 @@ def whole_file(path: Path) -> Iterator[Path]:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise RunFailure(f"{path} cannot be written: {error.strerror or error}.") from None
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Write a file that is already in memory, by way of `whole_file`."""
+    with whole_file(path) as temporary:
+        temporary.write_bytes(content)

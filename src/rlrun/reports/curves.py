@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rlrun.reports.comparison import by_seed
+from rlrun.reports.comparison import FEWEST_SEEDS, by_seed
+from rlrun.reports.history import Series
 from rlrun.reports.runs import StoredRun
 from rlrun.reports.statistics import Scores, interquartile_mean, iqm_interval
 
@@ -19,31 +20,30 @@ class Curve:
 
     steps: Scores
     iqm: Scores
-    band: Scores | None  # low and high
+    band: Scores | None  # low and high; None if the seeds are too few
+    seeds: Scores | None = None  # (steps, seeds)
 
 
-def curve_of(runs: Sequence[StoredRun], metric: str) -> Curve | None:
+def curve_of(runs: Sequence[StoredRun], metric: str, smooth: int = 1) -> Curve | None:
     """A metric's curve over the steps that all seeds cover, as later it would be biased. None if there are none."""
-    seeds = [[found for run in repeats if (found := _series(run, metric)) is not None] for repeats in by_seed(runs)]
+    seeds = [
+        [_binned(series.smoothed(smooth)) for run in repeats if (series := run.history.series(metric))]
+        for repeats in by_seed(runs)
+    ]
     if not (everything := [series for repeats in seeds for series in repeats]):
         return None
-    first, last = max(series[0, 0] for series in everything), min(series[0, -1] for series in everything)
+    first, last = max(series.steps[0] for series in everything), min(series.steps[-1] for series in everything)
     if first > last:
         return None
     steps = np.linspace(first, last, _POINTS)
-    means = [np.mean([np.interp(steps, *series) for series in repeats], 0) for repeats in seeds if repeats]
+    means = [np.mean([np.interp(steps, one.steps, one.values) for one in repeats], 0) for repeats in seeds if repeats]
     values = np.stack(means, axis=-1)
-    return Curve(steps, interquartile_mean(values), iqm_interval([values], _RESAMPLES))
+    band = iqm_interval([values], _RESAMPLES) if len(means) >= FEWEST_SEEDS else None
+    return Curve(steps, interquartile_mean(values), band, values)
 
 
-def _series(run: StoredRun, metric: str) -> Scores | None:
+def _binned(series: Series) -> Series:
     """Steps and values, each averaged within a fiftieth of the run."""
-    try:
-        points = [(row["step"], row[metric]) for row in run.folder.read_metrics() if metric in row]
-    except OSError:
-        return None
-    if not points:
-        return None
-    steps, values = np.array(points, float).T
+    steps = series.steps
     _, bins, counts = np.unique(np.ceil(steps / max(steps.max(), 1) * _POINTS), return_inverse=True, return_counts=True)
-    return np.stack([np.bincount(bins, steps), np.bincount(bins, values)]) / counts
+    return Series(np.bincount(bins, steps) / counts, np.bincount(bins, series.values) / counts)

@@ -1,85 +1,133 @@
-"""A comparison as a figure: learning curves on each env, above the final scores with their intervals."""
+"""A comparison as a figure: a legend, learning curves on each env, the scores, and their performance profiles."""
 
-import io
 import math
 import textwrap
-import warnings
 from collections.abc import Sequence
 
-import matplotlib
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter
+from matplotlib.figure import SubFigure
+from matplotlib.lines import Line2D
 
-from rlrun.reports.comparison import Comparison, Standing
-from rlrun.reports.curves import curve_of
+from rlrun.reports.comparison import FEWEST_SEEDS, Comparison
+from rlrun.reports.flags import LEFT_OUT, curve_flags
+from rlrun.reports.panels import Entry, draw_curves, draw_profiles, draw_scores
+from rlrun.reports.style import COLUMN_WIDTH, PAGE_WIDTH, PENS, PaperFigure, paper_style
 from rlrun.reports.text import printable
 
-# The palette of Okabe and Ito, which colour-blind readers can tell apart, with grey for its faint yellow.
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
-_MOST_COLUMNS = 3
-_STYLE = {
-    "text.parse_math": False,  # Labels are the user's text.
-    "text.usetex": False,
-    "font.size": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "pdf.fonttype": 42,  # Journals refuse the default, Type 3.
-    "svg.fonttype": "none",
-}
+# In inches, for the style's font.
+_LINE, _CHARACTER, _LEGEND_HANDLE = 0.14, 0.066, 0.6
+_NOTE_SIZE = 6.5  # points
 
 
 def draw(comparison: Comparison, metric: str, file_format: str) -> bytes:
     """Render the figure as the contents of a file."""
-    figure, content = figure_of(comparison, metric), io.BytesIO()
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(content, format=file_format, dpi=130)
-    return content.getvalue()
+    return figure_of(comparison, metric).contents(file_format)
 
 
-def figure_of(comparison: Comparison, metric: str) -> Figure:
-    """The curves above the scores. With more groups than colours, it shows only the best."""
-    standings, envs = comparison.standings[: len(_COLOURS)], comparison.envs
-    columns = min(len(envs), _MOST_COLUMNS)
-    rows = math.ceil(len(envs) / columns)
-    labels = [textwrap.fill(printable(standing.group.label), 48, max_lines=4) for standing in standings]
-    heights = [2.7 * rows, 0.7 + len(standings) * (0.1 + 0.15 * max(label.count("\n") + 1 for label in labels))]
-    with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
-        figure = Figure(figsize=(max(3.2 * columns, 6.4), sum(heights)), layout="constrained")
-        grid = figure.add_gridspec(2, 1, height_ratios=heights)
-        top, bottom = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
-        for index, env in enumerate(envs):
-            axes = top.add_subplot(rows, columns, index + 1)
-            _draw_curves(axes, standings, env, metric)
-            axes.set_ylabel(printable(metric) if index % columns == 0 else "")
-        _draw_scores(bottom.add_subplot(), comparison, labels)
+def figure_of(comparison: Comparison, metric: str, panels: Sequence[str] = ()) -> PaperFigure:
+    """The figure at its size in print: as wide as a page, or as a column if it is a single plot.
+
+    By default it has the curves and the scores, and the profiles too if the groups span several envs.
+    """
+    spans_envs = any(len(standing.scores) > 1 for standing in comparison.standings)
+    chosen = set(panels or ["curves", "scores", *["profile"] * spans_envs])
+    is_single = len(chosen) == 1 and ("curves" not in chosen or len(comparison.envs) == 1)
+    width = COLUMN_WIDTH if is_single else PAGE_WIDTH
+    entries = _entries(comparison, 24 if is_single or {"scores", "profile"} <= chosen else 48)
+    label_height = _LINE * max(entry.label.count("\n") + 1 for entry in entries)
+    legend_columns = _legend_columns(entries, width)
+    notes = [line for note in _notes(comparison, metric, chosen, entries) for line in _wrapped(note, width)]
+    rows, columns = _grid(len(comparison.envs))
+    heights = {
+        "legend": (chosen != {"scores"}) * math.ceil(len(entries) / legend_columns) * (label_height + 0.06),
+        "curves": ("curves" in chosen) * (0.3 + rows * min(0.8 * width / columns, 0.62 * width, 2.4)),
+        "summary": max(
+            ("scores" in chosen) * (0.75 + len(entries) * (label_height + 0.1)), ("profile" in chosen) * 2.0
+        ),
+        "notes": len(notes) * 0.12 + 0.05 * bool(notes),
+    }
+    heights = {part: height for part, height in heights.items() if height}
+    with paper_style():
+        figure = PaperFigure(figsize=(width, sum(heights.values())), layout="constrained")
+        grid = figure.add_gridspec(len(heights), 1, height_ratios=list(heights.values()))
+        parts = {part: figure.add_subfigure(grid[index], facecolor="none") for index, part in enumerate(heights)}
+        if "legend" in parts:
+            _add_legend(parts["legend"], entries, legend_columns)
+        if "curves" in parts:
+            _add_curves(parts["curves"], entries, comparison, metric)
+        if "summary" in parts:
+            plots = [plot for name, plot in (("scores", draw_scores), ("profile", draw_profiles)) if name in chosen]
+            for index, plot in enumerate(plots, start=1):
+                plot(parts["summary"].add_subplot(1, len(plots), index), entries, comparison)
+        if notes:
+            parts["notes"].text(0.01, 0.95, "\n".join(notes), va="top", size=_NOTE_SIZE, color="0.35")
     return figure
 
 
-def _draw_curves(axes: Axes, standings: Sequence[Standing], env: str, metric: str) -> None:
-    for standing, colour in zip(standings, _COLOURS, strict=False):
-        if curve := curve_of(standing.group.by_env.get(env, []), metric):
-            is_a_point = curve.steps[0] == curve.steps[-1]
-            axes.plot(curve.steps, curve.iqm, color=colour, linewidth=1.5, marker="o" if is_a_point else "")
-            if curve.band is not None:
-                axes.fill_between(curve.steps, curve.band[0], curve.band[1], color=colour, alpha=0.18, linewidth=0)
-    axes.set_title(textwrap.fill(printable(env), 36, max_lines=2))
-    axes.set_xlabel("agent steps")
-    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.grid(alpha=0.25)
+def _entries(comparison: Comparison, label_width: int) -> list[Entry]:
+    """The best groups. Pens go by the order in which the groups were named, so that another ranking swaps none."""
+    standings = comparison.standings[: len(PENS)]
+    positions = sorted(standing.position for standing in standings)
+    return [
+        Entry(
+            standing,
+            "\n".join(textwrap.wrap(printable(standing.group.label), label_width, max_lines=6)),
+            PENS[positions.index(standing.position)],
+        )
+        for standing in standings
+    ]
 
 
-def _draw_scores(axes: Axes, comparison: Comparison, labels: list[str]) -> None:
-    """It is the curves' legend too."""
-    for row, (standing, colour) in enumerate(zip(comparison.standings, _COLOURS, strict=False)):
-        if interval := standing.overall.ci:
-            axes.plot(interval, [row, row], color=colour, linewidth=7, alpha=0.4, solid_capstyle="butt")
-        axes.plot(standing.overall.iqm, row, "o", color=colour)
-    counts = (standing.overall.n for standing in comparison.standings)
-    axes.set_yticks(range(len(labels)), [f"{label} (n={n})" for label, n in zip(labels, counts, strict=False)])
-    axes.set_ylim(len(labels) - 0.5, -0.5)
-    score = "normalised score" if comparison.ranges else "score"
-    cut = f"; the best {len(labels)} of {len(comparison.standings)} groups" * (len(comparison.standings) > len(labels))
-    axes.set_xlabel(f"final {score}: IQM and 95% interval{cut}")
-    axes.grid(axis="x", alpha=0.25)
+def _grid(plots: int) -> tuple[int, int]:
+    """Rows and columns. A few envs get large plots, and all 57 Atari games still fit on a page."""
+    rows = math.ceil(plots / (3 if plots <= 3 or plots in (5, 6, 9) else 4 if plots <= 20 else 6))
+    return rows, math.ceil(plots / rows)
+
+
+def _legend_columns(entries: list[Entry], width: float) -> int:
+    longest = max(len(line) for entry in entries for line in entry.label.splitlines())
+    most = max(int(width / (longest * _CHARACTER + _LEGEND_HANDLE)), 1)
+    return math.ceil(len(entries) / math.ceil(len(entries) / most))
+
+
+def _add_legend(part: SubFigure, entries: list[Entry], columns: int) -> None:
+    handles = [Line2D([], [], **entry.pen) for entry in entries]
+    legend = part.legend(handles, [" "] * len(entries), loc="center", ncols=columns, borderaxespad=0, borderpad=0)
+    for text, entry in zip(legend.get_texts(), entries, strict=True):
+        text.set_text(entry.label)  # `legend` may skip a label that starts with an underscore.
+
+
+def _add_curves(part: SubFigure, entries: list[Entry], comparison: Comparison, metric: str) -> None:
+    envs = comparison.envs
+    rows, columns = _grid(len(envs))
+    for index, env in enumerate(envs):
+        axes = part.add_subplot(rows, columns, index + 1)
+        draw_curves(axes, entries, env, metric, comparison.smooth)
+        axes.set_title(textwrap.fill(printable(env), 84 // max(columns, 2), max_lines=3))
+        axes.set_xlabel("agent steps" if index >= len(envs) - columns else "")
+        axes.set_ylabel(printable(metric) if index % columns == 0 else "")
+        if columns > 4:
+            axes.tick_params(labelsize=6)
+            axes.title.set_fontsize(7)
+
+
+def _notes(comparison: Comparison, metric: str, panels: set[str], entries: list[Entry]) -> list[str]:
+    """What a reader must know to take the figure rightly. With enough seeds and no run missing, there is nothing."""
+    notes, standings = [], [entry.standing for entry in entries]
+    if len(standings) < len(comparison.standings):
+        notes.append(f"These are the best {len(standings)} of {len(comparison.standings)} groups.")
+    seeds = [len(scores) for standing in standings for scores in standing.scores.values()]
+    if "curves" in panels and min(seeds) < FEWEST_SEEDS:
+        notes.append("A curve with too few seeds for an interval has no band, and a thin line for each seed.")
+    if not all(standing.has_enough_seeds for standing in standings):
+        notes += ["Circles are the seeds of a group that has too few for an interval."] * ("scores" in panels)
+        notes += ["A profile with too few seeds for an interval has no band."] * ("profile" in panels)
+    if "scores" in panels and any(standing.overall.missed for standing in standings):
+        notes.append("Runs that never got there count as just past the longest run. An arrow marks a lower bound.")
+    notes += [flag for flag in comparison.flags if flag.startswith(LEFT_OUT)]
+    if "curves" in panels:
+        notes += curve_flags([standing.group for standing in standings], metric, most_named=8)
+    return notes
+
+
+def _wrapped(note: str, width: float) -> list[str]:
+    return textwrap.wrap(printable(note), int(width / (_CHARACTER * _NOTE_SIZE / 8)), max_lines=4)

@@ -1,12 +1,12 @@
 """Warnings about whatever could make a comparison mislead."""
 
-import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from rlrun.reports.grouping import Grouping, bucket
+from rlrun.reports.grouping import Group, Grouping, bucket
 from rlrun.reports.runs import Collection, StoredRun
 from rlrun.reports.text import counted
 
+LEFT_OUT = "Left out:"  # starts each warning about runs that no part of the report counts
 _MOST_NAMED = 8
 _WHY_UNSCORED = {"failed": "failed, which flatters its group", "running": "not ended yet", "interrupted": "interrupted"}
 
@@ -22,17 +22,38 @@ def flags_of(collection: Collection, grouping: Grouping) -> list[str]:
     return flags
 
 
+def curve_flags(groups: Sequence[Group], metric: str, most_named: int | None = None) -> list[str]:
+    """A sentence for each reason why the curves of a metric lack some runs, or their ends. It reads all their files."""
+    runs = [run for group in groups for run in group.runs]
+    flags = [
+        f"Left out of the curves, as {gap}: {_some((run.name for run in lacking), most_named)}."
+        for gap, lacking in bucket(runs, lambda run: run.history.gap(metric)).items()
+        if gap
+    ]
+    if cut := [run.name for run in runs if run.history.series(metric) and (run.history.last_step or 0) < run.steps]:
+        flags.append(f"metrics.jsonl lacks the last rows of {_some(cut, most_named)}.")
+    for group in groups:
+        for env, repeats in group.by_env.items():
+            steps = [series.steps for run in repeats if (series := run.history.series(metric))]
+            if steps and max(each[0] for each in steps) > min(each[-1] for each in steps):
+                flags.append(f"{group.label} has no curve on {env}, as its seeds logged {metric} at no common step.")
+    return flags
+
+
 def _left_out(collection: Collection) -> Iterator[str]:
-    unscored = [run for run in collection.runs if run.score is None]
-    for why, runs in bucket(unscored, lambda run: _WHY_UNSCORED.get(run.status, "with no score")).items():
-        yield f"Left out: {counted(len(runs), 'run')} {why}: {_some(run.folder.path.name for run in runs)}."
+    def why(run: StoredRun) -> str:
+        return f"whose {run.why_unscored}" if run.why_unscored else _WHY_UNSCORED.get(run.status, "with no score")
+
+    for reason, runs in bucket((run for run in collection.runs if run.score is None), why).items():
+        most_named = None if runs[0].has_ended else _MOST_NAMED
+        yield f"{LEFT_OUT} {counted(len(runs), 'run')} {reason}: {_some((run.name for run in runs), most_named)}."
     if missing := collection.missing:
-        yield f"Left out: {counted(len(missing), 'run')} never started, or not readable: {_some(missing)}."
+        yield f"{LEFT_OUT} {counted(len(missing), 'run')} never started, or not readable: {_some(missing)}."
 
 
 def _changed_conditions(runs: list[StoredRun]) -> Iterator[str]:
     def named(runs: Iterable[StoredRun]) -> str:
-        return _some(run.folder.path.name for run in runs)
+        return _some(run.name for run in runs)
 
     if edited := {key.removeprefix("code.") for run in runs for key in run.settings if key.startswith("code.")}:
         yield f"The code of {_some(sorted(edited))} was edited between these runs."
@@ -41,8 +62,6 @@ def _changed_conditions(runs: list[StoredRun]) -> Iterator[str]:
         yield f"The runs were made with different versions of {_some(upgraded)}."
     if inexact := [run for run in runs if any(not resume.get("exact") for resume in run.summary.get("resumes", []))]:
         yield f"Something changed in mid-run, as `resumes` in summary.json tells: {named(inexact)}."
-    if unlogged := [run for run in runs if not os.access(run.folder.metrics_file, os.R_OK)]:
-        yield f"Left out of the curves, as metrics.jsonl cannot be read: {named(unlogged)}."
 
 
 def _repeated_seeds(grouping: Grouping) -> Iterator[str]:
@@ -78,7 +97,7 @@ def _unequal_envs(grouping: Grouping) -> Iterator[str]:
         yield f"Envs with more seeds weigh more in the IQM of {_some(uneven)}."
 
 
-def _some(names: Iterable[str]) -> str:
+def _some(names: Iterable[str], most: int | None = _MOST_NAMED) -> str:
     listed = list(names)
-    rest = len(listed) - _MOST_NAMED
-    return ", ".join(listed[:_MOST_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")
+    rest = len(listed) - len(listed[:most])
+    return ", ".join(listed[:most]) + (f" and {rest:,} more" if rest else "")

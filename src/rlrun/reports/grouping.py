@@ -32,6 +32,7 @@ class Group:
     label: str
     settings: dict[str, Any]  # each one that differs between groups, and has one value in this group
     by_env: dict[str, list[StoredRun]]
+    renamed_from: str | None = None  # the label that its settings gave it, if the user gave it another
 
     @property
     def runs(self) -> list[StoredRun]:

@@ -3,13 +3,14 @@
 import math
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from rlrun.config.trees import flatten
 from rlrun.errors import Refusal
 from rlrun.files import typed_path
+from rlrun.reports.history import History
 from rlrun.settings.score import Score
 from rlrun.storage.folder import RunFolder, score_of, scored_by
 from rlrun.storage.provenance import code_of_run
@@ -18,6 +19,8 @@ from rlrun.tracking import find_run, resolve_address
 from rlrun.tracking.experiments import folders_of_experiment
 from rlrun.tracking.lookup import is_run_id
 from rlrun.tracking.sweep import runs_of_sweep
+
+_ENDED = ("finished", "stopped")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,16 +36,28 @@ class StoredRun:
     code: dict[str, str] = field(default_factory=dict)  # the checksums of the user's modules
     summary: dict[str, Any] = field(default_factory=dict)
     config: dict[str, Any] = field(default_factory=dict)
+    why_unscored: str | None = None  # if it ended, but lacks what the comparison ranks by
+    fell_short: bool = False  # of a threshold, so that its score only stands in for the steps that it would need
+    name: str = ""  # in a report; by default, that of its folder
+    history: History = None  # type: ignore[assignment]  # Copies share it, so that the file is not read again.
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "name", self.name or _name_of(self.folder))
+        object.__setattr__(self, "history", self.history or History(self.folder, self.steps))
 
     @classmethod
     def read(cls, folder: RunFolder) -> "StoredRun":
         summary = folder.read_summary()
         config = folder.read_config()
         settings = {key: value for key, value in flatten(config).items() if value != {}}
-        score = score_of(summary) if summary["status"] in ("finished", "stopped") else None
+        score = score_of(summary) if summary["status"] in _ENDED else None
         score = float(score) if score is not None and math.isfinite(score) else None
         code, negated = code_of_run(folder, summary, config), scored_by(summary).lower_is_better
         return cls(folder, settings, summary["status"], summary["steps"], score, negated, code, summary, config)
+
+    @property
+    def has_ended(self) -> bool:
+        return self.status in _ENDED
 
     @property
     def scored_by(self) -> Score:
@@ -68,7 +83,7 @@ class Collection:
             try:
                 self.runs += [] if folder in known else [StoredRun.read(folder)]
             except (Refusal, OSError, AttributeError, KeyError, TypeError):
-                self.missing.append(folder.path.name)
+                self.missing.append(_name_of(folder))
 
     def add_sweep(self, path: Path) -> None:
         sweep, folder = read_sweep(path), RunFolder(path)
@@ -78,6 +93,20 @@ class Collection:
         if not names and sweep.get("kind") == "search":
             raise Refusal(f"The search in {path} has no finalists to compare yet. Finish it with `rlrun resume`.")
         self.add([RunFolder(path / name) for name in names] or runs_of_sweep(path))
+
+
+def _name_of(folder: RunFolder) -> str:
+    """A job's bare number would read as a count, so its sweep's name goes with it."""
+    path = folder.path
+    return f"{path.parent.name}/{path.name}" if path.name.isdigit() else path.name
+
+
+def named_apart(runs: Sequence[StoredRun]) -> list[StoredRun]:
+    """The runs, with as much of their paths in their names as tells them apart."""
+    if len({run.name for run in runs}) == len(runs):
+        return list(runs)
+    shared = os.path.commonpath([run.folder.path.absolute() for run in runs])
+    return [replace(run, name=os.path.relpath(run.folder.path, shared)) for run in runs]
 
 
 def collect(references: Sequence[str], cwd: Path, uri: str | None) -> Collection:

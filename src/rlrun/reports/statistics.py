@@ -36,17 +36,36 @@ def bootstrap_iqms(strata: Strata, resamples: int = RESAMPLES) -> Scores:
 
 
 def iqm_interval(strata: Strata, resamples: int = RESAMPLES) -> Scores | None:
-    """Low and high, from a stratified bootstrap. None if some env has one seed, whose spread is unknown.
+    """Low and high, from a stratified bootstrap. None if some env has one seed, whose spread is unknown."""
+    if min(scores.shape[-1] for scores in strata) < 2:
+        return None
+    return _interval(bootstrap_iqms(strata, resamples), strata)
+
+
+def _interval(estimates: Scores, strata: Strata) -> Scores:
+    """Low and high among the bootstrap's estimates, which are along the last axis.
 
     With few seeds the plain percentiles are far too narrow, so they are moved outwards as Student's t is from the
     normal: Hesterberg's expanded percentile interval.
     """
     sizes = [scores.shape[-1] for scores in strata]
-    if min(sizes) < 2:
-        return None
     freedom = sum(sizes) - len(sizes)
     tail = ndtr(math.sqrt(sum(sizes) / freedom) * stdtrit(freedom, (1 - CONFIDENCE) / 2))
-    return np.quantile(bootstrap_iqms(strata, resamples), [tail, 1 - tail], axis=-1)
+    return np.quantile(estimates, [tail, 1 - tail], axis=-1)
+
+
+def share_above(strata: Strata, thresholds: Scores) -> Scores:
+    """For each threshold, the share of an env's scores that exceed it, averaged over the envs."""
+    return np.mean([(scores > thresholds[:, None]).mean(-1) for scores in strata], axis=0)
+
+
+def share_interval(strata: Strata, thresholds: Scores, resamples: int = 2000) -> Scores:
+    """Low and high of `share_above` at each threshold, from a stratified bootstrap."""
+    rng, shares = _generator(), np.zeros((len(thresholds), resamples))
+    for scores in strata:
+        times_drawn = rng.multinomial(n := len(scores), np.full(n, 1 / n), size=resamples)
+        shares += (scores > thresholds[:, None]) @ (times_drawn.T / n)
+    return _interval(shares / len(strata), strata)
 
 
 def _wins(a: Scores, b: Scores) -> Scores:

@@ -21,7 +21,7 @@ def conclude(sweep: Sweep, jobs: Sequence[Job], swept: Sequence[str]) -> None:
     if all(run.score is None for run in collection.runs):
         return
     try:
-        comparison = compare(collection)
+        comparison = compare(collection).with_curve_flags()
     except Refusal as refusal:  # The jobs are done, and must not be reported as refused.
         say(f"\n{refusal}")
         return

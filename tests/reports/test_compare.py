@@ -166,7 +166,7 @@ def test_bad_input_is_refused(arguments, named, make, compare, project):
 def test_python_gets_a_table_and_a_figure(make, project):
     make(LOW, {"algo.gamma": 0.9})
     make(HIGH, {"algo.gamma": 0.99})
-    report = api.compare(project / "runs", by="algo.gamma")
+    report = api.compare(sorted(project.glob("runs/*")), by="algo.gamma")
     assert report.table[["algo.gamma", "runs", "iqm"]].to_numpy().tolist() == [[0.99, 5, 13], [0.9, 5, 3]]
     assert [line.get_ydata()[-1] for line in report.figure.axes[0].lines] == [13, 3]
 

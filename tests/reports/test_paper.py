@@ -90,3 +90,10 @@ def test_several_envs_get_a_profile_and_the_file_suits_a_journal(make, compare, 
     for name in ("own.pdf", "a.pdf"):
         assert b"/FontFile2" in (content := (project / name).read_bytes()) and b"/Type3" not in content
     assert b"/MediaBox [ 0 0 234 " in content  # 3.25 inches
+
+
+def test_many_envs_run_down_the_page(make, compare, project):
+    for number in range(6):
+        make([number], {"env.id": f"E{number}-v0"})
+    compare("runs table=a.md")
+    assert "| group | all runs |" in (text := (project / "a.md").read_text()) and "| E5-v0 | 5 |" in text

@@ -123,7 +123,7 @@ def test_the_atari_references_name_the_games_as_the_emulator_does():
     [
         "env,low,high\nA-v0,-2,8\n",
         '\ufeffGame; Human ;Random;note\r\n\r\n"A-v0";8.0;-2;x\r\n;;;\r\n',
-        "# From our own runs.\nenv\tmin\tmax\nB-v0\t0\t1\nA-v0\t-2e0\t+8",
+        "Scores, from our own runs\nenv\tmin\tmax\nB-v0\t0\t1\nA-v0\t\N{MINUS SIGN}2e0\t+8",
     ],
 )
 def test_references_come_from_a_file(text, make, compare, project):

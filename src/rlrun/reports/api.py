@@ -72,7 +72,7 @@ class Report:
 
 
 def compare(
-    *sources: PathLike,
+    *sources: PathLike | Sequence[PathLike],
     by: str | Sequence[str] = (),
     score: str | None = None,
     metric: str | None = None,
@@ -92,7 +92,7 @@ def compare(
     ```
 
     Args:
-        sources: Folders of runs or of sweeps, MLflow run ids, or names of MLflow experiments.
+        sources: Folders of runs or of sweeps, MLflow run ids, names of MLflow experiments, or lists of those.
         by: The keys to group the runs by. The default is every setting that differs, except the seed and the env.
         score: What ranks the runs: a logged metric, `"auc"` or `"steps_to:VALUE"`. The default is the final score.
         metric: What the curves show, and what `auc` and `steps_to` measure.
@@ -109,15 +109,18 @@ def compare(
     Raises:
         Refusal: The runs cannot be found, or cannot be compared in this way.
     """
-    if not sources:
+    references = [os.fspath(each) for source in sources for each in _one_or_more(source)]
+    if not references:
         raise Refusal("Name what to compare: a sweep's folder, some runs, or an MLflow experiment.")
-    if not all(isinstance(source, str | os.PathLike) for source in sources):
-        raise Refusal("Give each folder as an argument of its own, as in compare(a.run_dir, b.run_dir).")
     normalize = os.fspath(normalize) if isinstance(normalize, os.PathLike) else normalize
     labels = [labels] if isinstance(labels, str) else labels
     options = Options(score, metric, better, smooth, normalize, labels, _listed(panels))
-    collection = collect([os.fspath(source) for source in sources], Path.cwd(), tracking_uri)
+    collection = collect(references, Path.cwd(), tracking_uri)
     return Report(compare_collection(collection, _listed(by), options).with_curve_flags(), options.panels)
+
+
+def _one_or_more(source: PathLike | Sequence[PathLike]) -> Sequence[PathLike]:
+    return [source] if isinstance(source, str | os.PathLike) else source
 
 
 def _listed(words: str | Sequence[str]) -> Sequence[str]:

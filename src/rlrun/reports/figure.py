@@ -102,7 +102,7 @@ def _add_curves(part: SubFigure, entries: list[Entry], comparison: Comparison, m
     for index, env in enumerate(envs):
         axes = part.add_subplot(rows, columns, index + 1)
         draw_curves(axes, entries, env, metric, comparison.smooth)
-        axes.set_title(textwrap.fill(printable(env), 84 // max(columns, 2), max_lines=3))
+        axes.set_title(textwrap.fill(printable(env), max(84 // max(columns, 2), 18), max_lines=3))
         axes.set_xlabel("agent steps" if index >= len(envs) - columns else "")
         axes.set_ylabel(printable(metric) if index % columns == 0 else "")
         if columns > 4:

@@ -22,7 +22,7 @@ _INCIDENTAL = (
 )
 _ENV_NAMES = ("env.name", "env.family", "env.id", "env._target_", "env.game")
 # Under another value of these, a return means something else.
-_TASK_KEYS = ("env.kwargs", "env.wrappers", "env.max_episode_steps", "env.action_repeat", "eval.max_steps")
+_TASK_KEYS = ("env.kwargs", "env.wrappers", "env.max_episode_steps", "env.action_repeat", "eval.max_steps", "code.env")
 
 
 @dataclass(frozen=True)

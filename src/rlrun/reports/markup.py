@@ -9,6 +9,7 @@ from rlrun.reports.text import printable
 
 Rows = Sequence[Sequence[str]]
 
+_MOST_ENVS_ACROSS = 5
 # An underscore inside a word is no emphasis. The last two would make links of addresses.
 _MARKDOWN_MARKS = re.compile(r"[\\`*\[\]|#&<>~$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.", re.IGNORECASE)
 _LATEX = {mark: f"\\{mark}" for mark in "{}$&#%_"} | {
@@ -41,7 +42,7 @@ def escape_latex(text: str) -> str:
 
 def as_markdown(comparison: Comparison) -> str:
     """The whole report: what the scores are, the table of groups, that of the pairs, and the warnings."""
-    blocks = [escape_markdown(describe_scale(comparison)), markdown_table(standing_rows(comparison))]
+    blocks = [escape_markdown(describe_scale(comparison)), markdown_table(_fitted_rows(comparison))]
     if comparison.pairs:
         blocks.append(markdown_table(pair_rows(comparison)))
     blocks.append("\n".join(f"- {escape_markdown(flag)}" for flag in comparison.flags))
@@ -56,7 +57,7 @@ def markdown_table(rows: Rows) -> str:
 
 def as_latex(comparison: Comparison) -> str:
     """The table of groups as a `tabular` to `\\input`. The rest of the report is in comments, for the caption."""
-    rows = standing_rows(comparison)
+    rows = _fitted_rows(comparison)
     verdicts = [f"{a} against {b}: P = {p}, p-value {level}, {what}." for a, b, p, level, what in pair_rows(comparison)]
     notes = [r"Needs \usepackage{booktabs}.", describe_scale(comparison), *verdicts[1:], *comparison.flags]
     headings, *body = (rf"{line} \\" for line in _lines(rows, escape_latex, " & "))
@@ -67,6 +68,12 @@ def as_latex(comparison: Comparison) -> str:
         r"\end{tabular}",
     ]
     return "\n".join(lines) + "\n"
+
+
+def _fitted_rows(comparison: Comparison) -> Rows:
+    """A row for each group or, where the envs would not fit across a page, a column for each."""
+    rows, envs = standing_rows(comparison), len(comparison.ranges or ())
+    return list(zip(*rows, strict=True)) if envs > max(_MOST_ENVS_ACROSS, len(comparison.standings)) else rows
 
 
 def _lines(rows: Rows, escape: Callable[[str], str], separator: str) -> list[str]:

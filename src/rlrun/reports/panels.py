@@ -73,6 +73,10 @@ def draw_profiles(axes: Axes, entries: list[Entry], comparison: Comparison) -> N
             axes.fill_between(profile.thresholds, *profile.band, step="post", color=entry.pen["color"], **_BAND)
     axes.set_xlabel(_score_name(comparison))
     axes.set_ylabel(f"share of runs {'below' if comparison.ranking.lower_is_better else 'above'}")
+    # A few runs far above the rest, as on Atari, would squeeze all the others into a corner.
+    lowest, most = np.quantile(np.concatenate([each for entry in entries for each in entry.standing.strata]), [0, 0.9])
+    if (limit := most + (most - lowest)) < axes.get_xlim()[1] and most > lowest:
+        axes.set_xlim(lowest - 0.05 * (limit - lowest), limit)
     axes.set_ylim(-0.03, 1.03)
     axes.grid()
 

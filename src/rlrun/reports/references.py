@@ -51,37 +51,41 @@ class References:
 
 
 def _read_file(path: Path, source: str) -> dict[str, tuple[float, float]]:
+    ranges: dict[str, tuple[float, float]] = {}
     try:
-        rows = list(_rows(path.read_text(encoding="utf-8-sig").splitlines()))
+        for place, (env, *scores) in _rows(path.read_text(encoding="utf-8-sig").splitlines(), f"normalize={source}"):
+            if ranges.setdefault(env, low_and_high := _range(scores, place)) != low_and_high:
+                raise Refusal(f"{place} gives {env!r} other scores than an earlier line does. Keep one of the two.")
     except (OSError, UnicodeError, csv.Error) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         raise Refusal(f"normalize={source} must be atari or a CSV file in UTF-8, but: {cause}.") from None
-    if len(rows) < 2:
-        raise Refusal(f"normalize={source} holds no reference scores. {_EXAMPLE}")
-    (_, headings), ranges = rows[0], {}
-    columns = [[i for i, heading in enumerate(headings) if heading.lower() in names] for names in _HEADINGS]
-    for found, names in zip(columns, _HEADINGS, strict=True):
-        if len(found) != 1:
-            raise Refusal(f"normalize={source} needs one column headed {' or '.join(names)}. {_EXAMPLE}")
-    for line, cells in rows[1:]:
-        place = f"normalize={source}, line {line}"
-        if len(cells) != len(headings):
-            raise Refusal(f"{place} has {len(cells)} cells for {len(headings)} columns. Write numbers as 1234.5.")
-        env, *scores = (cells[found[0]] for found in columns)
-        if ranges.setdefault(env, low_and_high := _range(scores, place)) != low_and_high:
-            raise Refusal(f"{place} gives {env} other scores than an earlier line does. Keep one of the two.")
+    if not ranges:
+        raise Refusal(f"normalize={source} has no scores under the headings env, low and high. {_EXAMPLE}")
     return ranges
 
 
-def _rows(lines: list[str]) -> Iterator[tuple[int, list[str]]]:
-    """The lines that hold cells, with their numbers. The first of them shows what separates the cells."""
-    kept = [(n, line) for n, line in enumerate(lines, 1) if line.strip(',;" \t') and not line.startswith("#")]
-    delimiter = max(",;\t", key=kept[0][1].count) if kept else ","
-    for line_number, line in kept:
-        yield (
-            line_number,
-            [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))],
-        )
+def _rows(lines: list[str], source: str) -> Iterator[tuple[str, list[str]]]:
+    """The env and the two scores on each line below the headings, with that line's name for an error message."""
+    columns: list[int] | None = None
+    for number, line in enumerate(lines, start=1):
+        if columns is None:
+            delimiter = max(",;\t", key=line.count)
+            columns = _columns(headings := _cells(line, delimiter))
+        elif not line.startswith("#") and any(cells := _cells(line, delimiter)):
+            place = f"{source}, line {number}"
+            if len(cells) != len(headings):
+                raise Refusal(f"{place} has {len(cells)} cells for {len(headings)} columns. Write numbers as 1234.5.")
+            yield place, [cells[column].replace("\N{MINUS SIGN}", "-") for column in columns]
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
+
+
+def _columns(headings: list[str]) -> list[int] | None:
+    """Where the env, the low and the high score are, if these are headings that name each of them once."""
+    found = [[i for i, heading in enumerate(headings) if heading.lower() in names] for names in _HEADINGS]
+    return [places[0] for places in found] if all(len(places) == 1 for places in found) else None
 
 
 def _range(scores: Sequence[str] | Sequence[float], place: str) -> tuple[float, float]:

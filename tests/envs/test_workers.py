@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 
+import gymnasium as gym
 import numpy as np
 import psutil
 import pytest
@@ -152,3 +153,29 @@ def test_what_an_env_started_ends_with_a_killed_parent(settings, tmp_path):  # c
     assert subprocess.run([sys.executable, "-c", script, options.model_dump_json()]).returncode == -9
     ids = [int(word) for word in (tmp_path / "ids").read_text().split()]
     wait_for(lambda: all(map(is_gone, ids)), 60)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_observations_come_through_memory_that_has_no_name_to_leave_behind(make, new_children):
+    envs = make(id="tiny_envs:Counter-v0", kwargs={"length": 7}, num_envs=3, workers=2)
+    obs = envs.reset({0: 0, 1: 1, 2: 2})
+    assert envs.step([0, 0, 0]).obs["vector"] is obs["vector"] and not obs["vector"].flags.owndata
+
+    workers = [worker for supervisor in new_children() for worker in supervisor.children()]
+    for process in (psutil.Process(), *workers):
+        shared = [each.path for each in process.memory_maps(grouped=False) if each.perms == "rw-s"]
+        assert any(path.startswith("/memfd:rlrun-envs") for path in shared)
+        assert process == psutil.Process() or not any(path.startswith("/dev/shm") for path in shared)
+    assert len(workers) == 2
+
+
+def test_copies_whose_spaces_differ_between_workers_are_refused(make, new_children, monkeypatch):
+    def of_its_own_size():
+        env = gym.make("CartPole-v1").unwrapped
+        env.observation_space = gym.spaces.Box(0, 1, (np.random.randint(1, 10_000),))
+        return env
+
+    monkeypatch.setitem(gym.registry, "Sized-v0", gym.envs.registration.EnvSpec("Sized-v0", of_its_own_size))
+    with pytest.raises(Refusal, match="Env 1 has other spaces than env 0"):
+        make(id="Sized-v0", num_envs=2, workers=2)
+    assert not new_children()

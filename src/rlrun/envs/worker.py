@@ -4,6 +4,7 @@ import contextlib
 import logging
 import os
 import pickle
+import select
 import signal
 import subprocess
 import sys
@@ -26,10 +27,13 @@ _SECONDS_TO_KILL = 5
 class Worker:
     """A process that builds an object, such as the envs numbered `indices`, and calls its methods on request."""
 
-    def __init__(self, indices: range, *, silent: bool = False) -> None:
-        """Start the process. If `silent`, what it prints or logs is dropped."""
+    def __init__(self, indices: range, *, silent: bool = False, shared_file: int | None = None) -> None:
+        """Start the process, which inherits the descriptor `shared_file`. If `silent`, its output is dropped."""
         self.indices, self._silent = indices, silent
         self._connection, theirs = Pipe()
+        self._readable = select.poll()  # A connection's own `poll` builds a selector at every call.
+        self._readable.register(self._connection, select.POLLIN)
+        files = [theirs.fileno()] + ([] if shared_file is None else [shared_file])
         bootstrap = _BOOTSTRAP.format(socket=theirs.fileno(), parent=os.getpid())
         output = subprocess.DEVNULL if silent else None
         with theirs:
@@ -38,7 +42,7 @@ class Worker:
                 stdin=subprocess.PIPE,
                 stdout=output,
                 stderr=output,
-                pass_fds=[theirs.fileno()],
+                pass_fds=files,
                 start_new_session=True,  # out of reach of the terminal's Ctrl-C, even while it starts
             )
 
@@ -52,12 +56,12 @@ class Worker:
 
     def send(self, method: str, *arguments: Any) -> None:
         with contextlib.suppress(OSError):  # `receive` reports a dead worker
-            self._connection.send((method, arguments))
+            self._connection.send_bytes(pickle.dumps((method, arguments)))
 
     def receive(self, timeout: float) -> Any:
         """The answer to the last request, which may be an error. Raises only if the worker is lost."""
         try:
-            while self._connection.poll(min(timeout, 1e6)):  # poll overflows at about 2e6 s
+            while self._readable.poll(min(timeout, 1e6) * 1000):  # poll overflows at about 2e6 s
                 if not isinstance(message := self._connection.recv(), logging.LogRecord):
                     return message
                 self._log(message)

@@ -42,7 +42,7 @@ def serve(socket: int, parent: int, started_by_main_thread: bool) -> None:
                 answer = error
             except FAULTS as error:
                 answer = RunFailure(f"A worker process failed: {explain(error, always_trace=True)}")
-            connection.send(answer)
+            connection.send_bytes(pickle.dumps(answer))
     except (EOFError, ConnectionError):
         pass  # the parent has gone
     finally:

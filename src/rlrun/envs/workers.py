@@ -12,9 +12,10 @@ from gymnasium.envs.registration import EnvSpec
 from rlrun.envs.base import Envs, Step
 from rlrun.envs.checks import check_seeds, check_started, decode_actions
 from rlrun.envs.history import saved_envs
-from rlrun.envs.local import LocalEnvs
 from rlrun.envs.lookup import spec_of
 from rlrun.envs.worker import Worker
+from rlrun.envs.worker_memory import StepArrays, WorkerShare, nameless_file
+from rlrun.errors import Refusal
 from rlrun.settings.env import EnvSettings
 from rlrun.spaces import ActionSpec, Observation, ObservationSpec
 
@@ -42,40 +43,46 @@ class WorkerEnvs(Envs):
         shares = [range(*ends) for ends in itertools.pairwise(num_envs * n // count for n in range(count + 1))]
         self._slices = [slice(share.start, share.stop) for share in shares]
         # The spec itself is sent, so that an env which the parent's own script registered works too.
-        builder = partial(LocalEnvs, spec, settings, restorable=restorable, watched=watched, in_worker=True)
+        builder = partial(WorkerShare, spec, settings, restorable=restorable, watched=watched, in_worker=True)
         try:
-            self._workers.extend(Worker(share) for share in shares)
-            for worker in self._workers:
-                worker.build(partial(builder, worker.indices))
-            self._answers(max(self._timeout, _SECONDS_TO_START))
-            observations, actions, self.time_limit = self._call("describe", None, self._timeout)[0]
+            with nameless_file() as memory:
+                self._workers.extend(Worker(share, shared_file=memory.fileno()) for share in shares)
+                for worker in self._workers:
+                    worker.build(partial(builder, worker.indices))
+                self._answers(max(self._timeout, _SECONDS_TO_START))
+                self._share_memory(memory.fileno())
         except BaseException:
             self.close()
             raise
+
+    def _share_memory(self, descriptor: int) -> None:
+        (observations, actions, self.time_limit), *others = self._call("describe", None, self._timeout)
         self.observation_spec = ObservationSpec.from_json(observations)
         self.action_spec = ActionSpec.from_json(actions)
+        for worker, other in zip(self._workers[1:], others, strict=True):
+            other_specs = ObservationSpec.from_json(other[0]), ActionSpec.from_json(other[1])
+            if _layout(*other_specs) != _layout(self.observation_spec, self.action_spec):
+                raise Refusal(f"Env {worker.indices[0]} has other spaces than env 0. All copies must have the same.")
+        self._shared = StepArrays(descriptor, self.observation_spec, self.action_spec, self.num_envs, slice(None))
+        self._answers(self._timeout, itertools.repeat(("attach", descriptor, self.num_envs)))
 
     def reset(self, seeds: dict[int, int]) -> Observation:
         check_seeds(seeds, range(self.num_envs), first_reset=not self._started)
         shares = [{i: seeds[i] for i in worker.indices if i in seeds} for worker in self._workers]
-        obs = _join(self._call("reset", shares, self._timeout))
+        self._call("reset_shared", shares, self._timeout)
         self._started = True
-        return obs
+        return self._shared.obs
 
     def step(self, action: np.ndarray) -> Step:
         check_started(self._started)
-        action = np.asarray(action, self.action_spec.dtype)
+        shared, action = self._shared, np.asarray(action, self.action_spec.dtype)
         decode_actions(action, self.action_spec, self.num_envs)  # so that no worker steps on a bad batch
-        steps = self._call("step", [action[share] for share in self._slices], self._timeout)
-        obs, reward, terminated, truncated, final_obs, episodes = zip(*steps, strict=True)
-        return Step(
-            _join(obs),
-            np.concatenate(reward),
-            np.concatenate(terminated),
-            np.concatenate(truncated),
-            {index: last for share in final_obs for index, last in share.items()},
-            [episode for share in episodes for episode in share],
-        )
+        shared.action[...] = action
+        step = Step(shared.obs, shared.reward, shared.terminated, shared.truncated, {}, [])
+        for final_obs, episodes in self._call("step_shared", None, self._timeout):
+            step.final_obs.update(final_obs)
+            step.episodes.extend(episodes)
+        return step
 
     def state_dict(self) -> dict[str, Any]:
         return {"envs": [env for state in self._call("state_dict", None, self._timeout) for env in state["envs"]]}
@@ -115,6 +122,5 @@ class WorkerEnvs(Envs):
         return answers
 
 
-def _join(shares: Iterable[Observation]) -> Observation:
-    first, *others = shares
-    return {key: np.concatenate([first[key], *(other[key] for other in others)]) for key in first}
+def _layout(observations: ObservationSpec, actions: ActionSpec) -> object:
+    return list(observations.shapes.items()), observations.dtypes, actions.shape, actions.dtype

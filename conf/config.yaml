@@ -33,6 +33,7 @@ eval:
   greedy: auto  # auto is true, except on Atari, where actions are sampled
   both: false  # also log the other of the greedy and the exploring evaluation
   num_envs: 1  # envs that are evaluated at once; the returns do not depend on it
+  batched: false  # the policy acts on all of those envs in one call: faster, but rounding may then change the returns
 
 checkpoint:
   every: 0  # steps between checkpoints; 0 goes by time alone

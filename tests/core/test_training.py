@@ -14,6 +14,7 @@ from rollouts import next_observations
 
 import rlrun
 from rlrun.cli import main
+from rlrun.run.loading import load_policy
 from rlrun.system.cores import available_cores, cgroup_quotas
 
 TINY = "algo=ppo preset=none model.hidden=[8] algo.rollout_steps=10 algo.batch_size=20 algo.epochs=1 env.num_envs=2"
@@ -96,6 +97,18 @@ def test_last_and_best_give_in_a_new_process_the_returns_that_they_gave_in_the_r
     assert best["step"] == last["step"] or curve[best["step"]] == max(curve.values())
     for name, step in (("last", last["step"]), ("best", best["step"])):
         assert rlrun.load(moved, name).network.normalizer.moments.count == step
+
+
+@pytest.mark.parametrize("model", ["model=lstm model.memory=4", "env.frame_stack=2"])
+def test_a_batched_evaluation_plays_the_same_episodes_in_fewer_calls(train, model):
+    run = train(f"{TINY} env=cartpole steps=20 eval.episodes=7 eval.greedy=false eval.max_steps=25 {model}")
+    policy = load_policy(str(run.run_dir), overrides=["eval.num_envs=3", "eval.batched=true"])
+    batch_sizes = []
+    policy.network.register_forward_pre_hook(lambda _, inputs: batch_sizes.append(len(inputs[0]["vector"])))
+    batched = policy.evaluate(7)
+
+    assert batched.returns == run.summary["eval_returns"] and 0 < batched.cut == run.summary["eval_episodes_cut"] < 7
+    assert set(batch_sizes) == {3} and len(batch_sizes) < sum(batched.lengths) / 2
 
 
 @pytest.mark.parametrize("greedy", ["true", "false"])

@@ -9,6 +9,7 @@ Usage: rlrun eval RUN [episodes=10] [seed=N] [checkpoint=last|best] [greedy=true
   greedy       default: the run's eval.greedy
   max_steps    cuts an episode; default: the run's eval.max_steps
   env.*        changes to the run's env settings, such as env.kwargs.gravity=-5 or env.num_envs=8
+  eval.batched with true, the policy acts on all env.num_envs envs in one call
   --json       print one JSON document: mean, std, returns, lengths, cut, step
 
 An algorithm that learns no policy, such as the VAE, is scored by its own evaluator.

@@ -18,7 +18,8 @@ K = TypeVar("K", bound=Hashable)
 # They say where a run was made and how it was watched, not what it learns.
 _INCIDENTAL = (
     *("run_dir", "resume", "jobs", "device", "threads", "tracking", "checkpoint", "log"),
-    *("eval.every", "eval.both", "eval.num_envs", "env.workers", "env.worker_timeout", "env.info_keys", "env.copies"),
+    *("eval.every", "eval.both", "eval.num_envs", "eval.batched"),
+    *("env.workers", "env.worker_timeout", "env.info_keys", "env.copies"),
 )
 _ENV_NAMES = ("env.name", "env.family", "env.id", "env._target_", "env.game")
 # Under another value of these, a return means something else.

@@ -46,6 +46,7 @@ class EvalSettings(Settings):
     greedy: bool | Literal["auto"]
     both: bool
     num_envs: PositiveCount
+    batched: bool = False
 
     def cap(self, time_limit: int | None) -> int:
         """The most steps of an evaluation episode, in an env with this time limit of its own."""

@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from rlrun.errors import RunFailure
 from rlrun.interfaces import Compile, Metrics, Mode, Policy
 from rlrun.seeding import derive_seed, generator
 from rlrun.settings.run import EvalSettings
+from rlrun.spaces import Observation
 from rlrun.training.evaluation import EpisodeSet, EvaluationContext, EvaluationResult
 from rlrun.training.global_rng import preserved_global_rng
 from rlrun.training.policy_runner import PolicyRunner
@@ -70,16 +71,42 @@ def mean_info(episodes: list[Episode]) -> dict[str, float]:
 @dataclass
 class _OpenEpisode:
     number: int
-    rng: np.random.Generator
-    carry: np.ndarray
-    rewards: list[float] = field(default_factory=list)
+    started: int  # on the count of the batch's steps
+    score: float = 0.0
+
+
+class _Actor:
+    """Chooses every env's action, in calls of the policy on as many envs as `policy_runner` takes."""
+
+    def __init__(self, policy_runner: PolicyRunner, envs: Envs) -> None:
+        self._runner = policy_runner
+        width, carry_size = policy_runner.carry.shape
+        self._calls = [slice(start, start + width) for start in range(0, envs.num_envs, width)]
+        self._action = np.empty((envs.num_envs, *envs.action_spec.shape), envs.action_spec.dtype)
+        self.carry = np.zeros((envs.num_envs, carry_size), np.float32)
+        self.rngs: list[Any] = [None] * envs.num_envs  # each episode's own, for its noise
+
+    def __call__(self, obs: Observation) -> np.ndarray:
+        runner, has_carry = self._runner, self.carry.size
+        for rows in self._calls:
+            for key, entry in runner.obs.items():
+                entry[...] = obs[key][rows]
+            if runner.mode != "greedy":
+                runner.noise[...] = np.concatenate([runner.policy.sample_noise(rng, 1) for rng in self.rngs[rows]])
+            if has_carry:
+                runner.carry[...] = self.carry[rows]
+            self._action[rows] = runner.act()[0]
+            if has_carry:
+                self.carry[rows] = runner.carry
+        return self._action
 
 
 class PolicyEvaluator:
     """Runs a policy for `settings.episodes` episodes, and reports their returns.
 
     Each episode has its own env seed and its own noise, and the policy acts on one observation at a time. So the
-    result is the same to the bit, however many envs run and whenever they do.
+    result is the same to the bit, however many envs run and whenever they do. With `settings.batched` it acts on all
+    envs at once. The episodes are still the same ones, but matrix products round differently at each batch size.
     """
 
     def __init__(
@@ -100,46 +127,38 @@ class PolicyEvaluator:
             if self._envs is None:
                 self._envs = self._make_envs()
             if mode not in self._policy_runners:
-                self._policy_runners[mode] = PolicyRunner(
-                    self.policy, self._envs.observation_spec, 1, mode, self._compile
-                )
-            return self._play(self._envs, self._policy_runners[mode], episode_set, poll)
+                spec, width = self._envs.observation_spec, self._envs.num_envs if self.settings.batched else 1
+                self._policy_runners[mode] = PolicyRunner(self.policy, spec, width, mode, self._compile)
+            return self._play(self._envs, _Actor(self._policy_runners[mode], self._envs), episode_set, poll)
 
-    def _play(
-        self, envs: Envs, policy_runner: PolicyRunner, episode_set: EpisodeSet, poll: Callable[[], None]
-    ) -> Evaluation:
+    def _play(self, envs: Envs, actor: _Actor, episode_set: EpisodeSet, poll: Callable[[], None]) -> Evaluation:
         cap = self.settings.cap(envs.time_limit)
-        numbers = itertools.count()
+        numbers, clock = itertools.count(), 0
         running: dict[int, _OpenEpisode] = {}
         played: dict[int, tuple[Episode, bool]] = {}
-        action = np.empty((envs.num_envs, *envs.action_spec.shape), envs.action_spec.dtype)
         free = list(range(envs.num_envs))
         while len(played) < self.episodes:
             poll()
             if free:
                 for env in free:
-                    number = next(numbers)
-                    rng = generator(self.seed, episode_set, "noise", number)
-                    running[env] = _OpenEpisode(number, rng, np.zeros_like(policy_runner.carry))
+                    running[env] = _OpenEpisode(next(numbers), clock)
+                    actor.rngs[env] = generator(self.seed, episode_set, "noise", running[env].number)
+                actor.carry[free] = 0
                 obs = envs.reset({env: derive_seed(self.seed, episode_set, running[env].number) for env in free})
-                free = []
-            for env, slot in running.items():
-                noise = None if policy_runner.mode == "greedy" else self.policy.sample_noise(slot.rng, 1)
-                policy_runner.carry[:] = slot.carry
-                action[env] = policy_runner({key: entry[env] for key, entry in obs.items()}, noise)[0][0]
-                slot.carry[:] = policy_runner.carry
-            step = envs.step(action)
-            obs, ended = step.obs, {episode.env_index: episode for episode in step.episodes}
-            for env, slot in running.items():
-                slot.rewards.append(float(step.reward[env]))
-                if env in step.final_obs:  # Also at a lost life, where training clears the memory too.
-                    slot.carry[:] = 0
-                if env in ended or len(slot.rewards) >= cap:
-                    free.append(env)
-                    # Envs with no episode left to play keep busy with further ones, which do not count.
-                    if slot.number < self.episodes:
-                        cut_short = Episode(env, sum(slot.rewards), len(slot.rewards), {})
-                        played[slot.number] = ended.get(env, cut_short), env not in ended
+                free, next_cut = [], min(slot.started for slot in running.values()) + cap
+            obs, reward, _, _, final_obs, finished = envs.step(actor(obs))
+            clock += 1
+            for env, earned in enumerate(reward.tolist()):
+                running[env].score += earned
+            if not (final_obs or finished or clock == next_cut):
+                continue
+            actor.carry[list(final_obs)] = 0  # Also at a lost life, where training clears the memory too.
+            ended = {episode.env_index: episode for episode in finished}
+            free = [env for env, slot in running.items() if env in ended or clock - slot.started >= cap]
+            for env in free:
+                # Envs with no episode left to play keep busy with further ones, which do not count.
+                if (slot := running[env]).number < self.episodes:
+                    played[slot.number] = ended.get(env, Episode(env, slot.score, cap, {})), env not in ended
 
         episodes = [played[number][0] for number in range(self.episodes)]
         for number, episode in enumerate(episodes):

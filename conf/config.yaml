@@ -13,7 +13,7 @@ steps: 1M  # agent steps summed over all envs; every schedule runs over this bud
 preset: auto  # tuned settings: those for the algo and env (or the env's family), a name, or none
 run_dir: null  # default: a new folder under runs/
 resume: never  # auto continues the run in run_dir, if it has this same config
-init_from: null  # a run whose weights and normalisers start this one
+init_from: null  # a run whose weights and normalisers start this one; its env and model are the defaults
 jobs: auto  # how many jobs of a sweep run at once
 device: auto  # auto, cpu, cuda or cuda:N
 threads: auto  # CPU threads for the networks and the emulator

@@ -79,7 +79,7 @@ def training_commands():
         for block in re.findall(r"^```\w*\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE):
             for line in re.findall(r"^rlrun (.*)", re.sub(r"\\\n *", "", block), re.MULTILINE):
                 arguments = shlex.split(re.split("  | > ", line)[0])
-                if arguments[0] not in (*COMMANDS, "..."):
+                if arguments[0] not in (*COMMANDS, "...") and "init_from=RUN" not in arguments:
                     yield pytest.param(arguments, id=f"{page.stem}: {line[:40]}")
 
 

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rlrun.config.compose import Composer, compose_single_run
+from rlrun.config.compose import compose_single_run
 from rlrun.errors import Refusal
+from rlrun.run.composing import composer_for_new_runs
 from rlrun.run.launch import Result, launch
 from rlrun.run.loading import load_policy
 from rlrun.run.plan import plan_resume
 from rlrun.run.single import train_composition
-from rlrun.tracking import find_run, uri_for_repeat
+from rlrun.tracking import find_run
 
 if TYPE_CHECKING:
     from rlrun.run.saved_policy import SavedPolicy
@@ -42,7 +43,7 @@ def train(overrides: Sequence[str] = (), *, config_dir: PathLike | None = None, 
         KeyboardInterrupt: Ctrl-C interrupted the run, which `resume` can continue. SIGTERM and SIGHUP raise
             `SystemExit` instead.
     """
-    composer = Composer([] if config_dir is None else [Path(config_dir)], vet_saved_uri=uri_for_repeat)
+    composer = composer_for_new_runs([] if config_dir is None else [Path(config_dir)])
     return _raise_unless_done(train_composition(compose_single_run(composer, _listed(overrides)), quiet=quiet))
 
 

@@ -151,6 +151,8 @@ class Algorithm(ABC, Generic[S]):
                 part.adopt_statistics(state.get(key, {}))
             elif isinstance(part, nn.Module) and key in state:
                 part.load_state_dict(state[key])
+            elif isinstance(part, Tensor) and key in state and part in self._extra_parameters():
+                part.detach().copy_(state[key])
 
     def prefill(self, state: State, source: str) -> None:
         """For `replay.prefill`: fill the replay from another run's state. `source` names that run in a refusal."""
@@ -213,6 +215,9 @@ class Algorithm(ABC, Generic[S]):
                 f"The checkpoint holds the state of {', '.join(unbuilt)}, which {type(self).__name__} had created "
                 "during learning, and there is nothing to load it into yet. Create it in the constructor."
             )
+
+    def _extra_parameters(self) -> set[Tensor]:
+        return set(self._extra_networks.parameters.values()) if self._extra_networks else set()
 
     def _saved_parts(self) -> dict[str, object]:
         keys = self._renamed()

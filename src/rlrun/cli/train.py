@@ -36,11 +36,11 @@ def run(flags: Namespace, words: list[str]) -> int:
         return 0
 
     from rlrun.cli.inspection import complete, print_config
-    from rlrun.config.compose import Composer, compose_single_run
+    from rlrun.config.compose import compose_single_run
+    from rlrun.run.composing import composer_for_new_runs
     from rlrun.sweeps.grid import asks_for_sweep
-    from rlrun.tracking import uri_for_repeat
 
-    composer = Composer(flags.config_dir, flags.config_name, vet_saved_uri=uri_for_repeat)
+    composer = composer_for_new_runs(flags.config_dir, flags.config_name)
     if flags.shell_completion:
         complete(composer, words)
     elif flags.multirun or asks_for_sweep(composer, words):

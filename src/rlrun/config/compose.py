@@ -1,6 +1,6 @@
 """Takes a command line through parsing, composing and validation.
 
-The command line beats an experiment, which beats a preset, which beats the groups' files.
+The command line beats an experiment, which beats what `init_from` brings, then a preset, then the groups' files.
 """
 
 import re
@@ -19,6 +19,7 @@ from rlrun.config.hydra_keys import (
     unsupported,
     with_settings,
 )
+from rlrun.config.inheritance import LOCATING_KEYS, Inheritance, SourceReader, inherit, open_groups, without_values_of
 from rlrun.config.interpolation import Interpolator
 from rlrun.config.library import GROUPS, Library, Selection
 from rlrun.config.overrides import OPEN_KEYS, apply_overrides, key_of
@@ -63,7 +64,8 @@ class Composer:
     `config_dirs` are searched before the built-in folder, and `config_name` is the primary config. If that is a run's
     config.yaml, it may be a stranger's and name an MLflow server that must not get the user's token. So its
     `tracking.uri` is replaced by `vet_saved_uri(uri, cwd)`, which by default keeps only `none`. The commands pass
-    `rlrun.tracking.uri_for_repeat`, which also keeps the user's own stores.
+    `rlrun.tracking.uri_for_repeat`, which also keeps the user's own stores. They pass `read_source` too, without
+    which `init_from` brings no settings.
     """
 
     def __init__(
@@ -72,10 +74,11 @@ class Composer:
         config_name: str = "config",
         *,
         vet_saved_uri: Callable[[object, Path], str | None] = _trust_no_store,
+        read_source: SourceReader | None = None,
     ) -> None:
         self.library = Library(config_dirs)
         self.config_name = config_name
-        self._vet_saved_uri, self._interpolator = vet_saved_uri, Interpolator()
+        self._vet_saved_uri, self._read_source, self._interpolator = vet_saved_uri, read_source, Interpolator()
         if (file := self.library.file(config_name)) is None:
             folders = ", ".join(map(str, config_dirs)) or "the built-in folder; add --config-path DIR"
             raise Refusal(f"--config-name {config_name}: there is no such file in {folders}.")
@@ -103,14 +106,30 @@ class Composer:
     def _run_stages(self, overrides: Sequence[str], saved: Tree | None, facts: Tree) -> Composition:
         """Parse, compose and validate: the one path that every override takes."""
         parsed = parse(self.library, overrides)
-        merged = self._merge_files(parsed) if saved is None else self._merge_saved(saved, parsed)
+        if saved is None:
+            merged = self._merge_files(parsed, self._inheritance(parsed, overrides, facts))
+        else:
+            merged = self._merge_saved(saved, parsed)
         config, hydra = self._interpolate(merged, overrides, facts)
         settings = validate(config)
         return Composition(settings, hydra, merged.notes + _boolean_notes(merged.boolean_words, settings))
 
-    def _merge_files(self, parsed: ParsedOverrides) -> _Merged:
-        """From weakest to strongest: a user's class's defaults, the groups, the preset, the recipe, the overrides."""
-        selection = self.library.select(self.config_name, parsed.choices)
+    def _inheritance(self, parsed: ParsedOverrides, overrides: Sequence[str], facts: Tree) -> Inheritance:
+        """What `init_from` brings. To find its run, the config is first merged without that."""
+        groups = open_groups(self.library, self.library.select(self.config_name, parsed.choices), parsed)
+        if groups is None or self._read_source is None:
+            return Inheritance()
+        draft = self._merge_files(without_values_of(groups, parsed), Inheritance())
+        config = draft.config
+        # A reference may name a key that only the source has, so none is followed without need.
+        if any("${" in str(lookup(config, key)) for key in LOCATING_KEYS):
+            config, _ = self._interpolate(draft, overrides, facts)
+        source = self._read_source({key: lookup(config, key) for key in LOCATING_KEYS}, groups)
+        return inherit(self.library, source, groups, config)
+
+    def _merge_files(self, parsed: ParsedOverrides, inherited: Inheritance) -> _Merged:
+        """From weakest to strongest: own defaults, the groups, the preset, `inherited`, the recipe, the overrides."""
+        selection = self.library.select(self.config_name, parsed.choices | inherited.choices)
         if missing := [group for group in GROUPS if not selection.choices.get(group)]:
             raise Refusal(f"{self.config_name} chooses no {missing[0]}. Start it with `defaults: [config, _self_]`.")
 
@@ -119,13 +138,14 @@ class Composer:
         chosen = replace(above, layers=[layer for layer in above.layers if _is_chosen(layer.path, parsed.choices)])
         groups, recipe = below.merged(), merge(merge(above.merged(), experiment_values(selection)), chosen.merged())
         typed = {override.key_or_group: override.value() for override in parsed.values}
+        groups = inherited.laid_over(groups)
 
         def final(key: str) -> str | None:
             """The value that a key will end up with, for the keys that decide what else is merged."""
             value = typed.get(key, lookup(recipe, key, lookup(groups, key)))
             return None if value is None else str(value)
 
-        groups["env"] = env_values(self.library, below, final("env.id"))
+        groups["env"] = merge(env_values(self.library, below, final("env.id")), inherited.values.get("env", {}))
         names = [final("env.game") or groups["env"].get("game"), groups["env"]["name"], groups["env"]["family"]]
         if extended := extended_algorithm(below):
             groups["algo"]["extends"] = extended
@@ -133,11 +153,12 @@ class Composer:
         tuned, notes = preset_values(self.library, self.config_name, preset, selection)
 
         declared = {group: own_defaults(group, final(f"{group}._target_")) for group in BASES}
-        config = apply_overrides(merge(merge(merge(declared, groups), tuned), recipe), parsed.values, notes)
+        below_recipe = inherited.laid_over(merge(merge(declared, groups), tuned))
+        config = apply_overrides(merge(below_recipe, recipe), parsed.values, notes)
         config |= {"preset": preset, "experiment": selection.choices.get("experiment")}
         layers = [*selection.layers, *([self.library.layer(f"preset/{preset}")] if tuned else [])]
         words = {key: word for layer in layers for key, word in layer.boolean_words.items()}
-        return _Merged(config, selection.choices, notes, words)
+        return _Merged(config, selection.choices, inherited.notes + notes, words)
 
     def _merge_saved(self, saved: Tree, parsed: ParsedOverrides) -> _Merged:
         """From weakest to strongest: today's defaults, the saved config, the overrides."""

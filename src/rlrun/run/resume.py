@@ -15,6 +15,7 @@ from rlrun.run.callbacks.fast_path_guard import FastPathGuard
 from rlrun.run.callbacks.recorder import Recorder
 from rlrun.run.callbacks.unsaved_state import UnsavedState
 from rlrun.run.conditions import Conditions, RunConditions, what_changed
+from rlrun.run.networks import describe_loading
 from rlrun.run.plan import Plan
 from rlrun.settings.base import Settings
 from rlrun.settings.schedules import Schedule
@@ -174,15 +175,18 @@ def prefill_from_other_run(trainer: Trainer, source: str) -> None:
     trainer.algorithm.prefill(state["algorithm"], f"replay.prefill={source}")
 
 
-def start_from_other_run(trainer: Trainer, source: str) -> None:
-    """Carry out `init_from`: load the other run's last networks and normalisers, and leave all else fresh."""
-    checkpoints = Checkpoints(RunFolder(Path(source)).checkpoints)
-    networks = (checkpoints.peek() or {}).get("algorithm", {}) | {"policy": checkpoints.load_policy("last")["weights"]}
+def start_from_other_run(trainer: Trainer, source: str) -> str:
+    """Carry out `init_from`: load the other run's last networks and normalisers. Return a line on what was loaded."""
+    folder = RunFolder(Path(source))
+    checkpoints = Checkpoints(folder.checkpoints)
+    policy = checkpoints.load_policy("last")
+    networks = (checkpoints.peek() or {}).get("algorithm", {}) | {"policy": policy["weights"]}
     try:
         trainer.algorithm.start_from(networks)
     except RuntimeError as error:
-        mismatch = str(error).splitlines()[1].strip()[:300]
-        raise Refusal(
-            f"init_from={source} has other networks than this run. {mismatch}\n"
-            "Use the same spaces, model settings and env.normalize_obs as that run."
-        ) from None
+        mismatch = str(error).splitlines()[:2][-1].strip()[:300]
+        advice = "Use the same spaces, model settings and env.normalize_obs as that run"
+        if (algo := lookup(folder.read_config(), "algo.name")) != trainer.settings.algo.name:
+            advice += f", and its algo={algo}"
+        raise Refusal(f"init_from={source} has other networks than this run. {mismatch}\n{advice}.") from None
+    return f"init_from={source}, at its step {policy['step']:,}: {describe_loading(trainer.algorithm, networks)}."

@@ -17,6 +17,7 @@ from rlrun.run.callbacks.progress import ProgressDisplay
 from rlrun.run.callbacks.recorder import Recorder
 from rlrun.run.callbacks.unsaved_state import UnsavedState
 from rlrun.run.conditions import RunConditions
+from rlrun.run.networks import describe_networks
 from rlrun.run.plan import Plan, require_vacant
 from rlrun.run.resolve import resolve
 from rlrun.run.resume import prefill_from_other_run, restore, start_from_other_run
@@ -42,7 +43,7 @@ class Run:
         `in_folder` is given if the process works in the run's folder: it is the settings with paths that hold there.
         """
         self.plan, self.folder = plan, plan.folder
-        self._is_closing = False
+        self._is_closing, self._notes = False, list(plan.notes)
         encoder, behavior_policy = open_sources(plan, envs.observation_spec, envs.action_spec)
         self.settings = settings = resolve(encoder.settings if encoder else plan.settings, envs.observation_spec)
 
@@ -80,7 +81,7 @@ class Run:
         if plan.resuming and restore(plan, self.trainer, self.recorder, conditions):
             return
         if self.settings.init_from is not None:
-            start_from_other_run(self.trainer, self.settings.init_from)
+            self._notes.append(start_from_other_run(self.trainer, self.settings.init_from))
         if source := self.settings.other_runs().get("replay.prefill"):
             prefill_from_other_run(self.trainer, source)
 
@@ -149,7 +150,7 @@ class Run:
             f"algo={settings.algo.name} env={settings.env.label} {tuning} seed={settings.seed} "
             f"steps={settings.steps:,} device={settings.device} threads={settings.threads}",
         )
-        for note in [*self.plan.notes, *envs.observation_spec.notes]:
+        for note in [*self._notes, *envs.observation_spec.notes, *describe_networks(self.trainer.algorithm)]:
             log.info("%s", note)
         log.info("Run folder: %s", self.folder.path)
 

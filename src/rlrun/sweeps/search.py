@@ -11,7 +11,6 @@ from typing import Any
 
 from optuna.trial import FrozenTrial
 
-from rlrun.config.compose import Composer
 from rlrun.config.overrides import key_of
 from rlrun.config.trees import Tree, is_under
 from rlrun.config.validation import checked
@@ -20,6 +19,7 @@ from rlrun.files import write_atomically
 from rlrun.reports.comparison import Estimate
 from rlrun.reports.tables import csv_text
 from rlrun.reports.text import counted, number, table
+from rlrun.run.composing import composer_for_new_runs
 from rlrun.storage.sweep_file import holds_sweep
 from rlrun.sweeps import overview
 from rlrun.sweeps.conclusion import conclude, save_artifact
@@ -35,7 +35,6 @@ from rlrun.sweeps.search_plan import SearchPlan, SearchSize
 from rlrun.sweeps.space import as_overrides, check_space, divide
 from rlrun.sweeps.sweep import Sweep
 from rlrun.sweeps.trials import Trials, seed_scores
-from rlrun.tracking import uri_for_repeat
 
 # Slurm would take them all at once, and then no trial could learn from another.
 _TRIALS_AT_ONCE_ON_SLURM = 8
@@ -48,7 +47,7 @@ def start_search(
 ) -> int:
     """Check and run a new search, and return the exit status. `own_keys` has `search` and the keys of `SearchSize`."""
     size = checked(SearchSize, {key: value for key, value in own_keys.items() if key != "search"})
-    composer = Composer(config_dirs, config_name, vet_saved_uri=uri_for_repeat)
+    composer = composer_for_new_runs(config_dirs, config_name)
     fixed, spanning = divide(composer, overrides, own_keys.get("search"))
     base = composer.compose(fixed)
     if not base.settings.eval.episodes:

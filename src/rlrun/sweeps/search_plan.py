@@ -10,6 +10,7 @@ from pydantic import Field
 
 from rlrun.config.compose import Composer
 from rlrun.config.trees import differences, merge
+from rlrun.run.composing import read_source
 from rlrun.settings.base import PositiveCount, Settings
 from rlrun.settings.run import RunSettings
 from rlrun.sweeps.job import Job, folder_name, job_config
@@ -40,7 +41,7 @@ class SearchPlan(Settings):
 
     @cached_property
     def composer(self) -> Composer:
-        return Composer(self.config_dirs, self.config_name)
+        return Composer(self.config_dirs, self.config_name, read_source=read_source)
 
     @cached_property
     def space(self) -> Space:

@@ -93,6 +93,11 @@ def import_named_modules(config: Mapping[str, Any], folder: Path | None) -> bool
     return is_needed
 
 
+def missing_modules(config: Mapping[str, Any]) -> list[str]:
+    """The top-level modules that a config names and that cannot be found. None of them is run."""
+    return [top for top in map(_top, import_paths(config)) if top not in sys.modules and _find(top) is None]
+
+
 def _find(name: str, folder: Path | None = None) -> ModuleSpec | None:
     """Where a module is, found without running it or its packages: in `folder`, or wherever Python would look."""
     parent, _, leaf = name.rpartition(".")

@@ -1,0 +1,39 @@
+"""Gives the composer what lies above its layer: the user's MLflow stores, and the run that `init_from` names."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from rlrun.config.compose import Composer
+from rlrun.config.trees import Tree
+from rlrun.errors import Refusal
+from rlrun.files import typed_path
+from rlrun.storage.folder import RunFolder
+from rlrun.system.own_code import import_from_working_folder, import_named_modules, missing_modules
+from rlrun.tracking import find_run, uri_for_repeat
+
+
+def composer_for_new_runs(config_dirs: Sequence[Path] = (), config_name: str = "config") -> Composer:
+    """The composer of a command, or of a call, that starts runs."""
+    return Composer(config_dirs, config_name, vet_saved_uri=uri_for_repeat, read_source=read_source)
+
+
+def read_source(keys: Tree, groups: Sequence[str]) -> Tree:
+    """The config of the run that `init_from` names. The code that its `groups` name must be importable from here."""
+    reference = str(keys["init_from"])
+    # A command that is repeated goes on with what it took the first time, even if the source has gone since.
+    folder = RunFolder(typed_path(str(keys["run_dir"])))
+    if not (keys["resume"] == "auto" and keys["run_dir"] and folder.holds_run()):
+        folder = find_run(reference, Path.cwd(), keys["tracking.uri"] and str(keys["tracking.uri"]))
+    config = folder.read_config()
+    for group in groups:
+        if not isinstance(config.get(group), dict):
+            raise Refusal(f"init_from={reference}: {folder.config_file} has no section `{group}`.")
+        section = {group: config[group]}
+        import_from_working_folder(Path.cwd(), section)
+        if missing := missing_modules(section):
+            raise Refusal(
+                f"init_from={reference} has its {group} from the module {missing[0]}, which is not found here. "
+                f"Type the command in the folder that holds it, or give this run its own {group}=..."
+            )
+        import_named_modules(section, None)  # It warns, since the run may be a stranger's.
+    return config

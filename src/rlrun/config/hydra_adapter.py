@@ -247,6 +247,9 @@ class _ModuleOptions(YamlFolder):
     def scheme() -> str:
         return "rlrun-modules"
 
+    def available(self) -> bool:
+        return True
+
     def file(self, config_path: str) -> None:
         return None
 

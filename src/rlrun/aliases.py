@@ -39,6 +39,7 @@ COMMAND_MODULES = [
 NAMES = {
     "rlrun.algorithms.a2c": {"A2CDescent": "A2C"},
     "rlrun.algorithms.off_policy": {"Batch": "ReplayBatch"},
+    "rlrun.algorithms.value_based": {"td_error": "rlrun.ops.losses.td_error"},
     "rlrun.config.yaml_files": {
         "YamlFolder": "rlrun.config.hydra_adapter.YamlFolder",
         "parse": "rlrun.config.hydra_adapter.parse_yaml",

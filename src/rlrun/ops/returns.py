@@ -32,8 +32,10 @@ def discounted_sum(terms: Tensor, weights: Tensor) -> Tensor:
     """Solve x[t] = terms[t] + weights[t] * x[t+1] backwards from x[T] = 0. All are [T, ...]."""
     # A long loop over tiny rows: numpy does it ten times faster than torch.
     total, decay = terms.cpu().numpy().copy(), weights.cpu().numpy()
-    for t in range(len(total) - 2, -1, -1):
-        total[t] += decay[t] * total[t + 1]
+    later = total[-1:]
+    for row, weight in zip(total[-2::-1, None], decay[-2::-1, None], strict=True):
+        row += weight * later
+        later = row
     return torch.from_numpy(np.asarray(total)).to(terms.device)
 
 

@@ -1,7 +1,7 @@
 """Times rlrun beside its peers, interleaved, and prints Markdown tables. `make bench` sets the peers up.
 
-Run it on a quiet machine: only ratios from one invocation mean anything. Name workloads, `short_run`,
-`long_run` or `frozen_encoder` to measure only those.
+Run it on a quiet machine: only ratios from one invocation mean anything. Name workloads, `own_code`,
+`ten_seeds`, `short_run`, `long_run` or `frozen_encoder` to measure only those.
 """
 
 import argparse
@@ -23,7 +23,8 @@ from rlrun.system.cores import available_cores
 
 SCRIPTS = Path(__file__).resolve().parent
 RLRUN = str(Path(sys.executable).with_name("rlrun"))
-OTHER_FIGURES = ("short_run", "long_run", "frozen_encoder")
+EXAMPLES = SCRIPTS.parent / "examples"
+OTHER_FIGURES = ("own_code", "ten_seeds", "short_run", "long_run", "frozen_encoder")
 # Until MLflow's mirror has started up, which happens once in a run however long.
 RLRUN_WARM_UP_SECONDS = 5.0
 
@@ -64,7 +65,7 @@ def time_rlrun(name: str, seconds: float, variant: str = "") -> Timing:
     rows_every = 1024 if name == "ppo_breakout" else rows_every
     overrides = f"preset=none {workload.overrides} {variant} {limits} log.every={rows_every}"
     with tempfile.TemporaryDirectory() as folder:
-        watched = watch([RLRUN, *overrides.split(), "run_dir=run"], folder)
+        watched = watch([RLRUN, *overrides.split(), "run_dir=run"], folder, PYTHONPATH=str(EXAMPLES))
         rows = [json.loads(line) for line in Path(folder, "run/metrics.jsonl").read_text().splitlines()]
     rows = [row for row in rows[:-1] if row["step"] > workload.warm_up_steps]  # The last follows a checkpoint.
     first = min(rows[:-1], key=lambda row: abs(rows[-1]["time"] - row["time"] - seconds))
@@ -86,31 +87,65 @@ def steady_state(python: str, names: list[str], rounds: int, seconds: float) -> 
     threads: dict[tuple[str, str], list[int]] = defaultdict(lambda: sorted({1, available_cores()}))
     for _ in range(rounds):
         for name in names:
-            timings[name, "rlrun"].append(time_rlrun(name, seconds))
+            for variant in ("", *WORKLOADS[name].variants):
+                timings[name, variant or "rlrun"].append(time_rlrun(name, seconds, variant))
             for peer in WORKLOADS[name].peers:
                 # The first round tries each thread count, and the peer keeps its best.
                 tried = {count: time_peer(python, peer, name, count, seconds) for count in threads[name, peer]}
                 threads[name, peer] = [max(tried, key=lambda count: tried[count].speed)]
                 timings[name, peer].append(tried[threads[name, peer][0]])
-            sides = ("rlrun", *WORKLOADS[name].peers)
+            sides = ("rlrun", *WORKLOADS[name].variants, *WORKLOADS[name].peers)
             print(
                 name, *(f"{side} {timings[name, side][-1].speed:,.0f}" for side in sides), file=sys.stderr, flush=True
             )
 
-    print("| workload | rlrun steps/s | SB3 steps/s | x SB3 | x SBX | rlrun memory | SB3 memory |")
-    print("|---|---|---|---|---|---|---|")
+    print("| workload | rlrun steps/s | SB3 steps/s | x SB3 | x SBX | x Rejax | rlrun memory | SB3 memory |")
+    print("|---|---|---|---|---|---|---|---|")
     for name in names:
-        ours, sb3, sbx = (timings[name, side] for side in ("rlrun", "sb3", "sbx"))
-        speeds = [f"{statistics.median(timing.speed for timing in side):,.0f}" for side in (ours, sb3)]
-        memory = [f"{max(timing.peak_bytes for timing in side) / 1e9:.2f} GB" for side in (ours, sb3)]
-        cells = [name, *speeds, ratios(ours, sb3), ratios(ours, sbx), *memory]
-        print(f"| {' | '.join(cells)} |", flush=True)
+        for variant in ("", *WORKLOADS[name].variants):
+            ours, sb3, sbx, rejax = (timings[name, side] for side in (variant or "rlrun", "sb3", "sbx", "rejax"))
+            memory = [f"{max(timing.peak_bytes for timing in side) / 1e9:.2f} GB" for side in (ours, sb3)]
+            against = [ratios(ours, peer) for peer in (sb3, sbx, rejax)]
+            cells = [f"{name}, `{variant}`" if variant else name, median_speed(ours), median_speed(sb3), *against]
+            print(f"| {' | '.join(cells + memory)} |", flush=True)
+
+
+def median_speed(timings: list[Timing]) -> str:
+    return f"{statistics.median(timing.speed for timing in timings):,.0f}"
 
 
 def ratios(ours: list[Timing], theirs: list[Timing]) -> str:
     """The median of the rounds' ratios, and their range."""
     each = [mine.speed / other.speed for mine, other in zip(ours, theirs, strict=False)]
     return f"**{statistics.median(each):.3g}** ({min(each):.3g} to {max(each):.3g})" if each else ""
+
+
+def own_code(rounds: int, seconds: float) -> None:
+    """The examples of a user's own loss and network, on ppo_cartpole."""
+    print("\n| ppo_cartpole with | steps/s | against | steps/s | ratio |\n|---|---|---|---|---|")
+    model = "model._target_=my_model.Residual"
+    for example, own, label, other in (
+        ("examples/my_ppo.py", "algo._target_=my_ppo.PenalizedPPO", "stock PPO", ""),
+        ("examples/my_model.py", model, "`fast=false`", f"{model} fast=false"),
+    ):
+        timings = [[time_rlrun("ppo_cartpole", seconds, variant) for variant in (own, other)] for _ in range(rounds)]
+        ours, theirs = map(list, zip(*timings, strict=True))
+        cells = [example, median_speed(ours), label, median_speed(theirs), ratios(ours, theirs)]
+        print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def ten_seeds(python: str) -> None:
+    """From command to comparison, with evaluations and a new MLflow store, against SB3's training of one seed."""
+    seeds = ",".join(map(str, range(1, 11)))
+    sweep = f"-m preset=none {WORKLOADS['ppo_pendulum'].overrides} env.backend=tensor steps=300k seed={seeds}"
+    seconds = []
+    with tempfile.TemporaryDirectory() as cache:
+        for _ in ("cold", "warm"):
+            with tempfile.TemporaryDirectory() as folder:
+                seconds.append(watch([RLRUN, *sweep.split()], folder, RLRUN_CACHE=cache).seconds)
+    peer = run_peer(python, "sb3", "ppo_pendulum", 1, "steps=300000").seconds
+    cold, warm = (f"{each:.1f} s ({each / peer:.2f} of that)" for each in seconds)
+    print(f"\nppo_pendulum, 300k steps: SB3 {peer:.1f} s for one seed; rlrun {cold} cold, {warm} warm, for ten.")
 
 
 def short_run(python: str) -> None:
@@ -146,7 +181,7 @@ def frozen_encoder(rounds: int, seconds: float) -> None:
             variants = f"env={game}", f"env={game} model=encoder model.source={folder}/vae"
             timings = [[time_rlrun("ppo_breakout", seconds, variant) for variant in variants] for _ in range(rounds)]
             pixels, latents = map(list, zip(*timings, strict=True))
-            speeds = [f"{statistics.median(timing.speed for timing in side):,.0f}" for side in (pixels, latents)]
+            speeds = map(median_speed, (pixels, latents))
             print(f"| {game} | {' | '.join(speeds)} | {ratios(latents, pixels)} |", flush=True)
 
 
@@ -162,6 +197,10 @@ def main() -> None:
     python = str(Path(options.peers).absolute())
     if names := [name for name in options.names if name in WORKLOADS]:
         steady_state(python, names, options.rounds, options.seconds)
+    if "own_code" in options.names:
+        own_code(options.rounds, options.seconds)
+    if "ten_seeds" in options.names:
+        ten_seeds(python)
     if "short_run" in options.names:
         short_run(python)
     if "long_run" in options.names:

@@ -1,6 +1,6 @@
 """Times one peer on one workload, in the peers' own venv. Prints its steps a second. Called by bench.py.
 
-Usage: bench_peer.py sb3|sbx WORKLOAD THREADS SECONDS, or with SECONDS as `steps=N`, trains that long and ends.
+Usage: bench_peer.py sb3|sbx|rejax WORKLOAD THREADS SECONDS. With SECONDS as `steps=N`, SB3 or SBX trains that long.
 """
 
 import os
@@ -10,6 +10,7 @@ import time
 from bench_workloads import BREAKOUT, WORKLOADS, Workload
 
 WARM_UP_SECONDS = 1.0
+REJAX_ROLLOUTS = 10  # in each call
 
 
 def make_env(workload: Workload):
@@ -19,7 +20,9 @@ def make_env(workload: Workload):
     if workload.env_id == BREAKOUT:
         return VecFrameStack(make_atari_env(f"ale_py:{BREAKOUT}", workload.num_envs, seed=0), 4)
     env = make_vec_env(workload.env_id, workload.num_envs, seed=0)
-    return VecNormalize(env) if workload.normalize else env
+    if workload.normalize_obs or workload.normalize_reward:
+        return VecNormalize(env, norm_obs=workload.normalize_obs, norm_reward=workload.normalize_reward)
+    return env
 
 
 def make_model(peer: str, workload: Workload):
@@ -69,9 +72,46 @@ def steady_speed(model, warm_up_steps: int, seconds: float) -> float:
     return (marks[-1][1] - marks[0][1]) / (marks[-1][0] - marks[0][0])
 
 
+def rejax_speed(workload: Workload, seconds: float) -> float:
+    """PPO on gymnax's form of the env, all under one `jax.jit`. Compiling it is not timed."""
+    import jax
+    import rejax
+
+    given = workload.arguments
+    steps = workload.num_envs * given["n_steps"]
+    ppo = rejax.PPO.create(
+        env=workload.env_id,
+        agent_kwargs={
+            "hidden_layer_sizes": workload.policy["net_arch"],
+            "activation": workload.policy["activation_fn"],
+        },
+        num_envs=workload.num_envs,
+        num_steps=given["n_steps"],
+        num_minibatches=steps // given["batch_size"],
+        num_epochs=given["n_epochs"],
+        gamma=given["gamma"],
+        learning_rate=given["learning_rate"],
+        ent_coef=0.0,
+        max_grad_norm=0.5,
+        normalize_observations=workload.normalize_obs,
+        normalize_rewards=workload.normalize_reward,
+    )
+    train = jax.jit(lambda state: jax.lax.fori_loop(0, REJAX_ROLLOUTS, lambda _, s: ppo.train_iteration(s), state))
+    state = ppo.init_state(jax.random.PRNGKey(0))
+    for _ in range(2):  # The first call changes some dtypes, so the second is compiled too.
+        state = jax.block_until_ready(train(state))
+    started, calls = time.perf_counter(), 0
+    while time.perf_counter() - started < seconds:
+        state, calls = jax.block_until_ready(train(state)), calls + 1
+    return calls * REJAX_ROLLOUTS * steps / (time.perf_counter() - started)
+
+
 def main(peer: str, name: str, threads: str, length: str) -> None:
-    if peer == "sbx":  # XLA sizes its thread pool by the cores that it may use.
+    if peer != "sb3":  # XLA sizes its thread pool by the cores that it may use.
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(threads)])
+    if peer == "rejax":
+        print(rejax_speed(WORKLOADS[name], float(length)))
+        return
     import torch
 
     torch.set_num_threads(int(threads))

@@ -13,7 +13,9 @@ class Workload:
     arguments: dict[str, Any]  # the peers'
     peers: tuple[str, ...] = ("sb3", "sbx")
     policy: dict[str, Any] = field(default_factory=dict)
-    normalize: bool = False
+    normalize_obs: bool = False
+    normalize_reward: bool = False
+    variants: tuple[str, ...] = ()  # further overrides of rlrun's, each timed in a row of its own
     warm_up_steps: int = 0  # before the first update
 
 
@@ -58,6 +60,18 @@ WORKLOADS = {
         {"n_steps": 32, "batch_size": 256, "n_epochs": 20},
         policy=TANH_64,
     ),
+    "ppo_pendulum": Workload(
+        "algo=ppo env=pendulum env.num_envs=4 algo.rollout_steps=1024 algo.batch_size=256 algo.epochs=2 "
+        "algo.gamma=0.9 optimizer.lr=1e-3 env.normalize_obs=true",
+        "PPO",
+        "Pendulum-v1",
+        4,
+        {"n_steps": 1024, "batch_size": 256, "n_epochs": 2, "gamma": 0.9, "learning_rate": 1e-3},
+        peers=("sb3", "rejax"),
+        policy=TANH_64,
+        normalize_obs=True,
+        variants=("env.backend=tensor",),
+    ),
     "ppo_halfcheetah": Workload(
         "algo=ppo env=halfcheetah algo.rollout_steps=2048 algo.batch_size=64 algo.epochs=10 "
         "env.normalize_obs=true env.normalize_reward=true",
@@ -66,7 +80,8 @@ WORKLOADS = {
         1,
         {"n_steps": 2048, "batch_size": 64, "n_epochs": 10},
         policy=TANH_64,
-        normalize=True,
+        normalize_obs=True,
+        normalize_reward=True,
     ),
     "dqn_cartpole": Workload(
         "algo=dqn env=cartpole model.hidden=[256,256] algo.batch_size=64 algo.train_every=256 algo.gradient_steps=128 "

@@ -13,6 +13,14 @@ _FAMILIES = {
     "mujoco": "Ant|HalfCheetah|Hopper|Humanoid(Standup)?|Inverted(Double)?Pendulum|Pusher|Reacher|Swimmer|Walker2d",
     "box2d": "BipedalWalker(Hardcore)?|LunarLander(Continuous)?",  # Not CarRacing, whose observations are images.
 }
+_DM_CONTROL_TASKS = (
+    "AcrobotSwingup|BallInCupCatch|Cartpole(Balance|Swingup|ThreePoles|TwoPoles)|CheetahRun|Dog(Fetch|Run|Stand|Trot|Walk)"
+    "|Finger(Spin|Turn)|Fish(Swim|Upright)|Hopper(Hop|Stand)|Humanoid(CMU)?(Run|Stand|Walk)|LqrLqr|PendulumSwingup"
+    "|Manipulator(Bring|Insert)(Ball|Peg)|PointMass|Quadruped(Escape|Fetch|Run|Walk)|Reacher(Easy|Hard)|StackerStack"
+    "|SwimmerSwimmer|Walker(Run|Stand|Walk)"
+)
+# Options that stand for a suite, which EnvPool steps. An id with a module in front of it is Gymnasium's.
+_SUITES = {"dm_control": rf"({_DM_CONTROL_TASKS})(Sparse|Easy|Hard|PureState|\d+)?-v1", "minigrid": r"MiniGrid-.+"}
 
 
 def looks_like_id(option: str) -> bool:
@@ -35,12 +43,15 @@ def env_values(library: Library, selection: Selection, env_id: str | None) -> Tr
         implied |= protocol
     elif env_id and option == "gym":
         options = (library.layer(f"env/{name}").values for name in library.options("env"))
-        implied = next((values for values in options if values.get("id") == env_id), _family_of(env_id))
+        implied = next((values for values in options if values.get("id") == env_id), _family_of(library, env_id))
     values = merge(merge(library.layer(_COMMON).values, implied), own)
     return values | {"name": implied.get("name", option) if option == "gym" else option}
 
 
-def _family_of(env_id: str) -> Tree:
+def _family_of(library: Library, env_id: str) -> Tree:
+    for option, ids in _SUITES.items():
+        if re.fullmatch(ids, env_id):
+            return library.layer(f"env/{option}").values
     for family, names in _FAMILIES.items():
         if re.fullmatch(rf"({names})(-v\d+)?", env_id):
             return {"family": family}

@@ -48,6 +48,9 @@ BACKENDS = {
         "rlrun.tensor_envs.backend:make_single",
         needs_trial=False,
     ),
+    "envpool": Backend(
+        _is_for("envpool"), "rlrun.envs.vector:make_batch", "rlrun.envs.vector:make_single", needs_trial=False
+    ),
     "workers": Backend(lambda settings: settings.workers > 0, "rlrun.envs.workers:make_batch"),
     "local": Backend(lambda settings: True, "rlrun.envs.local:make_batch"),
 }

@@ -31,12 +31,15 @@ class Step(NamedTuple):
 
 
 class Envs(ABC):
-    """A batch of envs. Each resets itself within the step that ends its episode."""
+    """A batch of envs. Each resets itself within the step that ends its episode, but see `late_resets`."""
 
     num_envs: int
     observation_spec: ObservationSpec
     action_spec: ActionSpec
     time_limit: int | None  # in agent steps
+    # A list, for envs that cannot but spend a step on each reset. That step is then returned as an episode of its
+    # own, which nothing may learn from. Each `step` appends the mask [B] of the envs whose next step is such a one.
+    late_resets: list[np.ndarray] | None = None
 
     @property
     def own_observation_spec(self) -> ObservationSpec:

@@ -128,7 +128,7 @@ def _time_limited_env(spec: EnvSpec, settings: EnvSettings, render_mode: str | N
     except FAULTS as error:
         if isinstance(error, Refusal) and settings.target:
             raise
-        raise Refusal(_why_not_made(spec, settings, error)) from error
+        raise Refusal(why_not_made(spec, settings, error)) from error
 
 
 def _replace_time_limit(env: gym.Env, limit: int | None) -> gym.Env:
@@ -144,7 +144,7 @@ def _creator(spec: EnvSpec, settings: EnvSettings) -> Any:
     try:
         return load_env_creator(spec.entry_point) if isinstance(spec.entry_point, str) else spec.entry_point
     except FAULTS as error:
-        raise Refusal(_why_not_made(spec, settings, error)) from error
+        raise Refusal(why_not_made(spec, settings, error)) from error
 
 
 def close_quietly(env: gym.Env, name: str) -> None:
@@ -173,7 +173,8 @@ def _time_limits(env: gym.Env) -> list[gym.wrappers.TimeLimit]:
     return [wrapper for wrapper in wrappers_of(env) if isinstance(wrapper, gym.wrappers.TimeLimit)]
 
 
-def _why_not_made(spec: EnvSpec, settings: EnvSettings, error: BaseException) -> str:
+def why_not_made(spec: EnvSpec, settings: EnvSettings, error: BaseException) -> str:
+    """The text of the refusal for an env whose import or constructor raised `error`."""
     if isinstance(error, ImportError | gym.error.DependencyNotInstalled):
         for extra in _EXTRAS:
             is_missing = isinstance(error, gym.error.DependencyNotInstalled) and extra in str(error).lower()

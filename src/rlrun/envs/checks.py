@@ -1,6 +1,6 @@
 """Checks on the seeds and actions that envs are given, and on what they return."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -56,3 +56,9 @@ def read_step(answer: Any) -> tuple[Any, float, bool, bool, Any]:
     if not isinstance(info, Mapping):
         raise Misfit(f"The info of a step must be a dict, not {info!r:.100}")
     return raw, reward, bool(terminated), bool(truncated), info
+
+
+def numbers_in(info: Mapping[str, Any], keys: Iterable[str]) -> dict[str, float]:
+    """Those of these entries of an env's info that are there and are one number."""
+    values = {key: np.asarray(info[key]) for key in keys if key in info}
+    return {key: float(x.item()) for key, x in values.items() if x.size == 1 and x.dtype.kind in "biuf"}

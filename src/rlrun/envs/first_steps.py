@@ -31,19 +31,24 @@ class FirstSteps(gym.Wrapper):
 
     def reset(self, **arguments: Any) -> Any:
         answer = self.env.reset(**arguments)
-        self._watch(answer, is_step=False)
+        self.watch(answer, is_step=False)
         return answer
 
     def step(self, action: Any) -> Any:
         answer = self.env.step(action)
-        self._watch(answer, is_step=True)
+        self.watch(answer, is_step=True)
         return answer
 
     def close(self) -> None:
         self._warn()  # A run may be shorter than the watch.
         self.env.close()
 
-    def _watch(self, answer: Any, *, is_step: bool) -> None:
+    @property
+    def is_watching(self) -> bool:
+        return self._play is not None
+
+    def watch(self, answer: Any, *, is_step: bool) -> None:
+        """Take note of what a reset or a step returned."""
         if (play := self._play) is None:
             return
         play.steps += is_step

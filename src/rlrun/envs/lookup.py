@@ -29,9 +29,10 @@ def find_spec(env_id: str | None) -> EnvSpec:
         raise Refusal("env.id is not set. Name an env, as in env.id=CartPole-v1 or env.id=my_envs:Tiny-v0.")
     source = f"env.id={env_id}"
     module, _, name = env_id.rpartition(":")
-    if module or atari_protocol(name):
+    usual = "ale_py" if atari_protocol(name) else "minigrid" if name.startswith("MiniGrid-") else ""
+    if module or usual:
         with streams_for_imports():
-            import_module(module or "ale_py", source)
+            import_module(module or usual, source)
     try:
         namespace, base, version = parse_env_id(name)
     except gym.error.Error:

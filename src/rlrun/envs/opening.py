@@ -44,12 +44,16 @@ def open_training_envs(settings: RunSettings, threads: int) -> Envs:
 
 def too_many_copies(settings: RunSettings, evidence: str = "") -> str | None:
     """The refusal's text if `env.copies` rules this run out, else None. `evidence` is what the trial saw."""
+    from rlrun.envs.kinds import backend_name
+
     env = settings.env
-    is_single = env.num_envs == 1 and not settings.eval.episodes and not settings.log.video
-    if env.copies not in ("one", "one_per_process") or is_single:
+    if env.copies not in ("one", "one_per_process"):
         return None
-    single = "env.num_envs=1 eval.episodes=0" + (" log.video=false" if settings.log.video else "")
-    if env.copies == "one":
+    is_vector = backend_name(env) in ("vector", "envpool")  # Its whole batch counts as one copy.
+    if (is_vector or env.num_envs == 1) and not settings.eval.episodes and not settings.log.video:
+        return None
+    single = ("" if is_vector else "env.num_envs=1 ") + "eval.episodes=0" + " log.video=false" * settings.log.video
+    if env.copies == "one" or is_vector:
         problem = "allows only one copy at a time, and this run needs more, to train on or to evaluate in."
         way_out = f"Train with {single} (and jobs=1 in a sweep), and score the run afterwards with `rlrun eval`."
     elif env.workers < env.num_envs:

@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from rlrun.envs.base import Episode
-from rlrun.envs.checks import read_reset, read_step
+from rlrun.envs.checks import numbers_in, read_reset, read_step
 from rlrun.envs.history import History, saved_actions
 from rlrun.envs.shaping import clip_reward, lost_life
 from rlrun.envs.workarounds import pre_reset_hook
@@ -81,7 +81,7 @@ class EnvRunner:
         if terminated or truncated:
             if type(info) is not dict:
                 read_step(answer)
-            episode = Episode(self.index, self._score, self._length, self._chosen_info(info))
+            episode = Episode(self.index, self._score, self._length, numbers_in(info, self._info_keys))
             ending = (bool(terminated) or life_ended, bool(truncated), self._stack.copy(), episode)
             self._start_next_episode()
             return reward, ending
@@ -122,7 +122,3 @@ class EnvRunner:
             raise RunFailure(f'env.life_loss=true, but env {self.index} gives no info["lives"]. Turn it off.')
         before, self._lives = self._lives, info["lives"]
         return bool(lost_life(before, self._lives))
-
-    def _chosen_info(self, info: dict[str, Any]) -> dict[str, float]:
-        values = {key: np.asarray(info[key]) for key in self._info_keys if key in info}
-        return {key: float(x.item()) for key, x in values.items() if x.size == 1 and x.dtype.kind in "biuf"}

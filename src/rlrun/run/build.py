@@ -46,6 +46,7 @@ from rlrun.training.global_rng import preserved_global_rng, seed_global_rng
 from rlrun.training.rollout_source import RolloutSource
 from rlrun.training.tensor_collector import TensorCollector
 from rlrun.training.trainer import Trainer
+from rlrun.training.without_reset_steps import WithoutResetSteps
 
 log = logging.getLogger(__name__)
 
@@ -205,13 +206,16 @@ def build_rollout_source(
     settings: RunSettings, envs: Envs, algorithm: Learner, behavior_policy: Policy | None, compilers: Compilers
 ) -> RolloutSource:
     """The source of the rollouts that `algorithm` learns from. This is the only place that chooses one."""
-    policy = behavior_policy or algorithm.policy
+    policy, late_resets = behavior_policy or algorithm.policy, envs.late_resets
     if isinstance(frozen := algorithm.policy, EncodingPolicy):  # Each image is encoded once, as it arrives.
         latents = envs.observation_spec.with_latents(frozen.encoder.mean.out_features)
         envs, policy = EncodedEnvs(envs, frozen.encoder.replace_image, latents, algorithm.device), frozen.on_latents
     if isinstance(envs, TensorEnvs):
         return TensorCollector(envs, policy, settings.seed, compilers.steps)
-    return Collector(envs, policy, settings.seed, compilers.steps)
+    collector = Collector(envs, policy, settings.seed, compilers.steps)
+    if late_resets is None:
+        return collector
+    return WithoutResetSteps(collector, late_resets, keep_surplus=settings.algo.keeps_steps)
 
 
 def _own_callbacks(settings: RunSettings, algorithm: Learner, envs: Envs, compilers: Compilers) -> list[Callback]:

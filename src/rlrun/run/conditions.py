@@ -19,7 +19,7 @@ from rlrun.system.own_code import code_digests, import_paths
 
 Conditions = dict[str, Any]  # `versions`, `machine`, `code`, `variables`, `compiled` and `not_compiled`
 
-_NUMERIC_PACKAGES = ("rlrun", "torch", "numpy", "gymnasium", "ale-py", "mujoco", "Box2D")
+_NUMERIC_PACKAGES = ("rlrun", "torch", "numpy", "gymnasium", "ale-py", "mujoco", "Box2D", "envpool")
 # They make the maths libraries choose other routines on the same processor.
 _NUMERIC_VARIABLES = ("MKL_CBWR", "MKL_ENABLE_INSTRUCTIONS", "ONEDNN_MAX_CPU_ISA", "NPY_DISABLE_CPU_FEATURES")
 _IMPLIED_BY_COMPILER = ("compiler_target", "compiler_flags")
@@ -80,10 +80,18 @@ def _processor() -> str:
 
 def _env_entry_point(settings: RunSettings) -> Iterator[str]:
     """The module of the env's class. Gymnasium imports it by name, so no import statement need lead to it."""
-    if "gymnasium" in sys.modules and settings.env.id and not hasattr(settings.env, "game"):
+    if (
+        "gymnasium" in sys.modules
+        and settings.env.id
+        and not hasattr(settings.env, "game")
+        and settings.env.backend != "envpool"
+    ):
         from rlrun.envs.lookup import find_spec
 
-        entry_point = find_spec(settings.env.id).entry_point
+        spec = find_spec(settings.env.id)
+        entry_point = (
+            spec.vector_entry_point if settings.env.backend == "vector" or not spec.entry_point else spec.entry_point
+        )
         yield entry_point.partition(":")[0] if isinstance(entry_point, str) else getattr(entry_point, "__module__", "")
 
 

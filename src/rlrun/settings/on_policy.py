@@ -32,6 +32,8 @@ class ReinforceSettings(PolicyGradientSettings):
 class ActorCriticSettings(PolicyGradientSettings):
     """The keys of every algorithm that estimates advantages with a state-value critic."""
 
+    keeps_steps = False
+
     gae_lambda: Fraction
     normalize_advantages: bool
     log_std_init: Number
@@ -87,6 +89,7 @@ class SILSettings(A2CSettings):
     """The keys of `algo=sil`."""
 
     supports = Supports(replays=("prioritized",), recurrent=True)
+    keeps_steps = True
 
     batch_size: PositiveCount
     imitation_updates: Count

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
-import gymnasium as gym
 import numpy as np
+from gymnasium import wrappers
+from gymnasium.wrappers import vector
 
 from rlrun.envs.base import Envs
 from rlrun.envs.checkup.random_play import RandomPlay
+from rlrun.envs.kinds import backend_name
 from rlrun.envs.masks import SOURCES, lacks_mask
 from rlrun.settings.env import EnvSettings
 from rlrun.spaces import ACTION_MASK, VECTOR
@@ -54,8 +56,8 @@ def mask_advice(play: RandomPlay, settings: EnvSettings, envs: Envs) -> list[str
         found.append(f"env.action_mask=info, but there was no {SOURCES['info']}, so every action was allowed.")
     if settings.action_mask == "auto" and lacks_mask(envs.observation_spec, envs.action_spec):
         found += [
-            f"The policy does not keep to the mask in {SOURCES[source]}. Set env.action_mask={source} to have it do "
-            "so, or env.action_mask=none to go without."
+            f"The policy does not keep to the mask in {SOURCES[source]}. {_how_to_use_mask(source, settings)} to have "
+            "it do so, or env.action_mask=none to go without."
             for source in sorted(play.offered_masks)
         ]
         found += [
@@ -64,6 +66,12 @@ def mask_advice(play: RandomPlay, settings: EnvSettings, envs: Envs) -> list[str
             if leaf.path and leaf.path[-1] in _NAMES_OF_MASKS and np.prod(leaf.shape) == sum(envs.action_spec.choices)
         ]
     return found
+
+
+def _how_to_use_mask(source: str, settings: EnvSettings) -> str:
+    if backend_name(settings) in ("vector", "envpool"):
+        return f"Set it as the key {ACTION_MASK} of a Dict observation"
+    return f"Set env.action_mask={source}"
 
 
 def _peak(play: RandomPlay, name: str) -> float:
@@ -107,12 +115,12 @@ def _on_scales(play: RandomPlay, settings: EnvSettings, envs: Envs) -> Iterator[
 
 
 def _on_wrappers(play: RandomPlay) -> Iterator[str]:
-    if any(issubclass(kind, gym.wrappers.NormalizeObservation) for kind in play.wrappers):
+    if any(issubclass(kind, wrappers.NormalizeObservation | vector.NormalizeObservation) for kind in play.wrappers):
         yield (
             "NormalizeObservation keeps its statistics in one copy of the env, so evaluation, a resume and a loaded "
             "policy start them afresh and score lower. Remove it, and set env.normalize_obs=true."
         )
-    if any(issubclass(kind, gym.wrappers.NormalizeReward) for kind in play.wrappers):
+    if any(issubclass(kind, wrappers.NormalizeReward | vector.NormalizeReward) for kind in play.wrappers):
         yield (
             "NormalizeReward rescales the reported returns too, by statistics that evaluation and a resume start "
             "afresh. Remove it, and set env.normalize_reward=true."

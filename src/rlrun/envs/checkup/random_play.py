@@ -56,7 +56,7 @@ class RandomPlay:
 
     def see_reset(self, env: gym.Env, spec: ObservationSpec, answer: Any) -> Observation:
         """Take note of what `env.reset` answered. Returns the encoded frame."""
-        self.wrappers = set(map(type, wrappers_of(env)))
+        self.wrappers = set(map(type, wrappers_of(env))) | getattr(env.unwrapped, "inner_wrappers", set())
         return self._see(env, spec, *read_reset(answer), over=False)
 
     def see_step(self, env: gym.Env, spec: ObservationSpec, answer: Any) -> tuple[Observation, float, str | None]:

@@ -44,6 +44,7 @@ nav:
   - Your own code:
       - own-env.md
       - extending.md
+      - methods.md
       - architecture.md
   - Reference:
       - reference.md

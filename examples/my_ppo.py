@@ -1,6 +1,6 @@
 """PPO with one more term in its loss, which is logged as loss/kl_penalty.
 
-rlrun algo=ppo algo._target_=my_ppo.PenalizedPPO algo.kl_coef=0.5
+rlrun algo=my_ppo env=cartpole algo.kl_coef=0.5
 """
 
 import rlrun

@@ -1,6 +1,6 @@
 """TD3 whose actor also pays for large actions. The new term is logged as loss/effort.
 
-rlrun algo=td3 env=pendulum algo._target_=my_td3.GentleTD3 algo.effort_coef=0.5
+rlrun algo=my_td3 env=pendulum algo.effort_coef=0.5
 """
 
 import rlrun

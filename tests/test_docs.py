@@ -99,7 +99,14 @@ def test_every_key_that_is_named_exists():
         composer.compose(each.split()).settings.plain() for each in [*choices, "env=pong algo=dqn replay=prioritized"]
     ]
     known = {key for config in configs for key in flatten(config)} | {"algo.default_model"}
-    known |= {"algo.kl_coef", "algo.bonus", "algo.effort_coef", "model.blocks", "replay.recent_share"}  # in examples
+    known |= {
+        "algo.kl_coef",
+        "algo.bonus",
+        "algo.effort_coef",
+        "algo.agreement_coef",
+        "model.blocks",
+        "replay.recent_share",
+    }  # in examples
     groups = "algo|env|model|optimizer|replay|eval|stop|log|checkpoint|tracking"
     for page in PAGES:
         prose = re.sub(r"^```python\n.*?^```", "", page.read_text(), flags=re.DOTALL | re.MULTILINE)

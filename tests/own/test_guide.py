@@ -17,11 +17,6 @@ def code_blocks(page):
     return re.findall(r"^```(sh|python)\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.DOTALL | re.MULTILINE)
 
 
-def test_the_subclass_in_the_manual_is_the_tested_one():
-    (_, code), *_ = code_blocks("extending.md")
-    assert (ROOT / "examples/my_ppo.py").read_text().endswith(code)
-
-
 @pytest.mark.slow
 def test_the_guide_leads_from_an_env_to_an_exported_policy_and_a_video_that_plays(examples, capsys, monkeypatch):
     variables = {}

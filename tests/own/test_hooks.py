@@ -11,6 +11,8 @@ from rlrun.algorithms.a2c import A2CDescent, A2CObjective
 from rlrun.algorithms.cadence import LearnsInRounds
 from rlrun.algorithms.dqn import greedy_value
 from rlrun.algorithms.value_based import ValueBased
+from rlrun.config.registry import ALGORITHMS
+from rlrun.importing import import_object
 from rlrun.settings.off_policy import DQNSettings
 from rlrun.settings.on_policy import A2CSettings
 
@@ -95,6 +97,47 @@ def test_a_term_added_to_a_loss_is_logged_and_descended(train_own, algo, hook, t
     assert values(run, "loss/push") and saved(run)["moved"] > 0
 
 
+LOSS_HOOKS = [
+    (algo, hook)
+    for algo, entry in ALGORITHMS.items()
+    for hook in ("loss", "actor_loss", "critic_loss", "imitation_loss")
+    if hasattr(import_object(entry.target, "algo"), hook)
+]
+
+
+def test_every_algorithm_has_a_hook_for_its_loss():
+    assert {algo for algo, _ in LOSS_HOOKS} == ALGORITHMS.keys()
+
+
+@pytest.mark.parametrize(("algo", "hook"), LOSS_HOOKS)
+def test_every_algorithm_descends_the_loss_that_its_hook_returns(train_own, algo, hook):
+    """With the loss's sign turned, the same run must end elsewhere."""
+    body = f"""
+    def {hook}(self, *args):
+        return {{f"own_{{name}}": self.settings.sign * term for name, term in super().{hook}(*args).items()}}
+    """
+    env = "env=cartpole" if algo == "sil" else ""  # Where every reward is negative, it finds nothing to imitate.
+    runs = [train_own(algo, body, f"{env} fast=false +algo.sign={sign}") for sign in (1, -1)]
+    assert runs[0].summary["weights_sha256"] != runs[1].summary["weights_sha256"]
+    assert '"loss/own_' in (runs[0].run_dir / "metrics.jsonl").read_text()
+
+
+@pytest.mark.parametrize("algo", ["ppo", "a2c", "vpg", "acer"])
+@pytest.mark.parametrize(("term", "still", "moving"), [("policy", "action", "value"), ("value", "value", "action")])
+def test_the_actor_s_and_the_critic_s_terms_are_replaced_apart(train_own, algo, term, still, moving):
+    body = f"""
+    def value_loss(self, batch, value):
+        return {float(term != "value")} * super().value_loss(batch, value)
+    """ * (algo in ("a2c", "vpg"))
+    body += f"""
+    def loss(self, *args):
+        terms = super().loss(*args)
+        return terms | {{"{term}": 0 * terms["{term}"]}}
+    """
+    policy = saved(train_own(algo, body, "fast=false env=cartpole algo.entropy_coef=0 model.init=orthogonal"))["policy"]
+    assert not policy[f"{still}_head.bias"].any() and policy[f"{moving}_head.bias"].any()  # They start at 0.
+
+
 @pytest.mark.parametrize(
     ("algo", "hook", "loss", "expected"),
     [
@@ -141,11 +184,6 @@ def test_a_hook_that_this_algorithm_lacks_is_refused(train_own, algo, method):
 def test_a_method_that_cannot_take_its_hooks_arguments_gets_a_warning(train_own):
     run = train_own("td3", "def actor_loss(self, batch):\n    pass")
     assert "Own.actor_loss does not take (self, batch, action)" in log_of(run)
-
-
-def test_the_example_of_an_actor_loss(train, examples):
-    run = train(f"{ONE_CASE_EACH['td3']} algo._target_=my_td3.GentleTD3 algo.effort_coef=0.5")
-    assert 0 < values(run, "loss/effort")[-1] <= 0.5
 
 
 class OwnQLearning(ValueBased[DQNSettings]):

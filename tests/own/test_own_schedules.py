@@ -81,6 +81,21 @@ def test_a_loss_sees_the_current_value_and_the_run_logs_it(train, fast):
     assert not series(run.run_dir, "schedule/optional")
 
 
+class Narrowing(rlrun.UniformReplay):
+    class Settings(rlrun.UniformSettings):
+        weight: rlrun.Scheduled = "linear:1:0:0.5"
+
+    def sample(self, count):
+        sample = super().sample(count)
+        return sample._replace(weight=sample.weight * float(self.settings.weight))
+
+
+def test_a_replay_s_own_key_follows_its_schedule(train):
+    run = train(f"{CASES['dqn-discrete']} log.every=32 eval.episodes=0 fast=false replay._target_={__name__}.Narrowing")
+    losses = series(run.run_dir, "loss/td")
+    assert losses[64] > 0 == losses[224] and series(run.run_dir, "schedule/replay.weight")[32] == pytest.approx(0.8)
+
+
 def test_it_is_still_the_schedule():
     schedule = Schedule.parse("linear:1:0")
     setting = ScheduledValue(schedule, torch.tensor(1.0))

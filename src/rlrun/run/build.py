@@ -145,6 +145,8 @@ def _build_on(
             raise Refusal(f"algo={settings.algo.name} needs a replay. Use replay=uniform.")
         num_envs, rng = settings.env.num_envs, generator(settings.seed, "replay")
         own = settings.replay if learning else settings.replay.model_copy(update={"capacity": window * num_envs})
+        if own.target:
+            schedules.bind(own := own.model_copy(deep=True), "replay.")
         return build_replay(replay, own, observations, actions, num_envs, schedules, rng, window=window, **layout)
 
     context = Context(

@@ -33,6 +33,7 @@ nav:
       - configuration.md
       - runs.md
       - tracking.md
+      - other-trackers.md
       - sweeps.md
       - compare.md
   - Algorithms and envs:

@@ -39,6 +39,7 @@ checkpoint:
   every: 0  # steps between checkpoints; 0 goes by time alone
   minutes: 5  # the longest time between checkpoints
   keep: 2  # how many to keep, besides the last and the best policy
+  policies_every: 0  # steps between copies of the policy alone, which are all kept; 0 keeps none
 
 log:
   every: auto  # steps between rows of metrics; auto is a 200th of the run, at most 2048
@@ -50,3 +51,5 @@ tracking:
   experiment: null  # MLflow's experiment; default: MLFLOW_EXPERIMENT_NAME or MLFLOW_EXPERIMENT_ID, else rlrun
   run_name: null  # default: algo-env-seed
   tags: {}  # for MLflow, such as tracking.tags.paper=dqn
+  tensorboard: false  # also write the metrics for TensorBoard, in the run's folder
+  wandb: false  # also send the metrics to Weights & Biases

@@ -10,6 +10,7 @@ import rlrun
 TESTS = Path(__file__).parent
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # before any test module imports onnxruntime
+os.environ |= {"WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false"}  # No test may reach a host.
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -68,7 +68,7 @@ def resume(run: PathLike, overrides: Sequence[str] = (), *, quiet: bool = False)
     return _raise_unless_done(launch(plan_resume(folder, _listed(overrides), Path.cwd()), quiet=quiet))
 
 
-def load(run: PathLike, checkpoint: str = "last") -> "SavedPolicy":
+def load(run: PathLike, checkpoint: str | int = "last") -> "SavedPolicy":
     """Load a run's trained policy, together with its observation preprocessing.
 
     ```python
@@ -79,7 +79,8 @@ def load(run: PathLike, checkpoint: str = "last") -> "SavedPolicy":
 
     Args:
         run: The run's folder, or its MLflow run id.
-        checkpoint: `"last"` for the newest policy, or `"best"` for the one that scored highest in evaluation.
+        checkpoint: `"last"` for the newest policy, `"best"` for the one that scored highest in evaluation, or the
+            step of any that the run has kept.
 
     Returns:
         A policy that takes the env's raw observations and gives actions in the env's own action space.

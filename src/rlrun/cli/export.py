@@ -1,9 +1,9 @@
 """Write a run's policy as ONNX, with its encoding, frame stacking, normalisation and action scaling inside.
 
-Usage: rlrun export RUN out=FILE.onnx [checkpoint=last|best] [--force]
+Usage: rlrun export RUN out=FILE.onnx [checkpoint=last|best|STEP] [--force]
 
   RUN          a run's folder, or its MLflow run id
-  checkpoint   default: last
+  checkpoint   last (the default), best, or the step of any checkpoint or policy that the run has kept
   --force      replace FILE if it exists
 
 The model takes a batch of raw observations as `obs`, or as `obs.KEY` for each part of a Dict or a Tuple, and gives
@@ -19,11 +19,12 @@ from rlrun.deploy.output import output_path, whole_file
 from rlrun.errors import Refusal
 from rlrun.extras import require_extra
 
-_USAGE = "rlrun export RUN out=FILE.onnx [checkpoint=last|best]"
+_USAGE = "rlrun export RUN out=FILE.onnx [checkpoint=last|best|STEP]"
 
 
 def run(flags: Namespace, words: list[str]) -> int:
     """Write a run's saved policy as an ONNX file, and print the model's inputs and outputs."""
+    from rlrun.run.kept_steps import policy_name
     from rlrun.run.loading import load_policy
     from rlrun.system.logs import messages
 
@@ -42,5 +43,5 @@ def run(flags: Namespace, words: list[str]) -> int:
     model = to_onnx(policy)
     with whole_file(path) as temporary:
         temporary.write_bytes(model.SerializeToString())
-    print(f"Wrote the {checkpoint} policy, from step {policy.step:,}, to {path}.", *describe(model), sep="\n  ")
+    print(f"Wrote the {policy_name(checkpoint, policy.step)} to {path}.", *describe(model), sep="\n  ")
     return 0

@@ -1,12 +1,12 @@
 """Watch a run's policy in a window, or record it, which needs no display.
 
-Usage: rlrun play RUN [video=FILE] [episodes=1] [seed=N] [checkpoint=last|best] [greedy=true|false] [env.key=value]
+Usage: rlrun play RUN [video=FILE] [episodes=1] [seed=N] [checkpoint=last|best|STEP] [env.key=value]
 
   RUN          a run's folder, or its MLflow run id
   video        an .mp4 or a .gif to write instead of opening a window
   episodes     default: 1
   seed         default: the run's, which gives the very episodes of its reported score
-  checkpoint   default: last
+  checkpoint   last (the default), best, or the step of any checkpoint or policy that the run has kept
   greedy       default: the run's eval.greedy
   max_steps    cuts an episode; default: the run's eval.max_steps
   env.*        changes to the run's env settings, such as env.kwargs.gravity=-5
@@ -29,7 +29,7 @@ def run(flags: Namespace, words: list[str]) -> int:
     from rlrun.system.process import torch_settings
 
     arguments = Arguments.from_words(words, keys=("video", "checkpoint", *EVAL_KEYS), overrides=True)
-    reference = arguments.only("run", "rlrun play RUN [video=FILE.mp4] [episodes=1] [checkpoint=last|best]")
+    reference = arguments.only("run", "rlrun play RUN [video=FILE.mp4] [episodes=1] [checkpoint=last|best|STEP]")
     values, video, asked_by = {"episodes": "1"} | arguments.values, None, "rlrun play"
     if "video" in values:
         video = output_path("video", values.pop("video"), list(FORMATS), force=flags.force)

@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from rlrun.config.compose import Composer
 from rlrun.config.trees import differences, is_under
 from rlrun.errors import Refusal
+from rlrun.run.kept_steps import kept_step, parse_checkpoint
 from rlrun.storage.imports import import_from
 from rlrun.system.own_code import import_from_working_folder
 from rlrun.tracking import find_run
 
 if TYPE_CHECKING:
     from rlrun.run.saved_policy import SavedPolicy
-    from rlrun.training.checkpoints import PolicyName
 
 # The other keys shaped the networks or their training, which is over.
 _CHANGEABLE = ("seed", "eval", "env", "device", "threads", "fast", "tracking.uri")
@@ -21,14 +21,13 @@ _PART_OF_THE_POLICY = ("env.normalize_obs", "env.normalize_reward")
 
 
 def load_policy(
-    reference: str, checkpoint: str = "last", overrides: Sequence[str] = (), *, to_act: bool = False
+    reference: str, checkpoint: str | int = "last", overrides: Sequence[str] = (), *, to_act: bool = False
 ) -> "SavedPolicy":
-    """Load the last or the best policy of a run, given its folder or MLflow id.
+    """Load the last or the best policy of a run, or that of a step, given its folder or MLflow id.
 
     Overrides may change how it is evaluated, but not its networks. `to_act` refuses a run that learned no policy.
     """
-    if checkpoint not in ("last", "best"):
-        raise Refusal(f"checkpoint={checkpoint} must be last or best.")
+    name = parse_checkpoint(checkpoint)
     uri = next((text.partition("=")[2] for text in overrides if text.startswith("tracking.uri=")), None)
     folder = find_run(reference, Path.cwd(), uri)
     import_from(Path.cwd(), folder)
@@ -45,7 +44,10 @@ def load_policy(
     # Only now, as torch takes seconds to import.
     from rlrun.run.callbacks.unsaved_state import warn_of_altered_layers
     from rlrun.run.saved_policy import SavedPolicy
+    from rlrun.training.checkpoints import Checkpoints
 
+    if isinstance(name, int):
+        name = kept_step(name, list(Checkpoints(folder.checkpoints).files_by_step()), settings)
     if altered := folder.read_summary().get("altered_layers"):
         warn_of_altered_layers(altered)
-    return SavedPolicy(folder, settings, cast("PolicyName", checkpoint))
+    return SavedPolicy(folder, settings, name)

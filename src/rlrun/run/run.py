@@ -6,16 +6,20 @@ import os
 import shlex
 import time
 import traceback
+from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 
 from rlrun.envs.base import Envs
 from rlrun.errors import Refusal, RunFailure
 from rlrun.run.build import Compilers, build_trainer, choose_compilers
 from rlrun.run.callbacks.final_artifacts import FinalArtifacts
+from rlrun.run.callbacks.kept_policies import KeptPolicies
 from rlrun.run.callbacks.pictures import Pictures
 from rlrun.run.callbacks.progress import ProgressDisplay
 from rlrun.run.callbacks.recorder import Recorder
+from rlrun.run.callbacks.tensorboard_log import TensorBoardLog
 from rlrun.run.callbacks.unsaved_state import UnsavedState
+from rlrun.run.callbacks.wandb_log import WandbLog
 from rlrun.run.conditions import RunConditions
 from rlrun.run.networks import describe_networks
 from rlrun.run.plan import Plan, require_vacant
@@ -26,6 +30,7 @@ from rlrun.settings.run import RunSettings
 from rlrun.storage.provenance import record_provenance
 from rlrun.system.process import caught_signals, keep_freed_memory, torch_settings
 from rlrun.tracking import Tracker, open_instructions
+from rlrun.training.callbacks import Callback
 from rlrun.training.global_rng import preserved_global_rng
 from rlrun.training.stats import RECENT_EPISODES
 
@@ -53,6 +58,7 @@ class Run:
         self.tracker = Tracker(self.folder, plan.address)
         self.recorder = Recorder(self.folder, lambda: self.tracker.run_id)
         callbacks = [self.recorder, ProgressDisplay(), FinalArtifacts(self.folder, settings), Pictures(self.folder)]
+        callbacks += [KeptPolicies(), *self._other_trackers()]
         compilers = choose_compilers(settings, envs.observation_spec)
         working = settings.replacing("env", in_folder.env) if in_folder else settings
         network = behavior_policy.network if behavior_policy else None
@@ -66,6 +72,12 @@ class Run:
             raise RunFailure(f"The run folder {self.folder.path} cannot be written: {error}") from None
         stack.callback(self.tracker.abandon)
         self._announce(envs)
+
+    def _other_trackers(self) -> Iterator[Callback]:
+        if self.settings.tracking.tensorboard:
+            yield TensorBoardLog(self.folder)
+        if self.settings.tracking.wandb:
+            yield WandbLog(self.folder, lambda: self.recorder.summary)
 
     def _load_state(self, encoder: EncoderSource | None, compilers: Compilers) -> None:
         """Resume from the run's own checkpoint, or else take what the settings name from other runs."""

@@ -59,6 +59,7 @@ class CheckpointSettings(Settings):
     every: Count
     minutes: Positive | None
     keep: PositiveCount
+    policies_every: Count = 0
 
 
 class LogSettings(Settings):
@@ -70,12 +71,14 @@ class LogSettings(Settings):
 
 
 class TrackingSettings(Settings):
-    """The `tracking.*` keys: the MLflow store, and the run's experiment, name and tags in it."""
+    """The `tracking.*` keys: the MLflow store, the run's experiment, name and tags in it, and the other trackers."""
 
     uri: str | None
     experiment: Annotated[str, Field(min_length=1, max_length=256)] | None
     run_name: Annotated[str, Field(max_length=250)] | None
     tags: dict[str, Annotated[str, BeforeValidator(_flag_as_text)]]
+    tensorboard: bool = False
+    wandb: bool = False
 
 
 class RunSettings(Settings):

@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from rlrun.errors import Refusal
+from rlrun.extras import require_extra
 
 if TYPE_CHECKING:
     from rlrun.settings.run import TrackingSettings
@@ -23,7 +24,10 @@ def valid_key(key: str) -> str:
 
 
 def check_tracking(settings: "TrackingSettings") -> None:
-    """Refuse names and tags that MLflow would reject."""
+    """Refuse names and tags that MLflow would reject, and another tracker that is not installed."""
+    for tracker in ("tensorboard", "wandb"):
+        if getattr(settings, tracker):
+            require_extra(tracker, f"tracking.{tracker}=true")
     for key, name in (("experiment", settings.experiment), ("run_name", settings.run_name)):
         if name is not None and not name.strip():
             raise Refusal(f"tracking.{key}={name!r} is blank. Give a name, or leave the key out.")

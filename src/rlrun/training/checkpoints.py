@@ -2,6 +2,7 @@
 
 step-N.safetensors   everything that a resumed run needs
 last.safetensors     the newest policy, and best.safetensors the best, each with its normaliser
+policy-N.safetensors a policy that `checkpoint.policies_every` kept
 chunks/              the rows of journals (a replay), shared between checkpoints
 """
 
@@ -19,7 +20,7 @@ from rlrun.errors import Refusal
 from rlrun.interfaces import Journal, State
 from rlrun.training.tree_file import DamagedFile, load_tree, save_tree
 
-PolicyName = Literal["last", "best"]
+PolicyName = Literal["last", "best"] | int  # the step of one that was kept
 
 _CHUNK_BYTES = 32 * 2**20
 _CHUNKS_KEY = "$chunks"
@@ -59,7 +60,24 @@ class Checkpoints:
         self._prune(path)
 
     def save_policy(self, name: PolicyName, policy: State) -> None:
-        save_tree(self.folder / f"{name}.safetensors", policy)
+        file_name = f"policy-{name:012d}" if isinstance(name, int) else name
+        save_tree(self.folder / f"{file_name}.safetensors", policy)
+
+    def policy_files(self) -> dict[int, Path]:
+        """The files of the policies that were saved under their steps."""
+        return self._by_step("policy")
+
+    def files_by_step(self) -> dict[int, Path]:
+        """For each step whose policy can still be loaded, in order, a file that holds it."""
+        files = self._by_step("step") | self.policy_files()
+        for path in (self.folder / f"{name}.safetensors" for name in ("last", "best")):
+            with suppress(DamagedFile):
+                files.setdefault(load_tree(path)["step"], path)
+        return dict(sorted(files.items()))
+
+    def _by_step(self, kind: str) -> dict[int, Path]:
+        files = self.folder.glob(f"{kind}-{'[0-9]' * 12}.safetensors")
+        return {int(path.stem.removeprefix(f"{kind}-")): path for path in files}
 
     def exist(self) -> bool:
         return bool(self._newest_first())
@@ -92,15 +110,20 @@ class Checkpoints:
         return None
 
     def load_policy(self, name: PolicyName) -> State:
-        """A policy from its own file or, if that is damaged, from the newest whole checkpoint."""
+        """A policy from its own file or, if that is damaged, from the newest whole checkpoint.
+
+        Nothing stands in for the policy of a given step, which must be among `files_by_step`.
+        """
+        if isinstance(name, int):
+            tree = load_tree(self.files_by_step()[name])
+            return dict(tree) if "weights" in tree else _policy_in(tree)
         try:
             return dict(load_tree(self.folder / f"{name}.safetensors"))
         except DamagedFile as damage:
             if (state := self.peek()) is None:
                 raise Refusal(f"{damage} The run has no other checkpoint.") from None
             log.warning("%s Using the policy in the checkpoint of step %s.", damage, state["collector"]["steps"])
-            last = {"step": state["collector"]["steps"], "weights": state["algorithm"]["policy"]}
-            return {"spaces": state["spaces"]} | (state["best"] if name == "best" and state["best"] else last)
+            return _policy_in(state) | (state["best"] if name == "best" and state["best"] else {})
 
     def peek(self) -> State | None:
         """The newest checkpoint that can be read, without its journals' rows."""
@@ -164,6 +187,12 @@ class Checkpoints:
         unused = [path for path in self._chunk_folder.glob("*-*-*.safetensors") if path.name not in needed]
         for path in [*unused, *self.folder.glob(".*.partial"), *self._chunk_folder.glob(".*.safetensors.*.partial")]:
             path.unlink()
+
+
+def _policy_in(checkpoint: State) -> State:
+    """The policy that a checkpoint holds, in the form of a policy's own file."""
+    step, weights = checkpoint["collector"]["steps"], checkpoint["algorithm"]["policy"]
+    return {"spaces": checkpoint["spaces"], "step": step, "weights": weights}
 
 
 def _is_chunk_list(node: Any) -> bool:

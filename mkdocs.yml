@@ -44,6 +44,7 @@ nav:
       - environments.md
   - Your own code:
       - own-env.md
+      - tensor-envs.md
       - extending.md
       - methods.md
       - architecture.md

@@ -11,6 +11,8 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a C
 PIXELS = "env=tiny_envs:Bandit-v0 env.kwargs.image=true"
 ALL = CASES | {
     "pixels": f"{CASES['dqn-discrete']} {PIXELS} replay=prioritized",
+    "tensor_ppo": f"{CASES['ppo-continuous']} env.backend=tensor",
+    "tensor_dqn": f"{CASES['dqn-discrete']} env.backend=tensor",
     "lstm": f"{CASES['ppo-discrete']} model=lstm",
 }
 

@@ -39,7 +39,7 @@ def settings_of(env, overrides=""):
 
 def collector(settings, compile=eager, num_envs=3):
     envs = make_envs(settings, num_envs=num_envs)
-    source = TensorCollector(envs, Noisy(envs.action_spec.choices[0]), 0, compile)
+    source = TensorCollector(envs, Noisy(envs.action_spec.choices[0]), 0, compile, compile)
     source.start()
     return source
 
@@ -100,6 +100,13 @@ def test_stepping_by_numpy_arrays_gives_the_same_rollouts():
     assert episodes == expected_episodes and len({episode.length for episode in episodes}) > 1
     assert all(map(torch.equal, leaves(vars(rollout)), leaves(vars(expected))))
     assert len(rollout.obs["vector"][rollout.first].unique(dim=0)) == 3 + len(episodes)  # No start repeats.
+
+
+def test_training_warns_of_what_the_first_steps_show(caplog):
+    make_envs(settings_of("Counter"), watched=True)
+    assert not caplog.text
+    make_envs(settings_of("Counter", "env.kwargs.pay=5000 env.info_keys=[absent]"), watched=True)
+    assert "env.normalize_reward" in caplog.text and "absent" in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ import gymnasium as gym
 import numpy as np
 from PIL import Image
 
+from rlrun.envs.kinds import backend_name
 from rlrun.envs.workarounds import render
 from rlrun.errors import FAULTS, Refusal, explain
 from rlrun.extras import missing_extra
@@ -70,6 +71,8 @@ def cannot_draw(settings: EnvSettings, asked_by: str, error: BaseException) -> R
     if isinstance(error, gym.error.DependencyNotInstalled) and "pygame" in str(error):
         return missing_extra("video", asked_by)
     way_out = "It must take render_mode='rgb_array', list that in its metadata, and return a picture from render()."
+    if backend_name(settings) == "tensor":
+        way_out = "A TensorEnv needs a method render(state) that returns a picture [H, W, 3]."
     if "mujoco" in sys.modules and "GL" in repr(error):
         way_out = "MuJoCo draws without a display through EGL: on Debian, install libegl1 and libgl1-mesa-dri."
     cause, _, trace = explain(error).partition("\n")

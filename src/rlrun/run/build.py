@@ -213,7 +213,7 @@ def build_rollout_source(
         latents = envs.observation_spec.with_latents(frozen.encoder.mean.out_features)
         envs, policy = EncodedEnvs(envs, frozen.encoder.replace_image, latents, algorithm.device), frozen.on_latents
     if isinstance(envs, TensorEnvs):
-        return TensorCollector(envs, policy, settings.seed, compilers.steps)
+        return TensorCollector(envs, policy, settings.seed, compilers.steps, compilers.optimizer)
     collector = Collector(envs, policy, settings.seed, compilers.steps)
     if late_resets is None:
         return collector

@@ -47,6 +47,8 @@ def check_jobs(jobs: Sequence[Job]) -> None:
     find_code_of_runs(jobs[0].sweep)
     check_plans(jobs)
     new = [job for job in jobs if not job.folder.holds_run()]
+    if any(job.config["env"].get("backend") == "tensor" for job in new):
+        preload()  # Those envs need torch, which would otherwise be imported twice.
     # In processes of their own: whatever an env or torch starts (a GL context, threads) must not be forked into the
     # jobs. Code that takes such a process down is left to fail its own job.
     if spaces := in_own_process(_check_envs, new):

@@ -1,6 +1,8 @@
 """The `tensor` backend: finds the `TensorEnv` that the settings name, and makes a batch or a single env of it."""
 
 import inspect
+import logging
+import math
 from typing import Any
 
 import gymnasium as gym
@@ -8,6 +10,8 @@ from gymnasium.envs.registration import EnvSpec
 
 from rlrun.envs.base import Envs
 from rlrun.envs.building import build_env, import_code
+from rlrun.envs.checkup.advice import early_advice
+from rlrun.envs.checkup.random_play import Budget, RandomPlayer
 from rlrun.envs.kinds import require_kind
 from rlrun.envs.local import LocalEnvs
 from rlrun.envs.lookup import spec_of
@@ -31,6 +35,9 @@ _REFUSED: dict[str, tuple[tuple[Any, ...], str]] = {
     "action_mask": (("auto", "none"), "its mask is the entry action_mask of a Dict observation"),
     "copies": (("auto", "independent"), "its copies are always independent"),
 }
+_FIRST_STEPS = Budget(episodes=2, cap=100, seconds=math.inf)
+
+logger = logging.getLogger(__name__)
 
 
 def make_batch(settings: EnvSettings, num_envs: int, *, threads: int, restorable: bool, watched: bool) -> Envs:
@@ -40,14 +47,25 @@ def make_batch(settings: EnvSettings, num_envs: int, *, threads: int, restorable
         return LocalEnvs(spec, as_gymnasium, range(num_envs), restorable=False)
     env, limit = _make(settings)
     try:
-        return TensorEnvs(env, settings, num_envs, limit)
+        envs = TensorEnvs(env, settings, num_envs, limit)
     except RunFailure as failure:
         raise Refusal(str(failure)) from failure
+    if watched and not _twin_of(spec_of(settings)):
+        _warn_of_first_steps(settings, envs)
+    return envs
 
 
 def make_single(settings: EnvSettings, render_mode: str | None = None) -> gym.Env:
     """Gymnasium's own env where the tensor env is its twin, and else one copy of the tensor env."""
     return build_env(*_gymnasium_form(settings), render_mode)
+
+
+def _warn_of_first_steps(settings: EnvSettings, envs: Envs) -> None:
+    """A compiled step cannot be watched, so a copy of the env takes a few random actions before the run."""
+    player = RandomPlayer(make_single(settings), envs.observation_spec, envs.action_spec, settings.run_seed)
+    if not (play := player.play(_FIRST_STEPS)).fault:  # The run meets the same fault, and reports it.
+        for text in early_advice(play, settings, envs):
+            logger.warning("Warning: env=%s: %s", settings.label, text)
 
 
 def _gymnasium_form(settings: EnvSettings) -> tuple[EnvSpec, EnvSettings]:

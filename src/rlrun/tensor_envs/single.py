@@ -58,4 +58,7 @@ def _member(space: gym.Space, batch: Any) -> Any:
         return {key: _member(part, batch[key]) for key, part in space.items()}
     if isinstance(space, gym.spaces.Tuple):
         return tuple(map(_member, space, batch))
-    return batch.numpy().astype(space.dtype)[0]
+    given = batch.numpy()
+    kept = given.astype(space.dtype)
+    # Values that a whole-number dtype would spoil are left for the checks to see.
+    return (kept if kept.dtype.kind == "f" or np.array_equal(kept, given) else given.copy())[0]

@@ -36,12 +36,13 @@ class TensorCollector:
 
     policy_runner = None
 
-    def __init__(self, envs: TensorEnvs, policy: Policy, seed: int, compile: Compile) -> None:
+    def __init__(self, envs: TensorEnvs, policy: Policy, seed: int, compile: Compile, compile_env: Compile) -> None:
+        """`compile_env` is for the env's step alone, which serves random actions and a policy that is not compiled."""
         self.envs, self.policy, self.seed = envs, policy, seed
         self.observation_spec, self.action_spec = envs.observation_spec, envs.action_spec
         self.rng = generator(seed, "exploration")
         self.steps = 0  # summed over the envs
-        self._compile = compile
+        self._compile, self._compile_env = compile, compile_env
         self._device = device = next(policy.parameters()).device
         envs.to(device)
         self._is_running = False
@@ -49,6 +50,7 @@ class TensorCollector:
         self._carry = torch.zeros(envs.num_envs, policy.carry_size, device=device)
         self._time = torch.zeros(1, dtype=torch.int64, device=device)
         self._example = self._example_step()
+        self._no_extras = map_tensors(torch.zeros_like, self._example[0].extras)
         self._make_room(0)
 
     def start(self) -> None:
@@ -85,29 +87,23 @@ class TensorCollector:
         self.steps += length * count
         return self._read_tape(carry, has_extras=random_rows < length)
 
+    @torch.no_grad()
     def _fill_tape(self, random_rows: int, length: int) -> None:
-        count = self.envs.num_envs
-        for t in range(random_rows):
+        for _ in range(random_rows):
             mask = self.envs.progress.obs.get(ACTION_MASK)
-            action = self.action_spec.random(count, None if mask is None else mask.cpu().numpy(), self.rng)
-            self._tape.action[t] = torch.from_numpy(action)
-            self._random_step()
-        step = self._policy_step
+            action = self.action_spec.random(self.envs.num_envs, None if mask is None else mask.cpu().numpy(), self.rng)
+            self._env_step(Decision(torch.from_numpy(action).to(self._device), None, self._no_extras))
+        step = self._fused_step
         for _ in range(length - random_rows):
             step()
 
-    @torch.no_grad()
-    def _step_with_policy(self) -> None:
-        self._step(self._decide(self._policy_noise[self._time][0]))
-
-    @torch.no_grad()
-    def _step_at_random(self) -> None:
-        extras = {name: torch.zeros_like(rows[0]) for name, rows in self._tape.extras.items()}
-        self._step(Decision(self._tape.action[self._time][0], None, extras))
+    def _act_and_step(self) -> None:
+        self._env_step(self._decide(self._policy_noise[self._time][0]))
 
     def _decide(self, noise: Tensor) -> Decision:
-        obs = map_tensors(Tensor.clone, self.envs.progress.obs)  # An extra may be a view of it.
-        return self.policy(obs, self._carry if self.policy.carry_size else None, noise, "explore")
+        # Copies, because what the policy returns may be a view of its inputs, which the step changes.
+        obs, carry = map_tensors(Tensor.clone, (self.envs.progress.obs, self._carry))
+        return self.policy(obs, carry if self.policy.carry_size else None, noise, "explore")
 
     def _step(self, decision: Decision) -> None:
         obs = map_tensors(Tensor.clone, self.envs.progress.obs)
@@ -134,8 +130,8 @@ class TensorCollector:
         """A compiled step holds on to the tensors that it uses, so new ones need new steps."""
         tensors = map_tensors(lambda entry: entry.new_zeros(length, *entry.shape), self._example)
         self._tape, self._policy_noise, self._env_noise = tensors
-        self._policy_step = self._compile(self._step_with_policy, "acting in the tensor env")
-        self._random_step = self._compile(self._step_at_random, "acting at random in the tensor env")
+        self._env_step = self._compile_env(self._step, "the tensor env")
+        self._fused_step = self._compile(self._act_and_step, "acting in the tensor env")
 
     def _read_tape(self, first_carry: Tensor, has_extras: bool) -> tuple[Rollout, list[Episode]]:
         """Copy the rollout out of the tape, as an algorithm may keep it."""

@@ -134,7 +134,7 @@ def test_only_calls_without_effects_are_dropped():
         x.cummax(0), torch.rand(2), peek(x)
         return x + 1
 
-    assert calls(step, torch.ones(2)) == ["aten::rand", "rlrun_tests::peek"]
+    assert calls(step, torch.ones(2)) == ["aten::uniform_", "rlrun_tests::peek"]
 
 
 def test_an_error_reaches_the_caller_with_the_state_as_eager_leaves_it(strict):

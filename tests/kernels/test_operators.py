@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from rlrun.kernels import StepCompiler
 from rlrun.kernels.elementwise import PREDICATES
+from rlrun.kernels.recorder import record
 
 # Functions of two float32 tensors of one shape, with three dimensions of at least three elements.
 DIFFERENTIABLE = {
@@ -48,6 +49,21 @@ DIFFERENTIABLE = {
     "index_add": lambda x, y: x.index_add(1, torch.tensor([1, 1]), y[:, :2], alpha=2),
     "products": lambda x, y: (x @ y.mT).sum() / 9 + x[0] @ y[0, 0] + x[0, 0] @ y[1, 1],
     "scaled_product": lambda x, y: torch.addmm(x[0, :, 0], x[1], y[0].T, beta=0.5, alpha=2),
+    "more_trigonometry": lambda x, y: x.atan2(y) + (x.tanh() / 2).asin().tan() + y.sinh().asinh() + x.exp().log2(),
+    "gamma": lambda x, y: (x.abs() + 0.2).lgamma() + (y.sigmoid() / 2 - 1.75).digamma() + x.relu().xlogy(y.exp()),
+    "glu": lambda x, y: functional.glu(x * y, 1),
+    "triangles": lambda x, y: x.tril(1) + y.triu(-1).roll((1, -7), (0, 2)) + x.roll(3),
+    "diagonals": lambda x, y: torch.diag_embed(x.diagonal(1, 2, 0) + y[0, :, :1], -1, 2, 0),
+    "cumprod": lambda x, y: x.cumprod(1) + y.prod(0),
+    "einsum": lambda x, y: torch.einsum("bij,bkj,bkl->il", x, y, x) / 9,
+    "by_mask": lambda x, y: x.index_put((y[..., 0] > 0,), torch.tensor(2.0)).index_put(
+        (y > 1,), y.detach().mean(), True
+    ),
+    "cross_entropy": lambda x, y: sum(
+        functional.cross_entropy(x[0], y[0].argmax(1), weight, ignore_index=2, reduction=reduction)
+        for weight in (None, y[1, 0].detach().exp())
+        for reduction in ("mean", "sum", "none")
+    ),
     "float64": lambda x, y: (x.double().exp() @ y.double().tanh().mT).float(),
 }
 
@@ -103,6 +119,7 @@ def test_operators_match_eager(layout, strict):
 
     compiled = strict(step, "operators")
     x, y = layout(3, 4, 5), layout(3, 4, 5)
+    assert record(step, (x, y), {}).external_calls() == []
     compiled(x, y)
     x.normal_(), y.normal_()  # values frozen while recording would now show
     torch.testing.assert_close(compiled(x, y), step(x, y), rtol=1e-4, atol=2e-5, equal_nan=True)

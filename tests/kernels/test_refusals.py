@@ -102,3 +102,20 @@ def test_a_backward_pass_that_reads_values_is_refused():
 
     with pytest.raises(NotCompilableError, match="value"):
         record(step, (torch.ones(2, requires_grad=True),), {})
+
+
+@pytest.mark.parametrize("fallible", [torch.linalg.cholesky, lambda x: torch.distributions.Normal(x, x + 1).mean])
+def test_a_step_that_would_recover_from_a_later_error_is_refused(fallible):
+    def step(x):
+        try:
+            return fallible(x)
+        except Exception:
+            return x
+
+    with pytest.raises(NotCompilableError, match="except clause"):
+        record(step, (torch.eye(2),), {})
+
+
+def test_a_constraint_that_the_step_itself_asks_is_no_check():
+    with pytest.raises(NotCompilableError, match="value"):
+        record(torch.distributions.constraints.positive_definite.check, (torch.eye(2),), {})

@@ -64,6 +64,15 @@ def _elu_backward(arguments: Arguments) -> str:
     return "{grad_output} * ({self_or_result} <= 0 ? {input_scale} * (" + slope + ") : {scale})"
 
 
+def _polygamma(arguments: Arguments) -> str:
+    if arguments["n"] > 1:
+        raise NotCompilableError("it takes a high derivative of lgamma")
+    return "trigamma({self})" if arguments["n"] else "digamma({self})"
+
+
+_IN_LIBM = ["sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "asinh", "acosh", "atanh"]
+_IN_LIBM += ["exp2", "log2", "log10", "lgamma"]
+
 _CHEAP_POWERS = {
     0: "1",
     1: "{self}",
@@ -111,10 +120,11 @@ ARITHMETIC: dict[str, str | Callable[[Arguments], str]] = {
     "log": "LOG({self})",
     "log1p": "LOG1P({self})",
     "erf": "ERF({self})",
-    "sin": "sin({self})",
-    "cos": "cos({self})",
-    "atanh": "atanh({self})",
-    "lgamma": "lgamma({self})",
+    **{name: name + "({self})" for name in _IN_LIBM},
+    "atan2": "atan2({self}, {other})",
+    "xlogy": "({self} == 0) & ({other} == {other}) ? 0 : {self} * LOG({other})",
+    "digamma": "digamma({self})",
+    "polygamma": _polygamma,
     "floor": "ROUNDED(floor, {self})",
     "ceil": "ROUNDED(ceil, {self})",
     "trunc": "ROUNDED(trunc, {self})",

@@ -34,7 +34,8 @@ class Lowering:
             **dict.fromkeys(["arange", "eye", "linspace"], self._constant),
             "bmm": self._bmm,
             "copy_": lambda out, arguments: self._elementwise("copy", out, arguments),
-            "cumsum": self._cumsum,
+            "cumprod": lambda out, arguments: self._scan(out, arguments, "*="),
+            "cumsum": lambda out, arguments: self._scan(out, arguments, "+="),
             "gather": self._gather,
             "index": self._index,
             "index_put_": self._index_put,
@@ -115,11 +116,11 @@ class Lowering:
         operands = self._view(arguments["self"]), self._view(arguments["mat2"])
         self.nodes.append(Matmul(self._view(out), operands))
 
-    def _cumsum(self, out: Tensor, arguments: Arguments) -> None:
+    def _scan(self, out: Tensor, arguments: Arguments, operator: str) -> None:
         self._elementwise("clone", out, arguments)
         if out.ndim:
             along = out.movedim(arguments["dim"], 0)
-            self._statement(self._view(along[1:]), "{out} += {0};", self._view(along[:-1]))
+            self._statement(self._view(along[1:]), f"{{out}} {operator} {{0}};", self._view(along[:-1]))
 
     def _offsets(self, indexed: View, indices: dict[int, Tensor], wrap: bool) -> View:
         """Checks the indices of each dimension and adds them up to distances from the start of `indexed`."""

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from rlrun.kernels import schemas
-from rlrun.kernels.decompositions import DECOMPOSITIONS
+from rlrun.kernels.decompositions import DECOMPOSITIONS, DRAWS
 from rlrun.kernels.elementwise import Arguments
 from rlrun.kernels.external import tensor_at
 from rlrun.kernels.generators import GeneratorWatch
@@ -26,9 +26,9 @@ from rlrun.kernels.graph import (
     recording_threads,
 )
 from rlrun.kernels.lowering import MUTATIONS, Lowering, digest
-from rlrun.kernels.refusals import READS_VALUES, FunctionGuard, Refusals
+from rlrun.kernels.refusals import READS_VALUES, FunctionGuard, Refusals, refuse_under_except
 from rlrun.kernels.trees import leaves, map_tensors, tensors_in
-from rlrun.kernels.validation import validation_under_way
+from rlrun.kernels.validation import is_seeking_a_shortcut, validation_under_way
 
 # PyTorch has accepted a call by the time it is translated, so these mean a form of it that is not handled here.
 _UNHANDLED_FORM = (NotCompilableError, LookupError, TypeError, ValueError, RuntimeError)
@@ -155,6 +155,8 @@ class _Recorder(TorchDispatchMode):
         if schemas.is_composite(func):
             with self:
                 return func._op_dk(torch._C.DispatchKey.CompositeImplicitAutograd, *args, **kwargs)
+        if name == "resize_" and list(args[0].shape) == list(args[1]):  # as `out=` does, to no effect
+            return args[0]
         if torch.Tag.inplace_view in func.tags and name != "detach_" and self.outlives_step(args[0]):
             raise NotCompilableError(f"it reshapes a tensor in place ({name})")
         if schemas.is_view(func) or (name == "resize_" and self._is_unsized(args[0])):
@@ -162,19 +164,22 @@ class _Recorder(TorchDispatchMode):
         if torch.Tag.inplace_view in func.tags:
             raise NotCompilableError(f"it resizes or moves a tensor ({name})")
         if name.startswith("_foreach_") and hasattr(Tensor, name.removeprefix("_foreach_")):
-            return self._for_each(name.removeprefix("_foreach_"), args, kwargs)
-        if _has_c_types((args, kwargs)):
-            translate = self._mutation if func._schema.is_mutable and name not in MUTATIONS else self._decomposition
-            if (result := translate(name, func, args, kwargs)) is not NotImplemented:
-                return result
-        return self._primitive(name, func, args, kwargs)
+            result = self._for_each(name.removeprefix("_foreach_"), args, kwargs)
+        elif _has_c_types((args, kwargs)):
+            result = (self._mutation if func._schema.is_mutable else self._decomposition)(name, func, args, kwargs)
+        else:
+            result = NotImplemented
+        return self._primitive(name, func, args, kwargs) if result is NotImplemented else result
 
     def _validation(self, tensor: Tensor) -> bool:
+        if is_seeking_a_shortcut():
+            return False
         if tensor.dtype != torch.bool or not (validation := validation_under_way()):
             raise NotCompilableError(READS_VALUES)
         valid, complaint = validation
         if tensor.item() != valid:
             raise ValueError(complaint)
+        refuse_under_except("a check of its arguments")
         self._nodes.append(Check((self._view(tensor),), valid, complaint))
         return valid
 
@@ -191,6 +196,9 @@ class _Recorder(TorchDispatchMode):
         return tensor.numel() == 0 and not self.outlives_step(tensor)
 
     def _decomposition(self, name: str, func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        if name in DRAWS:
+            with self:
+                return DRAWS[name](*args, **kwargs)
         if name not in DECOMPOSITIONS:
             return NotImplemented
         written = set(map(id, schemas.written(func, schemas.by_name(func, args, kwargs))))
@@ -243,6 +251,7 @@ class _Recorder(TorchDispatchMode):
     def _external(self, func: Any, args: Any, kwargs: dict[str, Any], written: list[Tensor], out: Any) -> Any:
         if not all(leaf is None or isinstance(leaf, Tensor) for leaf in leaves(out)):
             raise NotCompilableError(f"{READS_VALUES} ({schemas.name_of(func)})")
+        refuse_under_except(schemas.name_of(func))
         in_place = set(map(id, written))
         # Each result gets memory of its own, whatever the operator has it share.
         out = map_tensors(lambda tensor: tensor if id(tensor) in in_place else tensor.clone(), out)
@@ -259,24 +268,27 @@ class _Recorder(TorchDispatchMode):
         """An in-place or `out=` operator as its pure form and a copy, which fusion puts back together."""
         pure = name.removesuffix("_")
         known = pure in DECOMPOSITIONS or self._lowering.supports(pure)
-        if name != pure and name in DECOMPOSITIONS:
-            with self:
+        with suppress(*_UNHANDLED_FORM), self:
+            if name != pure and name in DECOMPOSITIONS:
                 return DECOMPOSITIONS[name](*args, **kwargs)
-        if not known or (name == pure and "out" not in kwargs):
-            return NotImplemented
-        target = kwargs["out"] if "out" in kwargs else args[0]
-        with self:
-            value = getattr(torch.ops.aten, pure)(*args, **{k: v for k, v in kwargs.items() if k != "out"})
-            return target.copy_(value) if value.shape == target.shape else NotImplemented
+            if known and name not in MUTATIONS and (name != pure or "out" in kwargs):
+                target = kwargs["out"] if "out" in kwargs else args[0]
+                value = getattr(torch.ops.aten, pure)(*args, **{k: v for k, v in kwargs.items() if k != "out"})
+                if value.shape == target.shape and torch.can_cast(value.dtype, target.dtype):
+                    return target.copy_(value)
+        return NotImplemented
 
     def _for_each(self, name: str, args: Any, kwargs: dict[str, Any]) -> Any:
         operator = torch.ops.aten.linalg_vector_norm if name == "norm" else getattr(Tensor, name)
         results = []
-        with self:
-            for position in range(len(args[0])):
-                own = [arg[position] if isinstance(arg, (list, tuple)) else arg for arg in args]
-                scaled = {"value": own.pop()} if name.startswith("addc") and len(own) == 4 else {}
-                results.append(operator(*own, **scaled, **kwargs))
+        try:
+            with self:
+                for position in range(len(args[0])):
+                    own = [arg[position] if isinstance(arg, (list, tuple)) else arg for arg in args]
+                    scaled = {"value": own.pop()} if name.startswith("addc") and len(own) == 4 else {}
+                    results.append(operator(*own, **scaled, **kwargs))
+        except TypeError:  # a form that the method lacks, which shows at the first tensor
+            return NotImplemented
         return None if name.endswith("_") else results
 
     def _conform(self, actual: Any, expected: Any) -> Any:

@@ -1,6 +1,12 @@
 """What a recording must refuse although no operator shows it, and how a refusal gets past the step's own handlers."""
 
+import ast
+import functools
+import linecache
+import sys
+import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import torch
@@ -37,7 +43,7 @@ class Refusals:
     def __enter__(self) -> None:
         pass
 
-    def __exit__(self, kind: object, raised: BaseException | None, traceback: object) -> None:
+    def __exit__(self, kind: object, raised: BaseException | None, _: object) -> None:
         first = self._first
         if first is None or raised is first or not isinstance(raised, Exception | None):
             return
@@ -46,6 +52,27 @@ class Refusals:
         if raised is None:
             refusal = NotCompilableError(f"it catches an error from PyTorch ({type(first).__name__})")
             raise refusal.with_traceback(first.__traceback__)
+
+
+def refuse_under_except(what: str) -> None:
+    """Refuse an operator that may raise in a later call, if the step's code stands ready to catch that."""
+    for frame, line in traceback.walk_stack(sys._getframe()):
+        module = frame.f_globals.get("__name__", "")
+        if (module, frame.f_code.co_name) == ("rlrun.kernels.recorder", "record"):
+            return
+        if module.partition(".")[0] not in ("torch", "rlrun"):
+            source = "".join(linecache.getlines(frame.f_code.co_filename))
+            if any(frame.f_code.co_firstlineno < first <= line <= last for first, last in _tried_lines(source)):
+                raise NotCompilableError(f"its except clause could not catch an error from {what} once compiled")
+
+
+@functools.lru_cache(maxsize=32)
+def _tried_lines(source: str) -> list[tuple[int, int]]:
+    """The first and last line of each `try` block that has an `except`."""
+    with suppress(SyntaxError):  # The file may have been edited since it was imported.
+        bodies = [node.body for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Try) and node.handlers]
+        return [(body[0].lineno, body[-1].end_lineno or 0) for body in bodies]
+    return []
 
 
 class FunctionGuard(TorchFunctionMode):
@@ -76,6 +103,8 @@ class FunctionGuard(TorchFunctionMode):
             self._flags.append((args[0], args[0].requires_grad))
         if func is torch.nn.functional.one_hot:  # PyTorch's own reads the values to check them
             func = one_hot
+        if func is torch.lstm:
+            func = _lstm_from_cells
         if func is torch.autograd.grad and hasattr(torch.overrides, "redispatch_function"):
             with self:  # A backward pass may run hooks and functions of the user's.
                 return torch.overrides.redispatch_function(func, types, args, kwargs)
@@ -95,3 +124,13 @@ class FunctionGuard(TorchFunctionMode):
         if func in _HOOKS and args[0].is_leaf and self._outlives_step(args[0]):
             return "it adds a hook to a parameter"
         return None
+
+
+def _lstm_from_cells(*args: Any, **kwargs: Any) -> Any:
+    """PyTorch's LSTM as matrix products and gates. oneDNN's would hide them in one operator."""
+    enabled = torch._C._get_mkldnn_enabled()
+    torch._C._set_mkldnn_enabled(False)
+    try:
+        return torch.lstm(*args, **kwargs)
+    finally:
+        torch._C._set_mkldnn_enabled(enabled)

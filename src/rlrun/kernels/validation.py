@@ -10,21 +10,34 @@ from types import FrameType
 _VALID = {
     ("torch.distributions.distribution", "__init__"): True,
     ("torch.distributions.distribution", "_validate_sample"): True,
-    ("torch.distributions.constraints", "check"): True,
     ("torch.distributions.continuous_bernoulli", "__init__"): True,
     ("torch.distributions.geometric", "__init__"): True,
     ("torch.nn.functional", "gaussian_nll_loss"): False,
 }
+_CONSTRAINT = ("torch.distributions.constraints", "check")
+_SHORTCUT = ("torch.nn.modules.transformer", "_detect_is_causal_mask")
 _DISPATCHING = ("rlrun.kernels.", "torch._", "torch.utils._", "torch.overrides")
 
 
 def validation_under_way() -> tuple[bool, str] | None:
     """If PyTorch is validating with the bool now being read: its value for good input, and the error for bad."""
-    frame = sys._getframe(1)
-    while frame.f_back and _place(frame)[0].startswith(_DISPATCHING):
+    frame = _reader()
+    while frame.f_back and _place(frame) == _CONSTRAINT:  # on to whoever has asked the constraint
         frame = frame.f_back
     valid = _VALID.get(_place(frame))
     return None if valid is None else (valid, _complaint(frame))
+
+
+def is_seeking_a_shortcut() -> bool:
+    """Whether PyTorch reads a bool only to see if a quicker way applies, so that False is always a right answer."""
+    return _place(_reader()) == _SHORTCUT
+
+
+def _reader() -> FrameType:
+    frame = sys._getframe(1)
+    while frame.f_back and _place(frame)[0].startswith(_DISPATCHING):
+        frame = frame.f_back
+    return frame
 
 
 def _place(frame: FrameType) -> tuple[str, str]:
@@ -32,8 +45,6 @@ def _place(frame: FrameType) -> tuple[str, str]:
 
 
 def _complaint(frame: FrameType) -> str:
-    while frame.f_back and frame.f_code.co_name == "check":  # to the distribution that asked its constraint
-        frame = frame.f_back
     variables, function = frame.f_locals, frame.f_code.co_name
     owner = type(variables["self"]).__name__ if "self" in variables else function
     if "param" in variables and "constraint" in variables:

@@ -88,6 +88,25 @@ INLINE float erf_f32(float x) {
     return choose(x2 < 0.25f, 1.12837917f * x * FMA(FMA(rest, x2, -1.f / 3), x2, 1), copysignf(1 - tail, x));
 }
 
+/* The derivatives of lgamma. A recurrence moves x up to where the asymptotic series is exact, and a reflection
+ * gives the values below zero. */
+static inline double digamma(double x) {
+    if (x == 0) return copysign(INFINITY, -x);
+    if (x < 0) return x == floor(x) ? NAN : digamma(1 - x) - M_PI / tan(M_PI * (x - rint(x)));
+    double below = 0;
+    for (; x < 10; x++) below += 1 / x;
+    const double z = 1 / (x * x), high = 1. / 240 - z * (1. / 132 - z * (691. / 32760 - z / 12));
+    return log(x) - 0.5 / x - z * (1. / 12 - z * (1. / 120 - z * (1. / 252 - z * high))) - below;
+}
+
+static inline double trigamma(double x) {
+    if (x < 0) return pow(M_PI / sin(M_PI * x), 2) - trigamma(1 - x);
+    double below = 0;
+    for (; x < 10; x++) below += 1 / (x * x);
+    const double z = 1 / (x * x), high = 1. / 30 - z * (5. / 66 - z * (691. / 2730 - z * 7 / 6));
+    return (1 + 0.5 / x + z * (1. / 6 - z * (1. / 30 - z * (1. / 42 - z * high)))) / x + below;
+}
+
 /* Division as in Python. An integer divided by zero gives zero rather than a signal. */
 INLINE int64_t trunc_divide_i64(int64_t a, int64_t b) { return b == 0 ? 0 : b == -1 ? -a : a / b; }
 INLINE double trunc_divide_f64(double a, double b) { return trunc(a / b); }

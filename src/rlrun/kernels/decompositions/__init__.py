@@ -4,8 +4,17 @@ Each function takes the operator's arguments and returns new tensors, or NotImpl
 `lowering`. The recorder gives the results the dtype and layout that PyTorch's own operator would.
 """
 
-from rlrun.kernels.decompositions import layers, losses, moving, products, reductions  # noqa: F401 (they fill the table)
+from rlrun.kernels.decompositions import (  # noqa: F401 (they fill the table)
+    attention,
+    layers,
+    losses,
+    moving,
+    normalization,
+    products,
+    reductions,
+)
+from rlrun.kernels.decompositions.draws import DRAWS
 from rlrun.kernels.decompositions.moving import one_hot
 from rlrun.kernels.decompositions.table import DECOMPOSITIONS
 
-__all__ = ["DECOMPOSITIONS", "one_hot"]
+__all__ = ["DECOMPOSITIONS", "DRAWS", "one_hot"]

@@ -1,7 +1,6 @@
-"""Softmax, layer norm and activations, with their derivatives."""
+"""Softmax, activations and embeddings, with their derivatives."""
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -34,29 +33,6 @@ def log_softmax(x: Tensor, dim: int, _half_to_float: bool) -> Tensor:
 def log_softmax_backward(grad: Tensor, output: Tensor, dim: int, _dtype: torch.dtype) -> Tensor:
     """grad - softmax(x) * sum(grad)."""
     return grad - output.exp() * grad.sum(dim, keepdim=True)
-
-
-@decomposes("native_layer_norm")
-def layer_norm(x: Tensor, shape: Sequence[int], weight: Tensor | None, bias: Tensor | None, eps: float) -> Any:
-    """The normalised `x`, with the mean and 1 / sqrt(variance + eps) that the backward pass needs."""
-    dims = list(range(-len(shape), 0))
-    centre = x.mean(dims, keepdim=True)
-    scale = ((x - centre).square().mean(dims, keepdim=True) + eps).rsqrt()
-    y = (x - centre) * scale
-    y = y if weight is None else y * weight
-    return y if bias is None else y + bias, centre, scale
-
-
-@decomposes("native_layer_norm_backward")
-def layer_norm_backward(
-    grad: Tensor, x: Tensor, shape: Sequence[int], centre: Tensor, scale: Tensor, weight: Tensor | None, *_: Any
-) -> Any:
-    """The gradients of the input, the weight and the bias."""
-    dims = list(range(-len(shape), 0))
-    y = (x - centre) * scale
-    grad_y = grad if weight is None else grad * weight
-    grad_x = scale * (grad_y - grad_y.mean(dims, keepdim=True) - y * (grad_y * y).mean(dims, keepdim=True))
-    return grad_x, (grad * y).reshape(-1, *shape).sum(0), grad.reshape(-1, *shape).sum(0)
 
 
 _GELU_SCALE, _GELU_CUBIC = math.sqrt(2 / math.pi), 0.044715
@@ -112,3 +88,36 @@ def nan_to_num(x: Tensor, nan: float | None = None, high: float | None = None, l
     limits = torch.finfo(x.dtype)
     capped = x.masked_fill(x.isposinf(), limits.max if high is None else high)
     return capped.masked_fill(x.isneginf(), limits.min if low is None else low).masked_fill(x.isnan(), nan or 0)
+
+
+@decomposes("glu")
+def glu(x: Tensor, dim: int = -1) -> Tensor:
+    """a * sigmoid(b), where a and b are the halves of `x`."""
+    a, b = x.chunk(2, dim)
+    return a * b.sigmoid()
+
+
+@decomposes("glu_backward")
+def glu_backward(grad: Tensor, x: Tensor, dim: int) -> Tensor:
+    """The gradients of the two halves, side by side."""
+    a, b = x.chunk(2, dim)
+    gate = b.sigmoid()
+    return torch.cat([grad * gate, grad * a * gate * (1 - gate)], dim)
+
+
+@decomposes("embedding")
+def embedding(weight: Tensor, indices: Tensor, *_: Any) -> Tensor:
+    """The rows at `indices`. A negative index is out of range, rather than counted from the end."""
+    return weight[indices.masked_fill(indices < 0, len(weight)).flatten()].view(*indices.shape, weight.shape[1])
+
+
+@decomposes("embedding_dense_backward")
+def embedding_backward(grad: Tensor, indices: Tensor, count: int, padding_index: int, by_frequency: bool) -> Any:
+    """For each row but the padding's, the sum of the gradients of its uses."""
+    if by_frequency:
+        return NotImplemented
+    width = grad.shape[-1]
+    sums = grad.new_zeros(count, width).index_put_((indices.flatten(),), grad.reshape(-1, width), accumulate=True)
+    if padding_index >= 0:
+        sums[padding_index].zero_()
+    return sums

@@ -1,5 +1,7 @@
 """The losses of `torch.nn.functional`, with their derivatives."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -62,3 +64,31 @@ def binary_cross_entropy_with_logits(
     log_p = log_sigmoid(x)[0]
     loss = (1 - target) * x - (log_p if pos_weight is None else log_p * ((pos_weight - 1) * target + 1))
     return _reduced(loss if weight is None else loss * weight, reduction)
+
+
+def _class_weights(x: Tensor, target: Tensor, weight: Tensor | None, ignored: int) -> tuple[Tensor, Tensor]:
+    """For log-probabilities [..., classes]: each target as an index [..., 1], and its weight [...]."""
+    counts = target != ignored
+    index = torch.where(counts, target, 0).long().reshape(*x.shape[:-1], 1)
+    weights = counts.to(x.dtype) if weight is None else weight.expand_as(x).gather(-1, index)[..., 0] * counts
+    return index, weights.reshape(x.shape[:-1])
+
+
+@decomposes("nll_loss_forward")
+def nll_loss(x: Tensor, target: Tensor, weight: Tensor | None, reduction: int, ignored: int) -> Any:
+    """-weight[target] * x[target], whose mean is weighted, and the sum of the weights."""
+    index, weights = _class_weights(x, target, weight, ignored)
+    loss = torch.where((target == ignored).view_as(weights), 0, -weights * x.gather(-1, index)[..., 0])
+    total = weights.sum()
+    return loss.sum() / total if reduction == _MEAN else _reduced(loss, reduction), total
+
+
+@decomposes("nll_loss_backward")
+def nll_loss_backward(
+    grad: Tensor, x: Tensor, target: Tensor, weight: Tensor | None, reduction: int, ignored: int, total: Tensor
+) -> Tensor:
+    """-grad * weight[target] at each target, and zeros elsewhere."""
+    index, weights = _class_weights(x, target, weight, ignored)
+    slope = -weights * (grad / total if reduction == _MEAN else grad)
+    chosen = (torch.arange(x.shape[-1]) == index) & (target != ignored).view_as(index)
+    return torch.where(chosen, slope[..., None], 0)

@@ -48,6 +48,49 @@ def flip(x: Tensor, dims: Sequence[int]) -> Tensor:
     return x.clone()
 
 
+@decomposes("roll")
+def roll(x: Tensor, shifts: Sequence[int], dims: Sequence[int] = ()) -> Tensor:
+    """Swap the two parts of each of `dims`, or of all elements in a row."""
+    if not dims:
+        return roll(x.flatten(), shifts, [0]).view(x.shape)
+    for shift, dim in zip(shifts, dims, strict=True):
+        head, tail = x.tensor_split([-shift % max(x.shape[dim], 1)], dim)
+        x = cat([tail, head], dim)
+    return x
+
+
+def _diagonals(x: Tensor) -> Tensor:
+    """The number of the diagonal that each element of a matrix is on: 0 for the main one, and more above it."""
+    return torch.arange(x.shape[-1]) - torch.arange(x.shape[-2])[:, None]
+
+
+@decomposes("tril")
+def tril(x: Tensor, diagonal: int = 0) -> Tensor:
+    """Zeros above the diagonal."""
+    return x.masked_fill(_diagonals(x) > diagonal, 0)
+
+
+@decomposes("triu")
+def triu(x: Tensor, diagonal: int = 0) -> Tensor:
+    """Zeros below the diagonal."""
+    return x.masked_fill(_diagonals(x) < diagonal, 0)
+
+
+@decomposes("diagonal_backward")
+def diagonal_backward(grad: Tensor, shape: Sequence[int], offset: int, first: int, second: int) -> Tensor:
+    """Zeros of the input's shape, with `grad` on the diagonal."""
+    whole = grad.new_zeros(shape)
+    whole.diagonal(offset, first, second).copy_(grad)
+    return whole
+
+
+@decomposes("diag_embed")
+def diag_embed(x: Tensor, offset: int = 0, first: int = -2, second: int = -1) -> Tensor:
+    """Square matrices with the last axis of `x` on a diagonal."""
+    side = x.shape[-1] + abs(offset)
+    return diagonal_backward(x, [*x.shape[:-1], side, side], offset, -2, -1).movedim((-2, -1), (first, second))
+
+
 @decomposes("constant_pad_nd")
 def pad(x: Tensor, widths: Sequence[int], value: float = 0) -> Tensor:
     """Concatenate constant blocks before and after each padded axis, starting from the last."""
@@ -104,6 +147,19 @@ def index_copy_(x: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
 def index_put_(x: Tensor, indices: Any, values: Tensor, accumulate: bool = False, _unsafe: bool = False) -> Any:
     """Send ATen's internal form of `x[indices] = values` to the public one, which has a lowering."""
     return torch.ops.aten.index_put_(x, indices, values, accumulate)
+
+
+@decomposes("index_put_")
+def fill_by_mask_(x: Tensor, indices: Any, values: Tensor, accumulate: bool = False) -> Any:
+    """`x[mask] = value`, which needs no count of the chosen elements. Other forms are left to the lowering."""
+    mask = indices[-1] if indices and all(index is None for index in indices[:-1]) else None
+    if mask is None or mask.dtype != torch.bool or values.ndim or values.dtype != x.dtype:
+        return NotImplemented
+    skipped = len(indices) - 1
+    if mask.shape != x.shape[skipped : skipped + mask.ndim]:
+        return NotImplemented
+    mask = mask[(..., *[None] * (x.ndim - skipped - mask.ndim))]
+    return x.copy_(torch.where(mask, x + values if accumulate else values, x))
 
 
 def one_hot(index: Tensor, num_classes: int = -1) -> Tensor:

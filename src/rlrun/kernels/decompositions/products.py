@@ -28,7 +28,7 @@ def mv(matrix: Tensor, vector: Tensor) -> Tensor:
     return mm(matrix, vector[:, None])[:, 0]
 
 
-@decomposes("dot")
+@decomposes("dot", "vdot")
 def dot(a: Tensor, b: Tensor) -> Tensor:
     """sum(a * b)."""
     return (a * b).sum()

@@ -3,6 +3,7 @@
 No other module imports `hydra`. Much of what is used here is private to Hydra, so start here when upgrading it.
 """
 
+import copy
 import functools
 import itertools
 import re
@@ -68,6 +69,13 @@ _parser = functools.cache(OverridesParser.create)
 
 def try_parse(text: str) -> Override | None:
     """An override as Hydra's grammar reads it, or None if the grammar rejects it."""
+    override = _parsed(text)
+    is_immutable = override is None or isinstance(override._value, str | int | float | None)
+    return copy.copy(override) if is_immutable else copy.deepcopy(override)
+
+
+@functools.lru_cache(maxsize=1024)  # The jobs of a sweep share most of their overrides.
+def _parsed(text: str) -> Override | None:
     try:
         return _parser().parse_override(text)
     except (HydraException, RecursionError, ValueError):

@@ -65,13 +65,16 @@ class Library:
                 raise Refusal(f"The config folder {folder} does not exist.")
         self.repository = Repository([*config_dirs, BUILT_IN, *registry.plugin_config_dirs()])
         self._selections: dict[tuple[object, ...], Selection] = {}  # a sweep asks for the same ones again
+        self._options: dict[str, list[str]] = {}
         self._layers: dict[tuple[str, str], Layer] = {}
 
     def is_group(self, name: str) -> bool:
         return _GROUP_NAME.fullmatch(name) is not None and self.repository.has_group(name)
 
     def options(self, group: str) -> list[str]:
-        return self.repository.options(group)
+        if group not in self._options:
+            self._options[group] = self.repository.options(group)
+        return list(self._options[group])
 
     def file(self, path: str) -> Path | None:
         return self.repository.file(path)

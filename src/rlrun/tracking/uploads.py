@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import textwrap
+import time
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 Stamp = tuple[int, int, int]
 
 _DIGESTS_TAG = "rlrun.files."
+_SECONDS_BETWEEN_NOTES = 1.0  # Setting a tag costs more than sending a small file.
 
 
 def stamp(file: Path) -> Stamp | None:
@@ -69,14 +71,19 @@ class Uploads:
         tags = {key: value for key, value in sorted(run.data.tags.items()) if key.startswith(_DIGESTS_TAG)}
         digests = dict(re.findall(r"(\w+)=(\w+)", " ".join(tags.values())))
         stored_in = cache(partial(self._store.files_in, run))
+        sent, note_by = {}, time.monotonic() + _SECONDS_BETWEEN_NOTES
         for file, now in self.pending(files).items():
             with suppress(FileNotFoundError):  # It was removed in the meantime.
                 name, content = _digests_of(file, files[file])
                 if digests.get(name) != content or file.name not in stored_in(files[file]):
                     self._store.upload(run, file, files[file])
                     digests[name] = content
-                    self._note(run, digests, tags)
-                self._sent[file] = now
+                sent[file] = now
+            if time.monotonic() > note_by:
+                self._note(run, digests, tags)
+                note_by = time.monotonic() + _SECONDS_BETWEEN_NOTES
+        self._note(run, digests, tags)
+        self._sent |= sent
 
     def _note(self, run: "Run", digests: dict[str, str], tags: dict[str, str]) -> None:
         """Save the digests in as many tags as they need. `tags` holds those tags' current values."""

@@ -77,6 +77,23 @@ def test_a_run_shows_while_it_lasts_and_outlives_signals(project, address, start
     assert folder.log_file.read_text() == "started\n"
 
 
+def test_a_mirror_that_gets_ready_touches_nothing_and_is_the_one_that_starts(project, address):
+    with Tracker(make_run(project / "refused"), address).getting_ready():
+        assert len(mirrors_of()) == 1
+    assert not mirrors_of() and not address.file.exists() and not (project / "refused/tracking.json").exists()
+
+    folder = make_run(project / "run", "running")
+    with Tracker(folder, address).getting_ready() as tracker:
+        ready = mirrors_of()
+        tracker.start()
+        tracker.send_now()
+        wait_until(lambda: tracker.run_id)
+        assert mirrors_of() == ready  # "send" was not taken for "finish".
+        set_status(folder, "finished")
+        assert tracker.finish() is None
+    assert [run.info.status for run in all_runs(address)] == ["FINISHED"]
+
+
 def test_with_tracking_off_nothing_happens(project, start_tracker):
     folder = make_run(project / "run")
     tracker = start_tracker(folder, None)

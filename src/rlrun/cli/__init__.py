@@ -4,12 +4,14 @@
 `run` does the work.
 """
 
+import atexit
 import signal
 import sys
 from types import FrameType
 
 from rlrun.cli.parser import COMMANDS, run_command, split_command
 from rlrun.errors import Refusal, RunFailure, explain
+from rlrun.system.garbage import skip_teardown
 
 __all__ = ["COMMANDS", "main"]
 
@@ -18,6 +20,8 @@ def main(argv: list[str] | None = None) -> int:
     """Run a command line, by default this process's, and return its exit status. Expected errors get no traceback."""
     args = sys.argv[1:] if argv is None else argv
     signal.signal(signal.SIGTERM, _exit_cleanly)
+    if argv is None:  # The process is the command's own.
+        atexit.register(skip_teardown)
     try:
         return run_command(*split_command(args or ["--help"]))
     except Refusal as refusal:

@@ -18,6 +18,7 @@ from rlrun.run.working_folder import with_anchored_paths, working_in
 from rlrun.settings.run import RunSettings
 from rlrun.storage.imports import import_from
 from rlrun.system.cores import available_cores
+from rlrun.system.garbage import importing_torch
 from rlrun.system.logs import messages
 from rlrun.system.own_code import import_from_working_folder
 from rlrun.system.process import limit_spinning
@@ -69,11 +70,13 @@ def launch(plan: Plan, *, quiet: bool = False, work_in_folder: bool = False) -> 
         # The config that is saved keeps its paths as they were typed.
         plan = replace(plan, settings=settings.replacing("env.kwargs", plan.settings.env.kwargs))
         envs = _open_envs(settings, stack)
-
-        from rlrun.run.run import Run  # Only now, as torch takes seconds to import and refusals should not wait.
+        tracker = stack.enter_context(Tracker(plan.folder, plan.address).getting_ready())
+        with importing_torch():
+            require_memory(settings, envs.observation_spec, envs.action_spec)
+            from rlrun.run.run import Run  # Only now, as torch takes seconds to import and refusals should not wait.
 
         try:
-            run = Run(plan, envs, stack, settings if work_in_folder else None)
+            run = Run(plan, envs, stack, settings if work_in_folder else None, tracker)
         except SystemExit as leaving:  # It must not pass for a run that went well.
             raise RunFailure(f"Your code could not be built: {explain(leaving)}") from None
         run_log.write_to(plan.folder.log_file)
@@ -98,12 +101,11 @@ def _already_finished(plan: Plan) -> Result:
 
 
 def _open_envs(settings: RunSettings, stack: ExitStack) -> Envs:
-    """The training envs, once the run is known to fit their spaces and this machine's memory."""
+    """The training envs, once the run is known to fit their spaces."""
     if settings.env.num_envs > _MOST_ENVS_UNCHECKED:
         with closing(make_envs(settings.env, num_envs=1)) as one:
             require_memory(settings, one.observation_spec, one.action_spec)
     envs = open_training_envs(settings, available_cores() if settings.threads == "auto" else settings.threads)
     stack.callback(envs.close)
     check_fit(settings, envs.observation_spec, envs.action_spec)
-    require_memory(settings, envs.observation_spec, envs.action_spec)
     return envs

@@ -42,7 +42,14 @@ log = logging.getLogger(__name__)
 class Run:
     """Resolves a plan's settings, builds the trainer, loads its starting state, and only then writes to the folder."""
 
-    def __init__(self, plan: Plan, envs: Envs, stack: ExitStack, in_folder: RunSettings | None = None) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        envs: Envs,
+        stack: ExitStack,
+        in_folder: RunSettings | None = None,
+        tracker: Tracker | None = None,
+    ) -> None:
         """Whatever it opens is closed with `stack`.
 
         `in_folder` is given if the process works in the run's folder: it is the settings with paths that hold there.
@@ -55,7 +62,7 @@ class Run:
         keep_freed_memory()
         stack.enter_context(torch_settings(int(settings.threads), settings.device))
         stack.enter_context(preserved_global_rng(settings.seed))
-        self.tracker = Tracker(self.folder, plan.address)
+        self.tracker = tracker or Tracker(self.folder, plan.address)
         self.recorder = Recorder(self.folder, lambda: self.tracker.run_id)
         callbacks = [self.recorder, ProgressDisplay(), FinalArtifacts(self.folder, settings), Pictures(self.folder)]
         callbacks += [KeptPolicies(), *self._other_trackers()]

@@ -19,6 +19,7 @@ from rlrun.sweeps.launchers import choose_launcher
 from rlrun.sweeps.preflight import check_jobs, check_plans
 from rlrun.sweeps.runner import running
 from rlrun.sweeps.sweep import Sweep
+from rlrun.tracking import Tracker
 
 
 def start_multirun(points: Sequence[Point], cwd: Path) -> int:
@@ -43,8 +44,9 @@ def start_multirun(points: Sequence[Point], cwd: Path) -> int:
         _require_same_jobs(jobs, _saved_jobs(sweep, Sweep.load(sweep.path, cwd, sweep.uri)[1]))
     else:
         sweep.require_vacant()
-    check_jobs(jobs)
-    return _run(sweep, jobs, swept, overview.what_differs(points))
+    with Tracker(sweep.folder, sweep.address).getting_ready() as tracker:
+        check_jobs(jobs)
+        return _run(sweep, jobs, swept, overview.what_differs(points), tracker)
 
 
 def resume_multirun(sweep: Sweep, work: Tree, overrides: Sequence[str]) -> int:
@@ -83,7 +85,9 @@ def _require_same_jobs(jobs: Sequence[Job], saved: Sequence[Job]) -> None:
                 )
 
 
-def _run(sweep: Sweep, jobs: Sequence[Job], swept: list[str], introduction: str = "") -> int:
+def _run(
+    sweep: Sweep, jobs: Sequence[Job], swept: list[str], introduction: str = "", tracker: Tracker | None = None
+) -> int:
     left = [job for job in jobs if not job.is_done()]
     threads = max((job.config["threads"] for job in jobs if job.config["threads"] != "auto"), default="auto")
     launcher = choose_launcher(sweep, len(left), threads)
@@ -91,7 +95,7 @@ def _run(sweep: Sweep, jobs: Sequence[Job], swept: list[str], introduction: str 
     say(f"{amount}, {launcher.describe()}.\n{introduction}".strip())
 
     work = {"jobs": [{key: getattr(job, key) for key in ("name", "label", "config", "env_set")} for job in jobs]}
-    with running(sweep, launcher, work, swept) as runner:
+    with running(sweep, launcher, work, swept, tracker) as runner:
         with runner.display:
             runner.run(jobs)
         say(f"\n{overview.results(jobs)}")

@@ -4,7 +4,7 @@ import math
 import signal
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from rlrun.config.trees import Tree
@@ -27,11 +27,11 @@ SECONDS_TO_STOP = 60.0  # A run that hangs ends itself sooner; this is for one t
 class Runner:
     """A queue of jobs, which are started as the launcher has room for them."""
 
-    def __init__(self, launcher: Launcher) -> None:
+    def __init__(self, launcher: Launcher, after_jobs: Callable[[], None] = lambda: None) -> None:
         self.display = Display()
         self.notices = NoticeBoard()
         self.signals: list[int] = []
-        self._launcher = launcher
+        self._launcher, self._after_jobs = launcher, after_jobs
         self._waiting: deque[Job] = deque()
         self._started: list[Started] = []
         self._kill_time = math.inf
@@ -55,6 +55,7 @@ class Runner:
             for job in self.wait():
                 done += 1
                 say(f"[{done}/{len(jobs)}] {describe_ending(job)}")
+        self._after_jobs()
 
     def submit(self, jobs: Iterable[Job]) -> None:
         self._waiting.extend(jobs)
@@ -128,9 +129,12 @@ class Runner:
 
 
 @contextmanager
-def running(sweep: Sweep, launcher: Launcher, work: Tree, swept: list[str]) -> Iterator[Runner]:
+def running(
+    sweep: Sweep, launcher: Launcher, work: Tree, swept: list[str], tracker: Tracker | None = None
+) -> Iterator[Runner]:
     """Lock the sweep's folder, mirror it to MLflow, and yield a runner. The block must write the sweep's summary."""
-    runner, tracker = Runner(launcher), Tracker(sweep.folder, sweep.address)
+    tracker = tracker or Tracker(sweep.folder, sweep.address)
+    runner = Runner(launcher, tracker.send_now)  # The last runs are then sent while they are being compared.
 
     def end_at_once() -> None:
         runner.kill()

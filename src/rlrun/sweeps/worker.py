@@ -26,7 +26,7 @@ from rlrun.sweeps.saved_code import find_own_code
 from rlrun.system.cores import CORES_VARIABLE
 from rlrun.system.notices import NOTICE_LOG
 from rlrun.system.own_code import remember_loaded_code, work_in
-from rlrun.system.process import caught_signals
+from rlrun.system.process import caught_signals, limit_spinning
 from rlrun.system.process_tree import ProcessTree
 
 T = TypeVar("T")
@@ -36,15 +36,18 @@ PROCESSES = multiprocessing.get_context("fork") if sys.platform == "linux" else 
 
 _ENDING_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
 _DISK_IS_FULL = os.EX_IOERR  # A job's exit status then, since its files may be unable to say so.
-_PRELOADED = ("rlrun.run.run", "rlrun.envs.local", "rlrun.envs.lookup")
+_PRELOADED = ("run.run", "envs.local", "envs.lookup", "envs.trial", "algorithms.on_policy", "algorithms.off_policy")
 
 
 def preload() -> None:
     """Import what every job needs, but run none of it: neither CUDA nor a thread pool survives a fork."""
     if PROCESSES.get_start_method() == "fork":
+        limit_spinning()
         gc.disable()  # Collecting during imports finds nothing.
         for module in _PRELOADED:
-            importlib.import_module(module)
+            importlib.import_module(f"rlrun.{module}")
+        with suppress(Exception):  # It needs private parts of PyTorch, and a job can do without it.
+            importlib.import_module("rlrun.kernels.recorder")
         remember_loaded_code()  # Later jobs get these versions, even if the files are edited meanwhile.
         gc.freeze()  # Nor does it in the jobs, where it would copy every page that they share.
         gc.enable()

@@ -19,6 +19,7 @@ from rlrun.system.logs import warn_once
 # Their versions are recorded instead of their files.
 _VERSIONED_PACKAGES = {"rlrun", "torch", "numpy", "gymnasium", "ale_py"}
 _FILES_OF_STORED_FOLDERS = ("summary.json", "sweep.json", "metrics.jsonl")
+_STANDARD_LIBRARY = str(Path(os.__file__).parent)
 _ENTRY_POINT = re.compile(r"(\w+(?:\.\w+)*):\w+")  # as `gymnasium.register` takes it
 
 _loaded: dict[str, tuple[ModuleSpec, str]] = {}  # each imported module's spec, and its checksum at the time
@@ -151,6 +152,12 @@ def remember_loaded_code() -> None:
                 _loaded[name] = spec, _digest([Path(str(spec.origin))]) if is_users else ""
 
 
+def has_loaded_own_code() -> bool:
+    """Whether this process has imported a module of the user's."""
+    remember_loaded_code()
+    return any(digest for spec, digest in _loaded.values() if _top(spec.name) != "rlrun")
+
+
 def _digest_as_loaded(name: str, file: Path) -> str:
     """If the file was edited after its import, it matches neither version: a worker process would load the new one."""
     on_disk = _digest([file])
@@ -163,7 +170,7 @@ def _digest_as_loaded(name: str, file: Path) -> str:
 
 def is_installed(file: str) -> bool:
     """Whether a module's file belongs to Python or to an installed package."""
-    return "site-packages" in file or "dist-packages" in file or file.startswith(str(Path(os.__file__).parent))
+    return "site-packages" in file or "dist-packages" in file or file.startswith(_STANDARD_LIBRARY)
 
 
 def _digest(files: Sequence[Path]) -> str:

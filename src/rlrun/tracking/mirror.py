@@ -1,8 +1,8 @@
 """The process that keeps MLflow up to date during a run or a sweep. `Tracker` starts it.
 
-Its standard input carries one line of JSON (the folder and the address, which may hold credentials), and
-later the line "finish". It answers with a line for each new problem. After "finish" it also sends blank lines
-while it works, and ends with the problem if it failed.
+Its standard input carries a line of JSON with the address, which may hold credentials, and one with the folder. Then
+come any lines "send", and the line "finish". It answers with a line for each new problem. After "finish" it also sends
+blank lines while it works, and ends with the problem if it failed.
 """
 
 import gc
@@ -27,7 +27,7 @@ from rlrun.tracking.address import Address
 from rlrun.tracking.connection import hide_unneeded_packages
 from rlrun.tracking.record import claim
 from rlrun.tracking.sender import Sender
-from rlrun.tracking.store import BUSY_SERVER_SECONDS, LOCAL_WORK_SECONDS, Store
+from rlrun.tracking.store import BUSY_SERVER_SECONDS, LOCAL_WORK_SECONDS, Store, set_mlflow_defaults
 from rlrun.tracking.sweep_sender import SweepSender
 
 _SECONDS_BETWEEN_SENDS = 3.0
@@ -43,7 +43,7 @@ class Mirror:
         self._trainer_pid = trainer_pid
         self._store = Store(address, self._allow)
         self._sender = SweepSender(folder.path, self._store) if is_sweep else Sender(folder, self._store)
-        self._run_is_over = threading.Event()
+        self._run_is_over, self._woken = threading.Event(), threading.Event()
         self._noted: set[str] = set()
         self._pause = _SECONDS_BETWEEN_SENDS
         self._step = (time.monotonic(), LOCAL_WORK_SECONDS)  # When it began, and how long it may take.
@@ -56,14 +56,19 @@ class Mirror:
         with suppress(OSError):  # If the folder cannot be written, the first send says so.
             claim(self._folder.path, self._store.address)
         self._warm_up()
-        while not self._run_is_over.wait(self._pause):
+        while self._wait_for_next_turn():
             if self._sender.has_news():
                 self._send()
         self._exit(self._send())
 
+    def _wait_for_next_turn(self) -> bool:
+        """False once the run is over."""
+        self._woken.wait(self._pause)
+        self._woken.clear()
+        return not self._run_is_over.is_set()
+
     def _warm_up(self) -> None:
         """Do the slow imports during training, so that the end of the run need not wait for them."""
-        gc.disable()  # Collecting during imports finds nothing, and takes a quarter of their time.
         self._send()
         self._allow(LOCAL_WORK_SECONDS)
         with suppress(ImportError):
@@ -107,6 +112,7 @@ class Mirror:
             self._correct_status_of_dead_trainer()
         ended = time.monotonic()
         self._run_is_over.set()
+        self._woken.set()
         while True:
             started, allowance = self._step
             if time.monotonic() > max(started, ended) + allowance:
@@ -116,10 +122,14 @@ class Mirror:
 
     def _wait_until_told_to_finish(self) -> bool:
         """False if the trainer died instead. Its forked workers may keep the pipe open, hence both checks."""
-        while not select.select([0], [], [], 1.0)[0]:
-            if os.getppid() != self._trainer_pid:
-                return False
-        return bool(_read_line())
+        while True:
+            while not _has_input(1.0):
+                if os.getppid() != self._trainer_pid:
+                    return False
+            if (line := _read_line()) != b"send\n":
+                return bool(line)
+            if self._pause == _SECONDS_BETWEEN_SENDS:  # A store that is failing is left in peace.
+                self._woken.set()
 
     def _correct_status_of_dead_trainer(self) -> None:
         with suppress(Refusal):
@@ -149,6 +159,20 @@ class Mirror:
         os._exit(1 if problem else 0)  # Works from either thread, and skips a slow teardown of MLflow.
 
 
+def _has_input(seconds: float = 0) -> bool:
+    return bool(select.select([0], [], [], seconds)[0])
+
+
+def _import_while_idle(address: Address) -> None:
+    """Do the slow imports for as long as the trainer has not named its folder."""
+    set_mlflow_defaults()
+    store = ["mlflow.store.tracking.sqlalchemy_store"] if address.file else []
+    for module in ("mlflow", *store, "rlrun.tracking.curve"):
+        if not _has_input():
+            with suppress(Exception):  # Sending meets the same fault, and reports it.
+                importlib.import_module(module)
+
+
 def _read_line() -> bytes:
     """Unbuffered, so that `select` still sees the next line."""
     return os.fdopen(0, "rb", buffering=0, closefd=False).readline()
@@ -162,10 +186,16 @@ def _answer(line: str) -> None:
 def main() -> None:
     """The mirror process: read the folder and the store from standard input, and send until the run ends."""
     sys.stdout = sys.stderr  # Whatever a library prints must not be taken for an answer.
-    request = json.loads(_read_line())
-    address = Address(request["address"], request["is_given"])
+    gc.disable()  # Until the end of `_warm_up`. Collecting during imports finds nothing, in a quarter of their time.
+    for number in (signal.SIGINT, signal.SIGTERM):  # As `_on_signal` does later.
+        signal.signal(number, signal.SIG_IGN)
+    store = json.loads(_read_line())
+    address = Address(store["address"], store["is_given"])
     hide_unneeded_packages(address)
-    Mirror(RunFolder(Path(request["folder"])), address, request["trainer_pid"]).run()
+    _import_while_idle(address)
+    if line := _read_line():  # There is none if the trainer has died.
+        request = json.loads(line)
+        Mirror(RunFolder(Path(request["folder"])), address, request["trainer_pid"]).run()
 
 
 if __name__ == "__main__":

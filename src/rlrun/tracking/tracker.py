@@ -7,9 +7,10 @@ import shlex
 import subprocess
 import sys
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from queue import Empty, SimpleQueue
-from typing import IO
+from typing import IO, Self
 
 from rlrun.storage.folder import RunFolder
 from rlrun.tracking.address import Address
@@ -32,8 +33,18 @@ class Tracker:
         self._address = address
         self._mirror: subprocess.Popen[bytes] | None = None
 
+    @contextmanager
+    def getting_ready(self) -> Iterator[Self]:
+        """Have the process import MLflow while this one imports PyTorch. It touches no store or file until `start`."""
+        if self._address is not None:
+            self._spawn(self._address)
+        try:
+            yield self
+        finally:
+            self.abandon()
+
     def start(self) -> None:
-        """Start the mirror process. Call it once config.yaml and summary.json exist."""
+        """Start mirroring. Call it once config.yaml and summary.json exist."""
         if self._address is None:
             return
         if self._address.is_given:
@@ -42,6 +53,18 @@ class Tracker:
             log.warning("%s", note)
         with suppress(OSError):  # Listing the files warns of those left out. The mirror's own warnings reach nobody.
             files_of_run(self._folder)
+        if self._mirror is None:
+            self._spawn(self._address)
+        assert self._mirror and self._mirror.stdout
+        self._answers = _Answers(self._mirror.stdout)
+        self._tell(json.dumps({"folder": str(self._folder.path.resolve()), "trainer_pid": os.getpid()}))
+
+    def send_now(self) -> None:
+        """Have the mirror send what is new without waiting for its next turn."""
+        if self._mirror is not None:
+            self._tell("send")
+
+    def _spawn(self, address: Address) -> None:
         self._mirror = subprocess.Popen(
             # -P keeps the user's modules in the working directory from shadowing a library's.
             [sys.executable, "-P", "-m", "rlrun.tracking.mirror"],
@@ -52,10 +75,7 @@ class Tracker:
             env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
             start_new_session=True,  # Out of reach of Ctrl-C, even before it has set its handlers.
         )
-        assert self._mirror.stdout
-        self._answers = _Answers(self._mirror.stdout)
-        store = {"address": self._address.private, "is_given": self._address.is_given}
-        self._tell(json.dumps({"folder": str(self._folder.path.resolve()), "trainer_pid": os.getpid()} | store))
+        self._tell(json.dumps({"address": address.private, "is_given": address.is_given}))
 
     @property
     def run_id(self) -> str | None:

@@ -1,9 +1,12 @@
 """The parser of the `rlrun` command: which command runs, with which flags and words."""
 
+import os
+import subprocess
 from importlib import import_module
 from pathlib import Path
 
 import pytest
+from commands import RLRUN
 
 from rlrun.cli import COMMANDS, main
 from rlrun.cli.arguments import Arguments, parse_arguments
@@ -72,3 +75,13 @@ def test_parse_arguments_sorts_words_keys_flags_and_overrides():
     assert parsed == Arguments(["runs/a=1"], {"out": "x"}, {"--json"}, ["seed=2"])
     with pytest.raises(Refusal, match="Unknown flag --force"):
         parse_arguments(["--force"])
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_help_into_a_pipe_that_nobody_reads_ends_in_silence(unbuffered):
+    reading, writing = os.pipe()
+    os.close(reading)
+    variables = os.environ | {"PYTHONUNBUFFERED": unbuffered}
+    done = subprocess.run([RLRUN, "--help"], stdout=writing, stderr=subprocess.PIPE, env=variables)
+    os.close(writing)
+    assert done.stderr == b"" and done.returncode in (0, 141)

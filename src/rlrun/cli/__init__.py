@@ -5,8 +5,11 @@
 """
 
 import atexit
+import os
+import select
 import signal
 import sys
+from contextlib import suppress
 from types import FrameType
 
 from rlrun.cli.parser import COMMANDS, run_command, split_command
@@ -24,6 +27,10 @@ def main(argv: list[str] | None = None) -> int:
         atexit.register(skip_teardown)
     try:
         return run_command(*split_command(args or ["--help"]))
+    except BrokenPipeError:
+        if not _has_lost_reader():  # It was another pipe.
+            raise
+        return 128 + signal.SIGPIPE
     except Refusal as refusal:
         print(f"rlrun: {refusal}", file=sys.stderr)
         return 2
@@ -35,6 +42,18 @@ def main(argv: list[str] | None = None) -> int:
     except SystemExit as ending:  # `explain` raises rlrun's own exit again.
         print(f"rlrun: your code ended the command: {explain(ending)}", file=sys.stderr)
         return 1
+    finally:
+        with suppress(OSError, AttributeError):  # Python reports a full disk itself. The stream may be None.
+            sys.stdout.flush()
+        if _has_lost_reader():  # Python would complain, as it exits, of the text that is left.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+
+
+def _has_lost_reader() -> bool:
+    """Whether standard output is a pipe that nobody reads any more, as after `| head`."""
+    poller = select.poll()
+    poller.register(1, select.POLLOUT)
+    return any(events & (select.POLLERR | select.POLLHUP) for _, events in poller.poll(0))
 
 
 def _exit_cleanly(number: int, _frame: FrameType | None) -> None:

@@ -27,6 +27,7 @@ nav:
   - Home: index.md
   - Getting started:
       - tutorial.md
+      - python.md
       - from-sb3.md
       - hydra.md
   - Running experiments:

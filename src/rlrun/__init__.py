@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from rlrun.algorithms.td3 import TD3 as DDPG
     from rlrun.algorithms.trpo import TRPO
     from rlrun.algorithms.vae import VAE
-    from rlrun.api import load, resume, train
+    from rlrun.api import load, resume, sweep, train
     from rlrun.config.registry import Entry
     from rlrun.errors import Refusal, RunFailure
     from rlrun.interfaces import Decision, Policy, Torso
@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from rlrun.replay.base import Replay, Sample, Transitions
     from rlrun.replay.prioritized import PrioritizedReplay
     from rlrun.replay.uniform import UniformReplay
+    from rlrun.reports.api import Report, compare
     from rlrun.rollout import FinalObs, Rollout
     from rlrun.run.launch import Result
     from rlrun.run.saved_policy import SavedPolicy
@@ -68,6 +69,7 @@ if TYPE_CHECKING:
     from rlrun.settings.replay import PrioritizedSettings, UniformSettings
     from rlrun.settings.score import Score
     from rlrun.settings.vae import VAESettings
+    from rlrun.sweeps.from_python import SweepFailure, SweepResult
     from rlrun.tensor_envs.base import TensorEnv
     from rlrun.training.callbacks import Callback
     from rlrun.training.evaluation import EvaluationContext, EvaluationResult, Evaluator
@@ -79,7 +81,8 @@ else:  # Out of a type checker's sight, or it would accept any name.
 # fmt: off
 __all__ = [  # noqa: RUF022 (grouped by purpose)
     # Training, and using the result.
-    "train", "resume", "load", "Result", "SavedPolicy", "Refusal", "RunFailure",
+    "train", "sweep", "resume", "load", "compare", "Result", "SweepResult", "SavedPolicy", "Report",
+    "Refusal", "RunFailure", "SweepFailure",
     # The algorithms. VPG, DDPG and DQNEnsemble are A2C, TD3 and DQN; their option of `algo` gives them other values.
     "A2C", "A2CSettings", "ACER", "ACERSettings", "ACKTR", "ACKTRSettings", "PPO", "PPOSettings",
     "Reinforce", "ReinforceSettings", "SIL", "SILSettings", "TRPO", "TRPOSettings", "VPG", "VPGSettings",

@@ -8,6 +8,7 @@ import sys
 from types import ModuleType
 from typing import Any
 
+from rlrun import passed
 from rlrun.errors import FAULTS, Refusal, explain, suggest
 from rlrun.tuples import with_tuples, with_tuples_by_position
 
@@ -34,6 +35,8 @@ def import_module(name: str, source: str) -> ModuleType:
 
 def import_object(path: str, key: str) -> Any:
     """Import `package.module.Name` or `package.module:Name`. `key` is the config key that holds it, for the refusal."""
+    if passed.is_name(path):
+        return passed.look_up(path, key)
     source = f"{key}={path}"
     module, *names = path.replace(":", ".").split(".")
     if not module or not names or not all(names):
@@ -63,6 +66,10 @@ def instantiate(entry: str | dict[str, Any], key: str, *args: Any) -> Any:
             f"{key}: {entry} names no class. Write my_module.MyClass, or {{_target_: my_module.MyClass, argument: 1}}."
         )
     target = import_object(path, key)
+    if passed.is_instance(path):
+        if written:
+            raise Refusal(f"{key}: {path} was built by its caller, and takes no arguments. Drop {', '.join(written)}.")
+        return target
     # Hydra needs a wrapper to be partial, since it has no env to give. Here the env is among `args`.
     partial = _pop_flag(written, "_partial_", False, key) and not args
     positional = written.pop("_args_", [])

@@ -48,7 +48,7 @@ def test_a_subclass_adds_a_term_that_is_learned_from_and_logged(train, examples)
 def test_own_code_resumes_exactly_from_another_folder(train, examples, monkeypatch, own):
     unbroken, stopped = train(own), train(f"{own} stop.steps=64")
     monkeypatch.chdir("my_conf")
-    sys.path.remove(str(examples))
+    assert str(examples) not in sys.path
     for module in ("my_ppo", "my_model"):
         sys.modules.pop(module, None)
     assert weights(stopped) != weights(rlrun.resume(stopped.run_dir, quiet=True)) == weights(unbroken)
@@ -80,7 +80,7 @@ def test_weights_that_changed_code_no_longer_fits_are_explained(train, examples)
 @pytest.mark.parametrize(
     ("overrides", "message"),
     [
-        (f"{PENALIZED} algo.kl_coef=much", "algo.kl_coef=much must be a valid number"),
+        (f"{PENALIZED} algo.kl_coef=much", "algo.kl_coef=much must be a number"),
         (f"{PENALIZED} algo.kl_cof=1", "Did you mean algo.kl_coef?"),
         (f"{PENALIZED} +algo.kl_cof=1", "Did you mean algo.kl_coef?"),
         (f"{RESIDUAL} model.blocks=0", "model.blocks=0 must be greater than 0"),

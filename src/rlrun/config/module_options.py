@@ -6,6 +6,7 @@ from contextlib import suppress
 from importlib.machinery import PathFinder
 from pathlib import Path
 
+from rlrun import passed
 from rlrun.config import registry
 from rlrun.config.own_settings import own_defaults
 from rlrun.config.references import escaped
@@ -20,6 +21,8 @@ _ALGORITHM = "rlrun.algorithms.base.Algorithm"  # by name, since importing it wo
 def is_module_option(path: str) -> bool:
     """Whether a config's path, such as algo/my_ppo, names a module in the working folder, or a class in any module."""
     group, _, option = path.partition("/")
+    if group == "algo" and passed.is_name(option):
+        return True
     if group != "algo" or not all(word.isidentifier() for word in option.split(".")):
         return False
     if option.endswith((".py", ".yaml", ".yml")):
@@ -31,7 +34,7 @@ def module_option_text(path: str) -> str:
     """The config file that such an option stands for. This imports the user's module."""
     option = path.removeprefix("algo/")
     import_from_working_folder(Path.cwd())
-    target = option if "." in option else f"{option}.{_only_algorithm_in(option)}"
+    target = option if "." in option or passed.is_name(option) else f"{option}.{_only_algorithm_in(option)}"
     extended = _extended_option(import_object(target, "algo"), option)
     # Where its Settings give an inherited key a new default, that is the option's own value.
     built_in = registry.entry("algo", extended).settings.model_fields
@@ -61,7 +64,7 @@ def _extended_option(kind: object, option: str) -> str:
     """The registered option whose class is the nearest base of `kind`."""
     bases = kind.__mro__ if isinstance(kind, type) else ()
     for position, base in enumerate(bases):
-        if sharing := [name for name, entry in registry.algorithms().items() if entry.target == _path(base)]:
+        if sharing := registry.options_built_by("algo", _path(base)):
             # Options may share a class: rlrun.DDPG is rlrun.TD3. Only the subclass's source tells which was meant.
             words = [*_written_bases(bases[:position]), base.__name__]
             meant = (name for word in words for name in sharing if name.replace("_", "") == word.lower())

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from rlrun.config.assignments import Assignment
 from rlrun.config.hydra_adapter import Glob, Override, Sweep, quoted, try_parse, with_value
 from rlrun.config.trees import ABSENT, Tree, depth, flatten, is_under, leaves, lookup, merge, replaced, same, written
 from rlrun.config.yaml_files import MAX_DEPTH, load
@@ -27,6 +28,8 @@ def parse_override(text: str, sweeping: bool = False) -> Override:
 
     A value that Hydra's grammar rejects is read as YAML if it is a list or a dict (such as JSON), else as a string.
     """
+    if isinstance(text, Assignment):
+        return with_value(parse_override(f"{text.key}=0"), text.value)
     key, equals, value = text.partition("=")
     if not equals and not key.startswith("~"):
         raise Refusal(f"{text} is neither a command nor a key=value override. See `rlrun --help`.")

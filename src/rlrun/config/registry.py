@@ -94,6 +94,11 @@ def keys_of(group: str, name: str) -> set[str]:
     return keys | {"extends"} if keys and group == "algo" else keys
 
 
+def options_built_by(group: str, target: str) -> list[str]:
+    """The registered options of a group whose class has this import path."""
+    return [] if group == "env" else [name for name, found in _table(group).items() if found.target == target]
+
+
 def entry(group: str, name: str) -> Entry[Any]:
     """The entry of a group's option. An unknown name is refused."""
     table = _table(group)

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from rlrun.deploy.batches import BatchMemory, rows_of
 from rlrun.envs.shaping import lost_life
 from rlrun.interfaces import Compile, Mode, Policy, eager
 from rlrun.seeding import derive_seed, generator
-from rlrun.spaces import ActionSpec, ObservationSpec
+from rlrun.spaces import ActionSpec, Observation, ObservationSpec
 from rlrun.training.policy_runner import PolicyRunner
 
 
@@ -36,12 +37,14 @@ class Agent:
         self._carry = np.zeros((1, network.carry_size), np.float32)
         self._lives = 0
         self._policy_runners: dict[Mode, PolicyRunner] = {}
+        self._batch: BatchMemory | None = None
 
     def reset(self) -> None:
         """Clear the frame stack and the recurrent state. Call it at the start of each episode."""
         self._observer.reset()
         self._carry[:] = 0
         self._lives = 0
+        self._batch = None
 
     def start_episode(self, number: int) -> int:
         """Reset for episode `number` of the run's final evaluation, and return the seed for the env's reset."""
@@ -54,29 +57,67 @@ class Agent:
 
         `info` came with the observation. It is needed only to tell a network with memory of a lost life.
         """
-        if self.life_loss:
-            self._forget_at_lost_life(info)
+        if self.life_loss:  # It clears the recurrent state. The frame stack is kept, as in training.
+            before, self._lives = self._lives, self._lives_in(info)
+            if lost_life(before, self._lives):
+                self._carry[:] = 0
         mode: Mode = "greedy" if greedy else "sample"
         if mode not in self._policy_runners:
             self._policy_runners[mode] = PolicyRunner(self.network, self.observation_spec, 1, mode, self._compile)
         policy_runner = self._policy_runners[mode]
-        encoded = self._observer(obs)
-        for key, entry in encoded.items():
-            if entry.dtype.kind == "f" and not np.isfinite(entry).all():  # The argmax of NaNs would be action 0.
-                raise ValueError(f"The observation ({key}) is not finite.")
+        encoded = _finite(self._observer(obs))
         policy_runner.carry[:] = self._carry
         action, _ = policy_runner(encoded, None if greedy else self.network.sample_noise(self.rng, 1))
         self._carry[:] = policy_runner.carry
         return self.action_spec.decode(action[0].copy())
 
-    def _forget_at_lost_life(self, info: Mapping[str, Any] | None) -> None:
-        """Clear the recurrent state at a lost life. The frame stack is kept, as in training."""
+    def act_batch(
+        self, observations: Any, greedy: bool = True, starts: Any = None, info: Mapping[str, Any] | None = None
+    ) -> np.ndarray:
+        """The actions [B, ...] for a list of observations, or for a batch as a Gymnasium `VectorEnv` returns it.
+
+        A policy that stacks frames or is recurrent takes each row to be the next step of the same env. `starts` [B] is
+        true for the rows that begin an episode, and `reset` begins them all. `info` is the vector env's, as in `act`.
+        """
+        if not (rows := rows_of(observations, self.observation_spec.space)):
+            return np.empty((0, *(self.action_spec.space.shape or ())), self.action_spec.space.dtype)
+        memory = self._memory_for(len(rows))
+        if starts is not None:
+            memory.forget(starts)
+        if self.life_loss:
+            before, memory.lives = memory.lives, np.zeros(len(rows), int) + self._lives_in(info)
+            memory.carry[lost_life(before, memory.lives)] = 0
+        # Not compiled, since each new size of batch would be compiled anew.
+        runner = PolicyRunner(self.network, self.observation_spec, len(rows), "greedy" if greedy else "sample", eager)
+        runner.carry[:] = memory.carry
+        noise = None if greedy else self.network.sample_noise(self.rng, len(rows))
+        actions, _ = runner(_finite(memory.observe(rows)), noise)
+        memory.carry[:] = runner.carry
+        return self.action_spec.decode_batch(actions).astype(self.action_spec.space.dtype)
+
+    def _memory_for(self, size: int) -> BatchMemory:
+        remembers = self.network.recurrent or any(count > 1 for count in self.observation_spec.frames.values())
+        if self._batch is not None and len(self._batch) != size and remembers:
+            raise ValueError(
+                f"This policy remembers the {len(self._batch)} envs of its last batch, and this one has {size}. "
+                "Call reset() first."
+            )
+        if self._batch is None or len(self._batch) != size:
+            self._batch = BatchMemory(self.observation_spec, size, self.network.carry_size)
+        return self._batch
+
+    def _lives_in(self, info: Mapping[str, Any] | None) -> Any:
         if info is None and self.network.recurrent:
             warnings.warn(
                 "This policy was trained with env.life_loss=true, so its memory should be cleared at a lost life. "
                 "Pass the env's info: act(obs, info=info).",
                 stacklevel=3,
             )
-        before, self._lives = self._lives, (info or {}).get("lives", 0)
-        if lost_life(before, self._lives):
-            self._carry[:] = 0
+        return (info or {}).get("lives", 0)
+
+
+def _finite(encoded: Observation) -> Observation:
+    for key, entry in encoded.items():
+        if entry.dtype.kind == "f" and not np.isfinite(entry).all():  # The argmax of NaNs would be action 0.
+            raise ValueError(f"The observation ({key}) is not finite.")
+    return encoded

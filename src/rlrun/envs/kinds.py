@@ -16,7 +16,8 @@ _BACKEND_OF_BASE = {
 }
 _CLASSES = {"gymnasium": "gymnasium.Env", "vector": "gymnasium.vector.VectorEnv", "tensor": "rlrun.TensorEnv"}
 
-_last_returned: dict[str, str] = {}  # by `env._target_`, the backend of what it returned
+# By `env._target_`, the function that it named and the backend of what that returned. Many are named `<lambda>`.
+_last_returned: dict[str, tuple[Any, str]] = {}
 
 
 class OtherBackend(Refusal):
@@ -33,7 +34,8 @@ def backend_name(settings: EnvSettings) -> str:
     target = spec.entry_point
     if isinstance(target, type) and (name := _backend_of(target)):
         return name
-    return _last_returned.get(settings.target) or ("vector" if takes_num_envs(target) else "gymnasium")
+    called, backend = _last_returned.get(settings.target, (None, ""))
+    return backend if called == target else "vector" if takes_num_envs(target) else "gymnasium"
 
 
 def takes_num_envs(function: Any) -> bool:
@@ -59,7 +61,7 @@ def require_kind(made: Any, backend: str, settings: EnvSettings) -> None:
     returned = f"{settings.named_by} returned a {_CLASSES[found]}"
     if settings.backend != "gymnasium" or not settings.target:
         raise Refusal(f"{returned}, which env.backend={backend} cannot step. Set env.backend={found}.")
-    _last_returned[settings.target] = found
+    _last_returned[settings.target] = spec_of(settings).entry_point, found
     raise OtherBackend(f"{returned}. Set env.backend={found}.")
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from gymnasium.envs.registration import EnvSpec
 
+from rlrun import passed
 from rlrun.envs.backends import backend_for
 from rlrun.envs.building import import_code, is_stock
 from rlrun.envs.lookup import spec_of
@@ -59,7 +60,7 @@ def try_env(settings: EnvSettings) -> Findings:
     spec = spec_of(settings)
     if is_stock(spec, settings):
         return Findings()
-    key = (*import_code(spec, settings), repr(spec.kwargs), repr(settings))
+    key = (*import_code(spec, settings), repr(spec.kwargs), repr(settings), *passed.current().checksums.values())
     if key in _cached_findings:
         return _cached_findings[key]
     trial = _Trial(spec, settings)

@@ -16,6 +16,7 @@ from typing import Any
 from gymnasium.vector.utils import CloudpickleWrapper
 
 from rlrun.errors import RunFailure, how_it_died
+from rlrun.system.parcels import with_env_objects
 
 # A fresh interpreter, where multiprocessing would fork a threaded parent or import its main script again.
 _BOOTSTRAP = """import sys; sys.path[:] = sys.argv[1:]
@@ -49,7 +50,7 @@ class Worker:
     def build(self, builder: Callable[[], Any]) -> None:
         """Ask the worker to call `builder`, whose result later requests are sent to."""
         try:
-            pickled = pickle.dumps(CloudpickleWrapper(builder))
+            pickled = pickle.dumps(CloudpickleWrapper(with_env_objects(builder)))
         except Exception as error:
             raise RunFailure(f"The env cannot be sent to a worker process: {error}. Set env.workers=0.") from error
         self.send("build", pickled, sys.argv)

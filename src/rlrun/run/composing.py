@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from rlrun import passed
 from rlrun.config.compose import Composer
-from rlrun.config.trees import Tree
+from rlrun.config.trees import Tree, replaced
 from rlrun.errors import Refusal
 from rlrun.files import typed_path
+from rlrun.run.passed_objects import remembered
 from rlrun.storage.folder import RunFolder
 from rlrun.system.own_code import import_from_working_folder, import_named_modules, missing_modules
 from rlrun.tracking import find_run, uri_for_repeat
@@ -28,6 +30,7 @@ def read_source(keys: Tree, groups: Sequence[str]) -> Tree:
     for group in groups:
         if not isinstance(config.get(group), dict):
             raise Refusal(f"init_from={reference}: {folder.config_file} has no section `{group}`.")
+        config = _with_own_names(config, group, folder)
         section = {group: config[group]}
         import_from_working_folder(Path.cwd(), section)
         if missing := missing_modules(section):
@@ -36,4 +39,20 @@ def read_source(keys: Tree, groups: Sequence[str]) -> Tree:
                 f"Type the command in the folder that holds it, or give this run its own {group}=..."
             )
         import_named_modules(section, None)  # It warns, since the run may be a stranger's.
+    return config
+
+
+def _with_own_names(config: Tree, group: str, source: RunFolder) -> Tree:
+    """Add the passed objects of a source's group to the current scope, in which their names may be taken."""
+    objects = remembered(source.path, [config])
+    for key, name in passed.names_in(config[group], group).items():
+        if name in objects:
+            config = replaced(
+                config, key, passed.current().add(objects[name], key, is_called=not passed.is_instance(name))
+            )
+        elif passed.in_script(name) is None:
+            raise Refusal(
+                f"init_from={source.path} has {key}={name}, which was passed from Python in another process. "
+                f"Give this run its own {group}=..."
+            )
     return config

@@ -4,7 +4,7 @@ import os
 import platform
 import sys
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
@@ -14,6 +14,7 @@ import torch
 
 from rlrun.kernels import toolchain
 from rlrun.run.build import Compilers
+from rlrun.run.passed_objects import checksums_of
 from rlrun.settings.run import RunSettings
 from rlrun.system.own_code import code_digests, import_paths
 
@@ -28,12 +29,19 @@ _IMPLIED_BY_COMPILER = ("compiler_target", "compiler_flags")
 class RunConditions:
     """A callable that gives the run's conditions so far. Which steps are compiled is known only once they have run."""
 
-    def __init__(self, settings: RunSettings, compilers: Compilers, variables: Iterable[str] = ()) -> None:
+    def __init__(
+        self, settings: RunSettings, compilers: Compilers, variables: Iterable[str] = (), recorded: Container[str] = ()
+    ) -> None:
+        """`recorded` names the code that a resumed run has checksums of."""
         self._compilers = compilers
+        config = settings.plain()
+        paths = [
+            path for path in (*import_paths(config), *_env_entry_point(settings)) if not path.startswith("__main__")
+        ]
         self._fixed: Conditions = {
             "versions": versions(),
             "machine": _machine(settings.device, compilers != Compilers()),
-            "code": code_digests([*import_paths(settings.plain()), *_env_entry_point(settings)]),
+            "code": code_digests(paths) | checksums_of(config, recorded),
             "variables": {name: _digest_of_variable(name) for name in sorted(variables)},
         }
 

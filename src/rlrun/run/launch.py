@@ -1,11 +1,12 @@
 """Carries out a plan: opens and checks the envs, which needs no torch, and then builds and trains the `Run`."""
 
 import logging
+import os
 import signal
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rlrun.config.compatibility import check_fit
 from rlrun.envs import make_envs
@@ -13,9 +14,11 @@ from rlrun.envs.base import Envs
 from rlrun.envs.opening import as_trained, open_training_envs, prepare_env
 from rlrun.errors import RunFailure, explain
 from rlrun.run.memory import require_memory
+from rlrun.run.passed_objects import gather, remember
 from rlrun.run.plan import Plan
 from rlrun.run.working_folder import with_anchored_paths, working_in
 from rlrun.settings.run import RunSettings
+from rlrun.storage.folder import RunFolder
 from rlrun.storage.imports import import_from
 from rlrun.system.cores import available_cores
 from rlrun.system.garbage import importing_torch
@@ -26,19 +29,42 @@ from rlrun.system.watchdog import Watchdog
 from rlrun.tracking import Tracker
 from rlrun.tracking.links import record_in_store
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
 _MOST_ENVS_UNCHECKED = 512  # Making more takes so long that one is made first, to see whether the run can fit.
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Result:
-    """The outcome of a run: its folder `run_dir`, and in `summary` the contents of its summary.json."""
+    """The outcome of a run: its folder `run_dir`, and in `summary` the contents of its summary.json.
+
+    It can be given wherever a run's folder is asked for, as in `rlrun.load(result)`.
+    """
 
     run_dir: Path
     summary: dict[str, Any]
     error: Exception | None = None  # why it failed
     signal: int | None = None  # what interrupted it
+
+    def metrics(self) -> "DataFrame":
+        """All that the run has logged: a row for each `step`, and a column for `time` and for each metric.
+
+        A metric that was not logged at a step is NaN there. Of two values for one step, the later is kept.
+        """
+        from pandas import DataFrame
+
+        rows = DataFrame(RunFolder(self.run_dir).read_metrics() or {"step": [], "time": []})
+        return rows.groupby("step", as_index=False).last()
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.run_dir)
+
+    def __repr__(self) -> str:
+        shown = [f"{key}={self.summary.get(key)!r}" for key in ("status", "steps", "eval_return")]
+        return f"Result(run_dir={str(self.run_dir)!r}, {', '.join(shown)})"
 
     @property
     def exit_status(self) -> int:
@@ -61,6 +87,7 @@ def launch(plan: Plan, *, quiet: bool = False, work_in_folder: bool = False) -> 
             work_in_folder = work_in_folder or summary.get("chdir") is True
             import_from(plan.cwd, plan.folder)
         import_from_working_folder(plan.cwd, plan.settings.plain())
+        gather(plan.settings.plain())
         settings = plan.settings
         if work_in_folder:
             settings = with_anchored_paths(settings, plan.cwd)
@@ -79,6 +106,7 @@ def launch(plan: Plan, *, quiet: bool = False, work_in_folder: bool = False) -> 
             run = Run(plan, envs, stack, settings if work_in_folder else None, tracker)
         except SystemExit as leaving:  # It must not pass for a run that went well.
             raise RunFailure(f"Your code could not be built: {explain(leaving)}") from None
+        remember(plan.folder.path)
         run_log.write_to(plan.folder.log_file)
         watchdog.progress, watchdog.give_up = run.progress, run.trainer.abandon
         error, caught = run.train()

@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rlrun.config.compose import Composer
+from rlrun.config.overrides import key_of
 from rlrun.config.trees import differences, is_under
 from rlrun.errors import Refusal
 from rlrun.run.kept_steps import kept_step, parse_checkpoint
+from rlrun.run.passed_objects import config_with_objects, gather_for_policy
 from rlrun.storage.imports import import_from
 from rlrun.system.own_code import import_from_working_folder
 from rlrun.tracking import find_run
@@ -30,8 +32,8 @@ def load_policy(
     name = parse_checkpoint(checkpoint)
     uri = next((text.partition("=")[2] for text in overrides if text.startswith("tracking.uri=")), None)
     folder = find_run(reference, Path.cwd(), uri)
+    composer, saved = Composer(), config_with_objects(folder, overrides)
     import_from(Path.cwd(), folder)
-    composer, saved = Composer(), folder.read_config()
     settings = composer.revive(saved, overrides).settings
     import_from_working_folder(Path.cwd(), settings.plain())  # An override may name a module too.
     if to_act and not settings.algo.supports.learns_policy:
@@ -43,11 +45,15 @@ def load_policy(
 
     # Only now, as torch takes seconds to import.
     from rlrun.run.callbacks.unsaved_state import warn_of_altered_layers
+    from rlrun.run.resolve import require_device
     from rlrun.run.saved_policy import SavedPolicy
     from rlrun.training.checkpoints import Checkpoints
 
     if isinstance(name, int):
         name = kept_step(name, list(Checkpoints(folder.checkpoints).files_by_step()), settings)
+    gather_for_policy(folder, settings.plain())
+    if "device" in map(key_of, overrides) and settings.device != "auto":
+        require_device(settings.device)  # Only the run's own GPU gives way to the CPU.
     if altered := folder.read_summary().get("altered_layers"):
         warn_of_altered_layers(altered)
     return SavedPolicy(folder, settings, name)

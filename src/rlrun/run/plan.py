@@ -12,6 +12,7 @@ from rlrun.config.compose import Composer
 from rlrun.config.trees import Tree, differences, is_under, lookup, merge, same
 from rlrun.errors import Refusal
 from rlrun.files import obstacle_to_writing, typed_path
+from rlrun.run.passed_objects import config_with_objects
 from rlrun.settings.run import OTHER_RUNS, RunSettings
 from rlrun.storage.folder import RunFolder
 from rlrun.storage.imports import import_from
@@ -66,8 +67,8 @@ def plan_run(settings: RunSettings, cwd: Path, notes: Sequence[str] = ()) -> Pla
 
 def plan_resume(folder: RunFolder, overrides: Sequence[str], cwd: Path) -> Plan:
     """Plan the rest of a run, without its earlier `stop.*` limits. Overrides outside `CHANGEABLE` are refused."""
+    composer, saved = Composer(), config_with_objects(folder, overrides)
     import_from(cwd, folder)  # for a class of the user's own that declares its settings
-    composer, saved = Composer(), folder.read_config()
     before = composer.revive(saved).settings
     # Only an address that is typed now is known to be the user's.
     after = composer.revive(merge(saved, {"tracking": {"uri": None}}) | {"stop": {}}, overrides).settings

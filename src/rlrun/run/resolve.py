@@ -37,7 +37,7 @@ def resolve(settings: RunSettings, observations: ObservationSpec) -> RunSettings
         "device": "cuda" if wants_gpu and torch.cuda.is_available() else "cpu",
     }
     resolved: RunSettings = _fill(settings, rules).model_copy(update=parts)
-    _require_device(resolved.device)
+    require_device(resolved.device)
     return resolved
 
 
@@ -56,7 +56,8 @@ def _fill(settings: Any, rules: dict[str, Any]) -> Any:
     return settings.model_copy(update={key: value for key, value in rules.items() if getattr(settings, key) == "auto"})
 
 
-def _require_device(name: str) -> None:
+def require_device(name: str) -> None:
+    """Refuse a GPU that this machine does not have."""
     device = torch.device(name)
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise Refusal(f"device={name}: PyTorch finds {torch.cuda.device_count()} CUDA devices here. Use device=cpu.")

@@ -3,7 +3,6 @@
 import errno
 import logging
 import os
-import shlex
 import time
 import traceback
 from collections.abc import Iterator
@@ -20,6 +19,7 @@ from rlrun.run.callbacks.recorder import Recorder
 from rlrun.run.callbacks.tensorboard_log import TensorBoardLog
 from rlrun.run.callbacks.unsaved_state import UnsavedState
 from rlrun.run.callbacks.wandb_log import WandbLog
+from rlrun.run.calls import how_to_resume
 from rlrun.run.conditions import RunConditions
 from rlrun.run.networks import describe_networks
 from rlrun.run.plan import Plan, require_vacant
@@ -89,8 +89,9 @@ class Run:
     def _load_state(self, encoder: EncoderSource | None, compilers: Compilers) -> None:
         """Resume from the run's own checkpoint, or else take what the settings name from other runs."""
         plan = self.plan
-        earlier_variables = self.folder.read_summary().get("variables", ()) if plan.resuming else ()
-        conditions = RunConditions(self.settings, compilers, {*plan.variables, *earlier_variables})
+        earlier = self.folder.read_summary() if plan.resuming else {}
+        variables = {*plan.variables, *earlier.get("variables", ())}
+        conditions = RunConditions(self.settings, compilers, variables, earlier.get("code") or ())
         self.recorder.sources.append(conditions)
         self.recorder.sources += [
             each.altered_layers for each in self.trainer.callbacks if isinstance(each, UnsavedState)
@@ -119,7 +120,7 @@ class Run:
     def train(self) -> tuple[Exception | None, int | None]:
         """Train to the end. Return the error that made the run fail and the signal that interrupted it, if any."""
         failure = None
-        with caught_signals(first=self.trainer.interrupt, second=self.tracker.abandon) as signals:
+        with caught_signals(self.trainer.interrupt, self.tracker.abandon, leave=self.trainer.abandon) as signals:
             self.tracker.start()
             try:
                 self.trainer.train()
@@ -151,7 +152,7 @@ class Run:
         if self.trainer.reports and self.trainer.status != "failed":
             lines.append(f"Score: {self.trainer.reports['last'].describe()}")
         if summary["status"] != "finished":
-            lines.append(f"Continue from step {summary['steps']:,} with: rlrun resume {shlex.quote(path)}")
+            lines.append(f"Continue from step {summary['steps']:,} with: {how_to_resume(self.folder.path)}")
         for line in [*lines, f"Run folder: {path}", *open_instructions(self.folder, self.plan.address)]:
             log.info("%s", line)
 

@@ -5,6 +5,7 @@ from contextlib import closing
 import gymnasium as gym
 import torch
 
+from rlrun import passed
 from rlrun.config.compose import Composer
 from rlrun.deploy.agent import Agent
 from rlrun.deploy.evaluation_env import EvaluationEnv
@@ -31,7 +32,7 @@ class SavedPolicy(Agent):
     """
 
     def __init__(self, folder: RunFolder, settings: RunSettings, checkpoint: PolicyName = "last") -> None:
-        self.folder = folder
+        self.folder, self._scope = folder, passed.current()
         saved = Checkpoints(folder.checkpoints).load_policy(checkpoint)
         weights, self._about = saved.pop("weights"), saved
         self.step: int = saved["step"]
@@ -42,7 +43,7 @@ class SavedPolicy(Agent):
             settings = settings.model_copy(update={"device": "cpu"})
         self.settings = resolve(settings, observations)
         self._compilers = choose_compilers(self.settings, observations)
-        with preserved_global_rng(settings.seed):
+        with preserved_global_rng(settings.seed), torch_settings(int(self.settings.threads), self.settings.device):
             self._algorithm = algorithm = build_algorithm(
                 self.settings, observations, actions, self._compilers, learning=False
             )
@@ -70,14 +71,15 @@ class SavedPolicy(Agent):
 
     def make_env(self, render_mode: str | None = None) -> gym.Env:
         """Make the env in which the run's score was measured. On Atari it preprocesses frames and presses FIRE."""
-        return EvaluationEnv(make_env(self.settings.env, render_mode), self.settings)
+        with passed.within(self._scope):
+            return EvaluationEnv(make_env(self.settings.env, render_mode), self.settings)
 
     def fitted_to_env(self) -> Agent:
         """This policy with the spaces of the env in `settings`, whose bounds an override may have moved."""
         return Agent(self.network, *self._require_fitting_spaces(), self.seed, self._compile, self.life_loss)
 
     def _require_fitting_spaces(self) -> tuple[ObservationSpec, ActionSpec]:
-        with closing(make_envs(self.settings.env, num_envs=1, training=False)) as envs:
+        with passed.within(self._scope), closing(make_envs(self.settings.env, num_envs=1, training=False)) as envs:
             observations, actions = envs.observation_spec, envs.action_spec
         if layout(observations, actions) != layout(self.observation_spec, self.action_spec):
             raise Refusal(
@@ -91,10 +93,12 @@ class SavedPolicy(Agent):
         self._require_fitting_spaces()
         settings = self.settings.replacing("eval.episodes", episodes)
         behavior_policy = kept_collecting_policy(self.folder, settings.device)
-        evaluator = build_evaluator(
-            settings, self._algorithm, behavior_policy.network if behavior_policy else None, self._compilers
-        )
-        with closing(evaluator), torch_settings(int(settings.threads), settings.device):
+        network = behavior_policy.network if behavior_policy else None
+        with (
+            passed.within(self._scope),
+            torch_settings(int(settings.threads), settings.device),
+            closing(build_evaluator(settings, self._algorithm, network, self._compilers)) as evaluator,
+        ):
             return evaluator.evaluate("report", "greedy" if self.greedy else "sample")
 
 

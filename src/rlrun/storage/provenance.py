@@ -9,11 +9,13 @@ import shutil
 import subprocess
 import sys
 import threading
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from rlrun import passed
 from rlrun.storage.folder import RunFolder
 from rlrun.system.own_code import code_digests, import_paths, is_installed, may_be_a_strangers
 
@@ -28,7 +30,7 @@ Files = dict[str, bytes]
 
 def record_provenance(folder: RunFolder, cwd: Path) -> None:
     """Write artifacts/provenance/. A resume under other conditions adds provenance-2/, and so on."""
-    files = _versions() | _git_state(cwd) | _user_modules(cwd)
+    files = _versions() | _git_state(cwd) | _passed_code(cwd) | _user_modules(cwd)
     records = _records(folder)
     if records and _read(records[-1]) == files:
         return
@@ -117,6 +119,18 @@ def _user_modules(cwd: Path) -> Files:
         is_users = file.is_relative_to(root) and not file.is_relative_to(_OWN_PACKAGE)
         if is_users and file.is_file() and file.stat().st_size <= MAX_FILE_BYTES:
             files[f"modules/{file.relative_to(root).as_posix()}"] = file.read_bytes()
+    return files
+
+
+def _passed_code(cwd: Path) -> Files:
+    """The scripts and notebook cells that hold the code of passed objects. They are for reading, and never run."""
+    files = {}
+    for name, text in passed.current().sources.items():
+        file, content = Path(name), text.encode(errors="backslashreplace")
+        if len(content) <= MAX_FILE_BYTES and file.is_file() and file.resolve().is_relative_to(cwd.resolve()):
+            files[f"modules/{file.resolve().relative_to(cwd.resolve()).as_posix()}"] = content
+        elif len(content) <= MAX_FILE_BYTES:
+            files[f"passed/{file.stem if file.is_file() else 'cell'}-{zlib.crc32(content):08x}.py"] = content
     return files
 
 

@@ -22,6 +22,7 @@ from rlrun.sweeps.slurm import SlurmQueue, largest_array, read_queue
 from rlrun.sweeps.sweep import Sweep
 from rlrun.sweeps.worker import JobProcess
 from rlrun.system.cores import available_cores
+from rlrun.system.parcels import with_objects
 from rlrun.system.process_tree import ProcessTree
 from rlrun.tracking import Address
 
@@ -34,12 +35,13 @@ class Task:
 
     def __init__(self, job: Job, cores: int | None) -> None:
         self.job, self.cores = job, cores
+        self._start = with_objects(JobProcess)
         self._process: JobProcess | None = None
 
     def __call__(self) -> None:
         os.environ.pop("PYTHONSAFEPATH", None)  # An env may start scripts that import their neighbours.
         task = submitit.JobEnvironment()
-        self._process = JobProcess(self.job, self._allotted_cores() if task.cluster == "slurm" else self.cores)
+        self._process = self._start(self.job, self._allotted_cores() if task.cluster == "slurm" else self.cores)
         self._wait()
         if self.job.has_outcome():
             return

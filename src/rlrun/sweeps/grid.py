@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 
+from rlrun.config.assignments import Alternatives
 from rlrun.config.compose import Composer, Composition
 from rlrun.config.hydra_adapter import Glob, Override, RangeSweep, sweep_values
 from rlrun.config.hydra_keys import as_sweep, check_sweep_keys, is_multirun
@@ -99,12 +100,13 @@ def in_job(label: str, refusal: Refusal) -> Refusal:
 
 
 def _alternatives(composer: Composer, text: str) -> list[str]:
-    override = parse_override(text, sweeping=True)
-    if not override.is_sweep_override():
+    if not isinstance(text, Alternatives) and not (override := parse_override(text, sweeping=True)).is_sweep_override():
         return [text]
-    key, typed_key = override.key_or_group, text.partition("=")[0]
+    key, typed_key = key_of(text), text.partition("=")[0]
     if is_under(key, SHARED_KEYS):
         raise Refusal(f"{key} is given several values, but is one for the whole sweep. Give one.")
+    if isinstance(text, Alternatives):
+        return list(text.assignments)
     if override.is_interval_sweep():
         raise Refusal(f"{text} has no end of values. List some, or search it with `rlrun tune`.")
     if not (options := options_of(override, composer.library)):

@@ -8,6 +8,7 @@ from rlrun.config.compose import Composer
 from rlrun.config.trees import Tree, differences, is_under, same
 from rlrun.errors import Refusal
 from rlrun.reports.text import counted
+from rlrun.run.passed_objects import require_objects
 from rlrun.run.plan import CHANGEABLE
 from rlrun.storage.sweep_file import holds_sweep, read_sweep
 from rlrun.sweeps import overview
@@ -61,6 +62,7 @@ def resume_multirun(sweep: Sweep, work: Tree, overrides: Sequence[str]) -> int:
         _require_same_jobs(changed, jobs)
         check_plans([job for job in changed if not job.is_done()])
         jobs = changed
+    require_objects(sweep.path, [job.config for job in jobs if not job.is_done()])
     return _run(sweep, jobs, read_sweep(sweep.path)["swept"])
 
 

@@ -1,7 +1,6 @@
 """A sweep's folder: sweep.json says what is to be run, and a run folder for each job says how far that has come."""
 
 import os
-import shlex
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +10,7 @@ from rlrun.config.compose import Composition
 from rlrun.config.trees import Tree, lookup
 from rlrun.errors import Refusal
 from rlrun.files import typed_path
+from rlrun.run.calls import how_to_resume
 from rlrun.run.plan import new_folder_name, require_vacant
 from rlrun.storage.folder import RunFolder
 from rlrun.storage.sweep_file import SWEEP_FILE, holds_sweep, read_sweep, write_sweep
@@ -141,7 +141,7 @@ class Sweep:
 
     @property
     def resume_command(self) -> str:
-        return shlex.join(["rlrun", "resume", str(self.path)])
+        return how_to_resume(self.path)
 
     @property
     def uri(self) -> str:

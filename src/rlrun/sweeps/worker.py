@@ -26,6 +26,7 @@ from rlrun.sweeps.saved_code import find_own_code
 from rlrun.system.cores import CORES_VARIABLE
 from rlrun.system.notices import NOTICE_LOG
 from rlrun.system.own_code import remember_loaded_code, work_in
+from rlrun.system.parcels import with_objects
 from rlrun.system.process import caught_signals, limit_spinning
 from rlrun.system.process_tree import ProcessTree
 
@@ -59,7 +60,7 @@ class JobProcess:
     def __init__(self, job: Job, cores: int | None) -> None:
         self.job = job
         self._stopping: ProcessTree | None = None
-        self._process = PROCESSES.Process(target=_work, args=(job, cores))
+        self._process = PROCESSES.Process(target=with_objects(_work), args=(job, cores))
         # Held back until the child has handlers of its own; those it inherits would swallow them.
         with holding_back(_ENDING_SIGNALS):
             self._process.start()
@@ -97,7 +98,7 @@ def in_own_process(function: Callable[..., T], *arguments: Any) -> T | None:
     Its refusal is raised here. A signal ends the child, and this command, at once.
     """
     answers, answering = PROCESSES.Pipe(duplex=False)
-    process = PROCESSES.Process(target=_answer, args=(answering, function, arguments))
+    process = PROCESSES.Process(target=with_objects(_answer), args=(answering, function, arguments))
     process.start()
 
     def end() -> None:

@@ -69,6 +69,12 @@ def messages(quiet: bool = False) -> Iterator[RunLog]:
         logger.setLevel(level)
 
 
+def is_quiet() -> bool:
+    """Whether `messages` has been asked to show only warnings."""
+    handlers = logging.getLogger("rlrun").handlers
+    return any(isinstance(handler, _Console) and handler.level > logging.INFO for handler in handlers)
+
+
 @contextmanager
 def stdout_kept_clear() -> Iterator[None]:
     """Send to standard error whatever an env prints, from Python, from C or from a worker process."""

@@ -14,6 +14,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from rlrun import passed
 from rlrun.system.logs import warn_once
 
 # Their versions are recorded instead of their files.
@@ -84,6 +85,10 @@ def import_named_modules(config: Mapping[str, Any], folder: Path | None) -> bool
     is_needed = False
     for path in import_paths(config):
         top = _top(path)
+        if passed.is_name(path):  # It is refused if the script lacks it, and is the user's choice if it was passed.
+            if path not in passed.current().objects and passed.in_script(path) is not None:
+                warn_once(f"The saved config names code to run: {path}, from this script or notebook.")
+            continue
         if _find(top) is None and folder and PathFinder.find_spec(top, [str(folder)]):
             is_needed = True
             sys.path.append(str(folder))

@@ -17,6 +17,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from rlrun import passed
 from rlrun.algorithms.frozen_encoder import unwrapped
 from rlrun.interfaces import Learner, State
 from rlrun.settings.base import Settings
@@ -47,6 +48,8 @@ class UnsavedState(Callback):
     def on_start(self, trainer: Trainer) -> None:
         now, saved = self._checksums_by_owner(), self._saved
         self._at_start = now
+        if stand_ins := passed.current().stand_ins:  # The settings name a class that was passed again by another name.
+            now = self._checksums_by_owner(earlier_names={new: old for old, new in stand_ins.items()})
         if saved:  # An attribute that the algorithm did not have then is a difference too.
             saved[_ALGORITHM] = dict.fromkeys(now[_ALGORITHM]) | saved[_ALGORITHM]
         lost = [
@@ -80,14 +83,16 @@ class UnsavedState(Callback):
     def load_state_dict(self, state: State) -> None:
         self._saved = state
 
-    def _checksums_by_owner(self) -> State:
-        return {key: self._checksums(owner) for key, owner in self._owners.items()}
+    def _checksums_by_owner(self, earlier_names: Mapping[str, str] | None = None) -> State:
+        return {key: self._checksums(owner, earlier_names or {}) for key, owner in self._owners.items()}
 
-    def _checksums(self, owner: object) -> dict[str, int]:
+    def _checksums(self, owner: object, earlier_names: Mapping[str, str]) -> dict[str, int]:
         checksums = {}
         for name, value in vars(owner).items():
             checksum = 0
             for part in _parts(value, set(map(id, self._owners.values()))):
+                if isinstance(part, dict) and part.get("_target_") in earlier_names:
+                    part = part | {"_target_": earlier_names[part["_target_"]]}
                 checksum = zlib.crc32(part if isinstance(part, memoryview) else repr(part).encode(), checksum)
             if checksum:
                 checksums[name] = checksum

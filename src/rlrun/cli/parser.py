@@ -17,6 +17,7 @@ COMMANDS = {
     "tune": "search for hyperparameters",
     "compare": "tell which settings score better, with intervals",
     "check": "look an env over before training on it",
+    "zoo": "turn an RL Zoo hyperparameter entry into an experiment",
     "sync": "send to MLflow what it lacks",
     "ui": "open the MLflow UI on this store",
     "list": "show what can be chosen",
@@ -37,7 +38,7 @@ _FLAGS: list[tuple[list[str], list[str], dict[str, Any]]] = [
     (["-cp", "--config-path"], ["train", "tune"], _CONFIG_DIRS),
     (["-cn", "--config-name"], ["train", "tune"], {"default": "config"}),
     (["--json"], ["eval", "compare", "check"], _SWITCH),
-    (["--force"], ["play", "export"], _SWITCH),
+    (["--force"], ["play", "export", "zoo"], _SWITCH),
 ]
 
 

@@ -1,0 +1,1 @@
+"""Turns an entry of an RL Baselines3 Zoo hyperparameter file into an experiment file."""

@@ -133,7 +133,9 @@ def test_the_entrys_code_is_named_and_never_run(line, zoo, project):
 
 
 _KEYS = st.sampled_from(["a", "b", "c"])
-_LEAVES = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text("a\\'\n")
+_LEAVES = (
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text("a\\'\n")
+)
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
@@ -151,6 +153,7 @@ def test_a_literal_reads_as_python_would_read_it(value):
         ("ppo", ["gamma: 2"], {}, "algo.gamma=2"),
         ("ppo", ["n_steps: many"], {}, "n_steps: many"),
         ("ppo", ["learning_rate: cos_0.1"], {}, "learning_rate: cos_0.1"),
+        ("ppo", ["policy_kwargs: dict(net_arch=[8]"], {}, "not a Python expression"),
         ("dqn", ["n_envs: 0"], {}, "n_envs: 0"),
         ("td3", ["noise_type: normal"], {}, "noise_std"),
         ("ppo", ["policy: !!python/name:os.getcwd"], {}, "line 5"),

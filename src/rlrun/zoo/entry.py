@@ -39,7 +39,7 @@ class Entry:
         if value is None and default is None:
             return None
         if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) < math.inf:
-            raise self.refusal(key, value, "must be a number")
+            raise self.refusal(key, value, "must be a number, without quotes")
         return int(value) if value == int(value) else value
 
     def flag(self, key: str, default: bool) -> bool:

@@ -4,6 +4,8 @@ import ast
 from dataclasses import dataclass
 from typing import Any
 
+from rlrun.errors import Refusal
+
 _LONGEST_EXPRESSION = 5000
 
 
@@ -19,12 +21,12 @@ class Code:
 
 def literal(text: str) -> Any:
     """The expression's value, with `Code` in place of each part that is not a literal or a call of `dict`."""
+    if len(text) > _LONGEST_EXPRESSION:
+        raise Refusal(f"{text[:40]}... is longer than the {_LONGEST_EXPRESSION:,} characters that a setting may have.")
     try:
-        if len(text) <= _LONGEST_EXPRESSION:
-            return _value(ast.parse(text.strip(), mode="eval").body)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        pass
-    return Code(text)
+        return _value(ast.parse(text.replace("\N{NO-BREAK SPACE}", " ").strip(), mode="eval").body)
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        raise Refusal(f"{text!r} is not a Python expression: {getattr(error, 'msg', error)}.") from None
 
 
 def holds_code(value: Any) -> bool:

@@ -70,7 +70,8 @@ def draw_profiles(axes: Axes, entries: list[Entry], comparison: Comparison) -> N
         profile = profile_of(comparison, entry.standing)
         axes.plot(profile.thresholds, profile.shares, drawstyle="steps-post", **entry.pen)
         if profile.band is not None:
-            axes.fill_between(profile.thresholds, *profile.band, step="post", color=entry.pen["color"], **_BAND)
+            low, high = profile.band
+            axes.fill_between(profile.thresholds, low, high, step="post", color=entry.pen["color"], **_BAND)
     axes.set_xlabel(_score_name(comparison))
     axes.set_ylabel(f"share of runs {'below' if comparison.ranking.lower_is_better else 'above'}")
     # A few runs far above the rest, as on Atari, would squeeze all the others into a corner.

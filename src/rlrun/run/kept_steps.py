@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from rlrun.errors import Refusal
 from rlrun.settings.base import parse_count
@@ -18,8 +18,8 @@ log = logging.getLogger(__name__)
 
 def parse_checkpoint(typed: str | int) -> "PolicyName":
     """`last`, `best`, or a step, which may be written as any count is."""
-    if typed == "last" or typed == "best":
-        return typed
+    if typed in ("last", "best"):
+        return cast("PolicyName", typed)
     try:
         return parse_count(typed)
     except ValueError:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from rlrun.errors import Refusal
 from rlrun.files import write_atomically
-from rlrun.reports.runs import Collection
 from rlrun.sweeps.display import say
 from rlrun.sweeps.job import Job
 from rlrun.sweeps.sweep import Sweep
@@ -15,6 +14,7 @@ def conclude(sweep: Sweep, jobs: Sequence[Job], swept: Sequence[str]) -> None:
     # Only now: SciPy and Matplotlib take a second to import, which a refusal should not wait for.
     from rlrun.reports import figure, tables
     from rlrun.reports.comparison import compare
+    from rlrun.reports.runs import Collection
 
     collection = Collection(swept=list(swept))
     collection.add([job.folder for job in jobs])

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, ParamSpec, Protocol, TypeVar, runtime_checkable
+from typing import Any, ClassVar, Literal, NamedTuple, ParamSpec, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 import torch
@@ -62,6 +62,7 @@ class Torso(nn.Module):
 
     features: int
     carry_size: int = 0
+    compilable: ClassVar[bool] = False  # whether the steps that call a torso of your own may be compiled
 
     def forward(self, obs: Obs) -> Tensor:
         """Map observations [N, ...] to features [N, features]. Vectors are normalised, and images are raw."""

@@ -157,7 +157,7 @@ CHANGES = {
 @pytest.mark.parametrize("change", CHANGES)
 def test_a_change_during_the_run_acts_as_on_the_plain_path(meddle, change):  # case 35
     run = assert_acts_as_on_the_plain_path(meddle, CHANGES[change], PPO)
-    is_code = change in ("dropout", "forward hook", "tensor hook", "global hook", "method", "class", "function")
+    is_code = change in ("forward hook", "tensor hook", "global hook", "method", "class", "function")
     assert log_of(run).count("plain PyTorch") == is_code
 
 
@@ -224,6 +224,9 @@ def test_a_change_that_a_hook_undoes_acts_meanwhile(meddle):  # case 35
     assert max(lengths[0]) <= 11 and "plain PyTorch" not in log_of(run)
 
 
+KEEPS_CHANGING = "PPO's update runs as plain PyTorch: it reads PPO.policy."
+
+
 class Shrinks(rlrun.Callback):
     def on_iteration(self, trainer, metrics):
         for parameter in trainer.algorithm.policy.parameters():
@@ -234,7 +237,7 @@ class Shrinks(rlrun.Callback):
 def test_a_run_that_left_the_fast_path_resumes_exactly(train, stop):  # case 35
     overrides = f"{CASES['ppo-discrete']} callbacks=[{__name__}.Shrinks]"
     unbroken = train(overrides)
-    assert log_of(unbroken).count("because a callback keeps changing algorithm.policy.torso.layers.0.weight") == 1
+    assert log_of(unbroken).count(KEEPS_CHANGING) == 1
     torch.testing.assert_close(weights(unbroken), weights(train(f"{overrides} fast=false")), rtol=1e-3, atol=2e-5)
     resumed = rlrun.resume(train(f"{overrides} stop.steps={stop}").run_dir, quiet=True)
     assert resumed.summary["weights_sha256"] == unbroken.summary["weights_sha256"]

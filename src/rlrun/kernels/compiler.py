@@ -1,25 +1,27 @@
 """The entry point: wraps a step so that each call runs the program for its arguments' signature."""
 
 import threading
-from collections.abc import Callable, Hashable, Sequence
-from typing import Any, ParamSpec, TypeVar
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, ParamSpec, Self, TypeVar
 
 import torch
 
 from rlrun.kernels.build import load_runtime
-from rlrun.kernels.graph import NotCompilableError, recording_threads
+from rlrun.kernels.graph import Graph, NotCompilableError, recording_threads
 from rlrun.kernels.program import AliasedStateError, Program
 from rlrun.kernels.self_test import gives_known_result
 from rlrun.kernels.trees import describe, with_fresh_containers
 
 P = ParamSpec("P")
 R = TypeVar("R")
+Signature = tuple[Hashable, ...]
 
 MAX_SIGNATURES = 64  # more means that a changing number is being passed as a constant
 _UNSUPPORTED = "steps cannot be compiled with PyTorch {} and this C compiler ({})"
 
 
-class _RecordingFailed(Exception):
+class RecordingFailed(Exception):
     """An error that no part of the compiler expects: the step's own, or a sign that PyTorch has changed."""
 
 
@@ -35,36 +37,23 @@ class StepCompiler:
 
     A step that cannot be compiled runs as it is, and `notify` is told why, once. A compiled step called by
     another becomes part of it. One step must not be called from two threads at a time.
+
+    Nothing here checks the rule about Python code. For code that may break it, there is `guards.GuardedCompiler`.
     """
 
     def __init__(self, threads: int, notify: Callable[[str], None]) -> None:
-        self._threads = threads
-        self._notify = notify
-        self._stopped, self._pauses = False, 0
-        self._generation = 0  # leads each signature
-        self._fault: str | None = None  # why a step last failed to compile
-        self.active = True  # neither stopped nor paused
+        self.threads = threads
+        self.notify = notify
+        self.fault: str | None = None  # why a step last failed to compile
+        self.active = True
         self.compiled_steps: set[str] = set()  # the names of those that have run compiled
         self.plain_steps: set[str] = set()  # and of those that have fallen back
 
     def stop(self, reason: str) -> None:
         """Run every step as plain PyTorch from now on. Only the first reason is told."""
-        if not self._stopped:
-            self._stopped, self.active = True, False
-            self._notify(f"Taking the plain PyTorch path, because {reason}.")
-
-    def record_again(self) -> None:
-        """Have each step recorded anew at its next call, because something that it had built in has changed."""
-        self._generation += 1
-
-    def pause(self) -> None:
-        """Run every step as plain PyTorch until the matching `unpause`."""
-        self._pauses += 1
-        self.active = False
-
-    def unpause(self) -> None:
-        self._pauses = max(self._pauses - 1, 0)
-        self.active = not (self._pauses or self._stopped)
+        if self.active:
+            self.active = False
+            self.notify(f"Taking the plain PyTorch path, because {reason}.")
 
     def test_itself(self) -> None:
         """Stop, unless a small step compiles and gives its known result."""
@@ -73,69 +62,96 @@ class StepCompiler:
             fault = None if gives_known_result(trial) else "it gives a wrong result"
         except Exception as error:
             fault = _summary(error)
-        if fault := trial._fault or fault:
+        if fault := trial.fault or fault:
             self.stop(_UNSUPPORTED.format(torch.__version__, fault))
 
     def __call__(self, step: Callable[P, R], name: str) -> Callable[P, R]:
-        programs: dict[tuple[Hashable, ...], Program] = {}
-        plain = False
+        return CompiledStep(step, name, self)
 
-        def give_up(cause: object) -> None:
-            nonlocal plain
-            plain, self._fault = True, str(cause)
-            self.plain_steps.add(name)
-            self._notify(f"{name} runs as plain PyTorch: {cause}")
 
-        def compiled(*args: Any, **kwargs: Any) -> Any:
-            if plain or not self.active or (recording_threads and threading.get_ident() in recording_threads):
-                if self._stopped:
-                    self.plain_steps.add(name)
-                return step(*args, **kwargs)
-            signature: list[Hashable] = [self._generation]
-            addresses: list[int] = []
-            if args or kwargs:
-                describe((*args, kwargs) if kwargs else args, signature, addresses)
-                signature.append(len(args))
-            key = tuple(signature)
-            try:
-                program = programs.get(key)
-            except TypeError:
-                give_up("an argument is neither a tensor nor hashable")
-                return step(*args, **kwargs)
-            try:
-                if program is None:
-                    if any(earlier[0] != self._generation for earlier in programs):
-                        programs.clear()
-                    if len(programs) == MAX_SIGNATURES:
-                        raise NotCompilableError("its constant arguments or shapes keep changing")
-                    program = programs[key] = self._compile(step, args, kwargs)
-                    self.compiled_steps.add(name)
-                program.run(addresses)
-                return with_fresh_containers(program.result)
-            except NotCompilableError as cause:
-                give_up(cause)
-            except AliasedStateError:
-                give_up("an argument shares memory with a tensor that it changes")
-            except _RecordingFailed as failure:
-                self._fault = str(failure)
-            result = step(*args, **kwargs)  # If the fault was the step's own, this raises it.
-            if not plain:
-                self.plain_steps.add(name)
-                self.stop(_UNSUPPORTED.format(torch.__version__, self._fault))
-            return result
+class CompiledStep:
+    """A step with a program for each signature that it has been called with."""
 
-        return compiled
+    def __init__(self, step: Callable[..., Any], name: str, compiler: StepCompiler) -> None:
+        self.__wrapped__ = step
+        self.name = name
+        self.is_plain = False
+        self._compiler = compiler
+        self._programs: dict[Signature, Program] = {}
 
-    def _compile(self, step: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Program:
-        load_runtime()  # without a compiler, fail before the work of recording
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if recording_threads and threading.get_ident() in recording_threads:
+            return self.__wrapped__(*args, **kwargs)
+        if self.is_plain or not self._compiler.active:
+            self._compiler.plain_steps.add(self.name)
+            return self.__wrapped__(*args, **kwargs)
+        signature: list[Hashable] = []
+        addresses: list[int] = []
+        if args or kwargs:
+            describe((*args, kwargs) if kwargs else args, signature, addresses)
+            signature.append(len(args))
+        failure = None
         try:
+            key = tuple(signature)
+            program = self._find(key) or self._compile(key, args, kwargs)
+            program.run(addresses)
+            return with_fresh_containers(program.result)
+        except NotCompilableError as cause:
+            self.give_up(cause)
+        except AliasedStateError:
+            self.give_up("an argument shares memory with a tensor that it changes")
+        except RecordingFailed as error:
+            failure = self._compiler.fault = str(error)
+        result = self.__wrapped__(*args, **kwargs)  # If the fault was the step's own, this raises it.
+        if failure:
+            self._compiler.plain_steps.add(self.name)
+            self._after_failure(failure)
+        return result
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self  # as a function would be
+
+    def give_up(self, cause: object) -> None:
+        """Run this step as plain PyTorch from now on, and say why."""
+        self.is_plain, self._compiler.fault = True, str(cause)
+        self._compiler.plain_steps.add(self.name)
+        self._compiler.notify(f"{self.name} runs as plain PyTorch: {cause}")
+
+    def _find(self, signature: Signature) -> Program | None:
+        try:
+            return self._programs.get(signature)
+        except TypeError:
+            raise NotCompilableError("an argument is neither a tensor nor hashable") from None
+
+    def _compile(self, signature: Signature, args: Sequence[Any], kwargs: dict[str, Any]) -> Program:
+        if len(self._programs) == MAX_SIGNATURES:
+            raise NotCompilableError("its constant arguments or shapes keep changing")
+        with compiling():
             from rlrun.kernels.recorder import record  # Even its imports are of private names.
 
-            return Program(record(step, args, kwargs), self._threads)
-        except NotCompilableError:
-            raise
-        except Exception as error:
-            raise _RecordingFailed(_summary(error)) from error
+            self._programs[signature] = self._program_of(record(self.__wrapped__, args, kwargs))
+        return self._programs[signature]
+
+    def _program_of(self, graph: Graph) -> Program:
+        program = Program(graph, self._compiler.threads)
+        self._compiler.compiled_steps.add(self.name)
+        return program
+
+    def _after_failure(self, failure: str) -> None:
+        """The step works, and recording it did not. With rlrun's own steps, the cause is a change in PyTorch."""
+        self._compiler.stop(_UNSUPPORTED.format(torch.__version__, failure))
+
+
+@contextmanager
+def compiling() -> Iterator[None]:
+    """Within this, any error but a `NotCompilableError` becomes `RecordingFailed`."""
+    load_runtime()  # without a compiler, fail before the work of recording
+    try:
+        yield
+    except NotCompilableError:
+        raise
+    except Exception as error:
+        raise RecordingFailed(_summary(error)) from error
 
 
 def _summary(error: Exception) -> str:

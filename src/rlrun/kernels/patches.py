@@ -62,6 +62,9 @@ class PatchConvolutions:
     def __deepcopy__(self, memo: object) -> "PatchConvolutions":
         return self  # A target network belongs to the same run.
 
+    def __reduce__(self) -> tuple[type[None], tuple[()]]:
+        return type(None), ()  # A pickled network belongs to none.
+
 
 def convolve_distinct_patches(layers: nn.Sequential, images: Tensor, pixel_scale: float) -> Tensor | None:
     """What alternating unpadded convolutions and activations make of `pixel_scale` x images [N, C, H, W].

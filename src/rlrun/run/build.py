@@ -17,6 +17,7 @@ from rlrun.errors import FAULTS, Refusal, explain
 from rlrun.importing import import_object, instantiate
 from rlrun.interfaces import Compile, Learner, Policy, eager
 from rlrun.kernels import StepCompiler, toolchain
+from rlrun.kernels.guards import GuardedCompiler
 from rlrun.kernels.patches import PatchConvolutions
 from rlrun.models.cnn import ConvFastPath
 from rlrun.models.encoder import Encoder, EncodingPolicy
@@ -25,7 +26,7 @@ from rlrun.models.inputs import Inputs
 from rlrun.models.shapes_only import shapes_only
 from rlrun.optim.optimizer import Optimizer
 from rlrun.replay.base import Replay, build_replay
-from rlrun.run.callbacks.fast_path_guard import guarded
+from rlrun.run.callbacks.fast_path_guard import FastPathGuard
 from rlrun.run.callbacks.unsaved_state import UnsavedState
 from rlrun.run.dead_methods import refuse_dead_methods
 from rlrun.run.rehearsal import RandomEnvs, rehearse
@@ -36,6 +37,7 @@ from rlrun.settings.replay import UniformSettings
 from rlrun.settings.run import RunSettings
 from rlrun.spaces import ActionSpec, ObservationSpec
 from rlrun.storage.folder import RunFolder
+from rlrun.system.notices import notice
 from rlrun.tensor_envs.batch import TensorEnvs
 from rlrun.training.callbacks import Callback
 from rlrun.training.checkpoints import Checkpoints
@@ -78,19 +80,21 @@ class Compilers:
 
 
 def choose_compilers(settings: RunSettings, observations: ObservationSpec) -> Compilers:
-    """Choose the fast path wherever it applies. A user's code is never compiled: its Python side would be lost."""
+    """Choose the fast path wherever it applies. With code of the user's own, each compiled step is guarded."""
     if not settings.fast:
         return Compilers()
     if settings.device != "cpu":
         log.info("Taking the plain PyTorch path, because the fast one is for CPUs.")
         return Compilers()
-    if target := _own_class(settings):
-        log.info("Taking the plain PyTorch path, because %s is your own code.", target)
-        return Compilers()
     if toolchain() is None:
         log.info("Taking the plain PyTorch path, because there is no C compiler that works. Install gcc or clang.")
         return Compilers()
-    compiler = StepCompiler(int(settings.threads), log.info)
+    own_classes, threads = _own_classes(settings), int(settings.threads)
+    if own_classes or settings.callbacks or (settings.env.target and settings.env.backend == "tensor"):
+        compilable = {getattr(kind, "__name__", str(kind)): getattr(kind, "compilable", False) for kind in own_classes}
+        compiler: StepCompiler = GuardedCompiler(threads, notice, compilable)
+    else:
+        compiler = StepCompiler(threads, log.info)
     compiler.test_itself()
     if not compiler.active:
         return Compilers()
@@ -101,11 +105,14 @@ def choose_compilers(settings: RunSettings, observations: ObservationSpec) -> Co
     return Compilers(compiler, compiler)
 
 
-def _own_class(settings: RunSettings) -> str | None:
-    """The import path of the algorithm or the model, if one of them is the user's."""
-    parts = {"algo": settings.algo, "model": settings.model}
-    targets = (str(part.target or registry.entry(group, part.registered_name).target) for group, part in parts.items())
-    return next((target for target in targets if not target.startswith("rlrun.")), None)
+def _own_classes(settings: RunSettings) -> list[Any]:
+    """The classes of the algorithm and of the model, where they are the user's."""
+    classes = (registry.load("algo", settings.algo), registry.load("model", settings.model))
+    return [kind for kind in classes if not str(getattr(kind, "__module__", "")).startswith("rlrun.")]
+
+
+def _for_algorithm(compile: Compile) -> Compile:
+    return compile.with_lasting_results if isinstance(compile, GuardedCompiler) else compile
 
 
 def _has_own_replay(settings: RunSettings) -> bool:
@@ -154,13 +161,15 @@ def _build_on(
         num_envs=settings.env.num_envs,
         normalize_reward=settings.env.normalize_reward,
         model=model,
-        optimizer=lambda groups: Optimizer(rule, settings.optimizer, groups, schedules, compilers.optimizer),
+        optimizer=lambda groups: Optimizer(
+            rule, settings.optimizer, groups, schedules, _for_algorithm(compilers.optimizer)
+        ),
         replay=make_replay,
         schedules=schedules,
-        compile=compilers.steps,
+        compile=_for_algorithm(compilers.steps),
         device=device,
         rng=generator(settings.seed, "learning"),
-        has_own_code=bool(_own_class(settings) or settings.callbacks),
+        has_own_code=bool(_own_classes(settings) or settings.callbacks),
     )
     seed_global_rng(derive_seed(settings.seed, "weights"))
     try:
@@ -222,7 +231,7 @@ def build_rollout_source(
 
 def _own_callbacks(settings: RunSettings, algorithm: Learner, envs: Envs, compilers: Compilers) -> list[Callback]:
     """The user's callbacks, with those that check that all of the user's code takes effect."""
-    has_own_class = _own_class(settings) is not None
+    has_own_class = bool(_own_classes(settings))
     callbacks = [instantiate(entry, "callbacks") for entry in settings.callbacks]
     for callback in callbacks:
         if not isinstance(callback, Callback):
@@ -236,8 +245,8 @@ def _own_callbacks(settings: RunSettings, algorithm: Learner, envs: Envs, compil
     check = UntrainedParameters(unwrapped(algorithm), callbacks, refuses=has_own_class)
     if has_own_class and check.in_no_optimizer():
         _refuse_untrained_parameters(settings, envs, callbacks, algorithm)
-    if isinstance(compilers.optimizer, StepCompiler):
-        callbacks = guarded(callbacks, compilers.optimizer, algorithm, on_change=check.search)
+    if isinstance(compilers.optimizer, GuardedCompiler):
+        compilers.optimizer.before_recording = check.search  # A loss is seen only while it is recorded.
     return [*callbacks, check, unsaved_state]
 
 
@@ -264,6 +273,8 @@ def build_trainer(
     compilers = compilers or choose_compilers(settings, envs.observation_spec)
     algorithm = build_algorithm(settings, envs.observation_spec, envs.action_spec, compilers)
     own_callbacks = _own_callbacks(settings, algorithm, envs, compilers)
+    if isinstance(compilers.optimizer, GuardedCompiler):
+        own_callbacks.append(FastPathGuard(compilers.optimizer))
     evaluator = build_evaluator(settings, algorithm, behavior_policy, compilers)
     source = build_rollout_source(settings, envs, algorithm, behavior_policy, compilers)
     checkpoints = Checkpoints(folder.checkpoints, settings.checkpoint.keep)

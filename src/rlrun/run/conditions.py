@@ -103,6 +103,11 @@ def _env_entry_point(settings: RunSettings) -> Iterator[str]:
         yield entry_point.partition(":")[0] if isinstance(entry_point, str) else getattr(entry_point, "__module__", "")
 
 
+def changed_modules(before: Conditions, now: Conditions) -> list[str]:
+    """The modules of the user's that have been edited."""
+    return [module for module, digest in before.get("code", {}).items() if now["code"].get(module, digest) != digest]
+
+
 def what_changed(before: Conditions, now: Conditions) -> Iterator[str]:
     """Describe each difference between two sets of conditions. What `before` did not record is skipped."""
     for package, old in before.get("versions", {}).items():
@@ -113,9 +118,8 @@ def what_changed(before: Conditions, now: Conditions) -> Iterator[str]:
         for name in machine | now["machine"]:
             if (old := machine.get(name)) != (new := now["machine"].get(name)) and name not in implied:
                 yield f"the {name.replace('_', ' ').lower()} changed from {old or 'none'} to {new or 'none'}"
-    for module, digest in before.get("code", {}).items():
-        if now["code"].get(module, digest) != digest:
-            yield f"the code of {module} has changed"
+    for module in changed_modules(before, now):
+        yield f"the code of {module} has changed"
     for name, digest in before.get("variables", {}).items():
         if _digest_of_variable(name) != digest:
             yield f"the environment variable {name}, which hydra.job.env_set gave it, has changed or is not exported"

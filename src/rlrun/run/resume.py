@@ -14,7 +14,7 @@ from rlrun.run.build import Compilers
 from rlrun.run.callbacks.fast_path_guard import FastPathGuard
 from rlrun.run.callbacks.recorder import Recorder
 from rlrun.run.callbacks.unsaved_state import UnsavedState
-from rlrun.run.conditions import Conditions, RunConditions, what_changed
+from rlrun.run.conditions import Conditions, RunConditions, changed_modules, what_changed
 from rlrun.run.networks import describe_loading
 from rlrun.run.plan import Plan
 from rlrun.settings.base import Settings
@@ -31,7 +31,7 @@ _NO_EFFECT_ON_WEIGHTS = (
     *("steps", "stop", "eval", "checkpoint", "log", "tracking", "preset", "experiment"),
     *("env.workers", "env.worker_timeout", "env.copies", "env.info_keys"),
 )
-# A run has these callbacks only on the fast path, or with code of the user's own.
+# A run has these callbacks only with code of the user's own, and the first only on the fast path.
 _OPTIONAL_KEYS = (f"{FastPathGuard.state_key}:0", f"{UnsavedState.state_key}:0")
 
 log = logging.getLogger(__name__)
@@ -77,6 +77,8 @@ def restore(
     now = conditions or RunConditions(trainer.settings, Compilers())
     reasons = [] if state is None else list(_load(plan, trainer, state))
     before = {} if state is None else _conditions_at_checkpoint(plan, state, earlier, now())
+    if state is not None:
+        _choose_compiled_steps(plan, trainer, state, code_has_changed=bool(changed_modules(before, now())))
     log.info("Resuming from step %s.", f"{trainer.step:,}")
     if "steps" in plan.changes and _explain_new_length(trainer, *plan.changes["steps"]) and trainer.step:
         reasons.append("the new steps moves the schedules")
@@ -128,8 +130,23 @@ def _load(plan: Plan, trainer: Trainer, state: State) -> Iterator[str]:
         yield "some of the replay's steps were lost"
 
 
+def _choose_compiled_steps(plan: Plan, trainer: Trainer, state: State, code_has_changed: bool) -> None:
+    """Compiled and plain steps round differently, so each step goes on as it was, unless its code has been edited."""
+    for guard in trainer.callbacks:
+        if isinstance(guard, FastPathGuard):
+            if code_has_changed or "fast" in plan.changes:
+                guard.forget()
+            elif guard.compiler.own_classes and not _saved_summary(state):
+                guard.compiler.stop("the run began on it, with a version of rlrun that never compiled your own classes")
+
+
+def _saved_summary(state: State) -> str | None:
+    """The checkpoint's copy of summary.json. The first release kept none."""
+    return state["callbacks"].get(f"{RECORDER_KEY}:0", {}).get("summary")
+
+
 def _conditions_at_checkpoint(plan: Plan, state: State, summary: dict[str, Any], now: Conditions) -> Conditions:
-    if copy := state["callbacks"].get(f"{RECORDER_KEY}:0", {}).get("summary"):
+    if copy := _saved_summary(state):
         before = dict(json.loads(copy))
         # Another `fast` or `device` is named already, and brings another compiler or GPU with it.
         return before | {"machine": None} if plan.changes.keys() & {"fast", "device"} else before

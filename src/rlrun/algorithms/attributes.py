@@ -11,7 +11,7 @@ from rlrun.optim.optimizer import Optimizer
 FIXED_BY_NAME = re.compile(r"target|teacher|frozen|fixed")
 
 _LONGEST_SEARCHED = 1000  # A longer list holds data.
-_MODULE_INTERNALS = set(vars(nn.Module()))
+MODULE_INTERNALS = set(vars(nn.Module()))
 
 Network = nn.Module | Tensor  # A lone tensor that takes gradients counts as one.
 
@@ -120,7 +120,7 @@ def _children(part: object, is_root: bool) -> Iterator[tuple[str, object]]:
             items = part.items() if isinstance(part, dict) else enumerate(part)
             yield from ((f"[{key!r}]", child) for key, child in items)
     elif isinstance(part, nn.Module):
-        named = {name: child for name, child in vars(part).items() if name not in _MODULE_INTERNALS}
+        named = {name: child for name, child in vars(part).items() if name not in MODULE_INTERNALS}
         named |= {**dict(part.named_parameters(recurse=False)), **dict(part.named_children())}
         yield from ((f"[{name}]" if name.isdigit() else f".{name}", child) for name, child in named.items())
     elif is_root or type(part).__module__.partition(".")[0] not in ("rlrun", "torch", "builtins", "logging"):

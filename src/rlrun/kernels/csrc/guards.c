@@ -9,7 +9,7 @@ enum test { DICT_ITEM, LIST_ITEM, LENGTH, SAME, EQUAL };
 enum { PY_EQ = 2 };
 
 struct python {
-    void *(*dict_item)(void *dict, void *key);
+    int (*dict_next)(void *dict, intptr_t *position, void **key, void **value);
     void *(*list_item)(void *list, intptr_t index);
     intptr_t (*length)(void *object);
     void *(*call)(void *function, void *argument);
@@ -21,11 +21,22 @@ struct python {
 struct check {
     intptr_t test;
     void *holder, *key, *expected;
+    intptr_t position; /* where in a dict its key was last found, which saves hashing it */
 };
 
-static int passes(const struct python *python, const struct check *check) {
+static int has_item(const struct python *python, struct check *check) {
+    void *key, *value;
+    for (intptr_t next = check->position; python->dict_next(check->holder, &next, &key, &value);)
+        if (key == check->key) {
+            check->position = next - 1;
+            return value == check->expected;
+        }
+    return 0;
+}
+
+static int passes(const struct python *python, struct check *check) {
     switch (check->test) {
-    case DICT_ITEM: return python->dict_item(check->holder, check->key) == check->expected;
+    case DICT_ITEM: return has_item(python, check);
     case LIST_ITEM: return python->list_item(check->holder, (intptr_t)check->key) == check->expected;
     case LENGTH: return python->length(check->holder) == (intptr_t)check->key;
     }
@@ -38,7 +49,7 @@ static int passes(const struct python *python, const struct check *check) {
 
 struct guard {
     const struct python *python;
-    const struct check *checks;
+    struct check *checks;
     intptr_t count;
 };
 

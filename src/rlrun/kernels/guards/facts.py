@@ -24,7 +24,7 @@ class Test(IntEnum):
     """The tests that `csrc/guards.c` makes, numbered as it numbers them."""
 
     DICT_ITEM = 0  # holder[key] is expected
-    LIST_ITEM = 1
+    LIST_ITEM = 1  # the same
     LENGTH = 2  # len(holder) == key
     SAME = 3  # key(holder) is expected
     EQUAL = 4  # key(holder) == expected
@@ -111,8 +111,8 @@ class Attributes(Fact):
             self._put(name, self.read.get(name, ABSENT))
 
     def checks(self) -> list[Check]:
-        present = [name for name, value in self.read.items() if value is not ABSENT]
-        items = [Check(Test.DICT_ITEM, self.holder, name, self.holder[name]) for name in present]
+        present = [entry for entry in self.holder.items() if self.read.get(entry[0], ABSENT) is not ABSENT]
+        items = [Check(Test.DICT_ITEM, self.holder, *entry) for entry in present]
         return [*items, Check(Test.LENGTH, self.holder, len(self.holder))]
 
     def _changed(self) -> list[str]:

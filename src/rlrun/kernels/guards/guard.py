@@ -9,7 +9,7 @@ from rlrun.kernels.build import load_kernels, read_source
 from rlrun.kernels.guards.facts import Change, Check, Fact, Test
 
 _PYTHON_FUNCTIONS = (  # `struct python` in guards.c
-    *("PyDict_GetItem", "PyList_GetItem", "PyObject_Size", "PyObject_CallOneArg"),
+    *("PyDict_Next", "PyList_GetItem", "PyObject_Size", "PyObject_CallOneArg"),
     *("PyObject_RichCompareBool", "Py_DecRef", "PyErr_Clear"),
 )
 
@@ -34,7 +34,7 @@ class Guard:
             if checks := fact.checks():
                 self._checks[fact], self._starts[fact] = checks, len(self._owners)
                 self._owners += [fact] * len(checks)
-        self._table = (ctypes.c_ssize_t * 4 * len(self._owners))()
+        self._table = (ctypes.c_ssize_t * 5 * len(self._owners))()
         for fact in self._checks:
             self._write(fact)
         self._header = (ctypes.c_ssize_t * 3)(
@@ -61,4 +61,4 @@ class Guard:
     def _write(self, fact: Fact) -> None:
         for row, (test, holder, key, expected) in enumerate(self._checks[fact], self._starts[fact]):
             is_number = test in (Test.LIST_ITEM, Test.LENGTH)
-            self._table[row][:] = test, id(holder), key if is_number else id(key), id(expected)
+            self._table[row][:] = test, id(holder), key if is_number else id(key), id(expected), 0

@@ -137,7 +137,7 @@ class Reads:
 
     def _instance_attributes(self, value: Any, path: str, names: Names) -> Iterator[object]:
         kind = type(value)
-        if str(kind.__module__).startswith("rlrun.kernels."):
+        if _is_the_compilers(value):
             return
         if _has_hidden_state(value):
             self.cannot_follow(f"it uses {path}, a {kind.__name__}, whose state rlrun cannot follow", names)
@@ -184,7 +184,7 @@ class Reads:
 
 
 def _parts_of_temporary(value: Any, names: Names) -> Iterator[object]:
-    if isinstance(value, Tensor | np.ndarray | GeneratorType | FunctionType):
+    if isinstance(value, (Tensor, np.ndarray, GeneratorType, FunctionType)) or _is_the_compilers(value):
         return
     yield from _parts_of_container(value)
     if isinstance(value, Iterator | MappingView | functools.partial):  # They hide the container that they give out.
@@ -194,6 +194,10 @@ def _parts_of_temporary(value: Any, names: Names) -> Iterator[object]:
     yield from (Variable(value, name, slot).value for name, slot in _slots(type(value), names))
     yield _own_attribute(value, "__self__")
     yield type(value)
+
+
+def _is_the_compilers(value: object) -> bool:
+    return str(type(value).__module__).startswith("rlrun.kernels.")
 
 
 def _parts_of_container(value: object) -> Iterable[object]:

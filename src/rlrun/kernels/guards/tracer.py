@@ -21,8 +21,10 @@ from rlrun.system.own_code import is_installed
 # Their own state is no part of a step's result, and neither is that of anything they call.
 _UNWATCHED = (
     *("rlrun.run.", "rlrun.system.", "rlrun.sweeps.", "rlrun.algorithms.meter"),
-    *("importlib", "warnings", "torch.utils.hooks", "torch._ops"),
+    *("importlib", "warnings", "torch.utils.hooks", "torch._ops", "torch._library.simple_registry"),
 )
+# These only pass a call on, and its result back.
+_PASSING_ON = ("rlrun.kernels.", "torch.overrides")
 # A user's code may patch the functions of these, or register hooks in them.
 _WITH_WATCHED_GLOBALS = ("rlrun.", "torch.nn.")
 _NO_NAMES = Names(frozenset())
@@ -82,15 +84,16 @@ class Tracer:
             self._unwatched_depth += (event == "call") - (event == "return")
             return
         try:
-            if event == "c_call" and not frame.f_globals.get("__name__", "").startswith("rlrun.kernels."):
+            if event == "c_call" and not frame.f_globals.get("__name__", "").startswith(_PASSING_ON):
                 self._on_c_call(frame, argument)
             elif event == "call":
                 with torch._C.DisableTorchFunction():
                     self._on_call(frame)
             elif event == "return":
                 self._calls.pop()
-                with torch._C.DisableTorchFunction():
-                    self.reads.visit([argument], self._calls[-1].names)
+                if (names := self._calls[-1].names) is not _NO_NAMES:
+                    with torch._C.DisableTorchFunction():
+                        self.reads.visit([argument], names)
         except Problem as problem:
             problem.line = problem.line or users_line(reversed(list(traceback.walk_stack(frame))))
             self.problem = problem
@@ -105,8 +108,8 @@ class Tracer:
         if code.co_name == "__torch_dispatch__" or module.startswith(_UNWATCHED):
             self._unwatched_depth = 1
             return
-        if module.startswith("rlrun.kernels."):  # They only pass the call on, and its result back.
-            self._calls.append(caller)
+        if module.startswith(_PASSING_ON):
+            self._calls.append(_Call(_NO_NAMES, caller.may_compile))
             return
         variables, foreign = frame.f_locals, is_foreign(namespace)
         owner = variables.get(code.co_varnames[0]) if code.co_argcount else None
@@ -133,11 +136,9 @@ class Tracer:
         names = [function.__qualname__]
         names += [each.f_code.co_name for each, _ in takewhile(_is_in_a_library, traceback.walk_stack(frame))]
         called = names[-1] if self.foreign_code else names[0]
-        if re.search("rand|seed|rng", " ".join([names[0], called]), re.IGNORECASE):
-            raise Problem(f"it calls {called.rpartition('.')[2]}()", NOISE)
-        raise Problem(
-            f"it calls {called.rpartition('.')[2]}()", "Do that outside the step, or log with self.meter.record"
-        )
+        is_noise = re.search("rand|seed|rng", f"{names[0]} {called}", re.IGNORECASE)
+        way_out = NOISE if is_noise else "Do that outside the step, or log with self.meter.record"
+        raise Problem(f"it calls {called.rpartition('.')[2]}()", way_out)
 
 
 def _is_in_a_library(place: tuple[FrameType, int]) -> bool:

@@ -18,6 +18,7 @@ import torch
 from torch import Tensor, nn
 
 from rlrun import passed
+from rlrun.algorithms.attributes import MODULE_INTERNALS
 from rlrun.algorithms.frozen_encoder import unwrapped
 from rlrun.interfaces import Learner, State
 from rlrun.settings.base import Settings
@@ -121,6 +122,7 @@ def _parts(value: Any, seen: set[int]) -> Iterator[object]:
         case nn.Module():
             yield _layers(value)
             yield [(each.requires_grad, len(each._backward_hooks or ())) for each in value.parameters()]
+            yield from _parts([_outside_state_dict(layer) for layer in value.modules()], set(seen))
         case Tensor() | np.ndarray() | np.generic():
             yield from _array_parts(value)
         case np.random.Generator():
@@ -142,6 +144,14 @@ def _parts(value: Any, seen: set[int]) -> Iterator[object]:
             yield from [value.__qualname__] if _is_users(value) else ()
         case _ if _is_users(type(value)):
             yield from _parts(getattr(value, "__dict__", None), seen)
+
+
+def _outside_state_dict(layer: nn.Module) -> dict[str, Any] | None:
+    """The plain attributes of a layer of the user's own, and the buffers that it has marked as not persistent."""
+    if not _is_users(type(layer)):
+        return None
+    attributes = {name: value for name, value in vars(layer).items() if name not in MODULE_INTERNALS}
+    return attributes | {name: layer._buffers[name] for name in sorted(layer._non_persistent_buffers_set)}
 
 
 def _array_parts(value: Any) -> Iterator[object]:

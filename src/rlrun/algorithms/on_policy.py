@@ -78,7 +78,8 @@ def shuffled(batch: Batch, batch_size: int, rng: np.random.Generator) -> Iterato
     """Return shuffled indices for `Batch.take` that cover the batch once, about `batch_size` steps at a time."""
     length, sequences = batch.first.shape
     order = torch.from_numpy(rng.permutation(sequences)).to(batch.first.device)
-    return iter(order.split(max(batch_size // length, 1)))
+    size = max(batch_size // length, 1)
+    return iter([order] if size >= sequences else order.split(size))
 
 
 def values_at_time_limits(rollout: Rollout, policy: ActorCritic) -> Tensor:

@@ -60,7 +60,8 @@ class UniformReplay(Replay):
 
     def numbered(self, numbers: np.ndarray) -> Sample:
         """Return the windows with these numbers [N]. The oldest is 0, and the newest `len(self) - 1`."""
-        if len(numbers) and (np.min(numbers) < 0 or np.max(numbers) >= len(self)):
+        numbers = np.asarray(numbers)
+        if len(numbers) and (numbers.min() < 0 or numbers.max() >= len(self)):
             given = f"{np.min(numbers)} to {np.max(numbers)}"
             raise IndexError(f"The replay's windows are numbered 0 to {len(self) - 1}, not {given}.")
         row, env = np.divmod(numbers, self.store.num_envs)

@@ -13,6 +13,7 @@ from rlrun.training.callbacks import Callback, by_state_key
 from rlrun.training.checkpoints import Checkpoints
 from rlrun.training.evaluation import EpisodeSet, EvaluationResult, Evaluator
 from rlrun.training.global_rng import global_rng_state, set_global_rng_state
+from rlrun.training.modes import set_training
 from rlrun.training.rollout_source import RolloutSource
 from rlrun.training.stats import RunStats
 
@@ -137,7 +138,7 @@ class Trainer:
 
     def _set_training(self, training: bool) -> None:
         if self.algorithm.policy.training != training:
-            self.algorithm.policy.train(training)
+            set_training(self.algorithm.policy, training)
 
     def _reason_to_end(self) -> Status | None:
         self._poll()

@@ -1,14 +1,16 @@
-"""Each example of a method changes learning, resumes exactly, and is the code that the manual shows."""
+"""Each example of a method changes learning, runs compiled, and is the code that the manual shows."""
 
 import re
 import shlex
 
 import pytest
+import torch
 from commands import series
 from every_algorithm import CASES
 from own.conftest import EXAMPLES
 from own.test_dead_code import log_of, saved
 from own.test_guide import code_blocks
+from test_fast_path import learner_state
 
 import rlrun
 from rlrun.cli import main
@@ -36,6 +38,24 @@ def test_it_changes_learning(train, examples, name):
     assert run.summary["weights_sha256"] != baseline.summary["weights_sha256"]
     assert any(series(run.run_dir, sign).values()) if "/" in sign else saved(run)["policy"][sign].any()
     assert "WARNING" not in log_of(run)
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_it_runs_compiled_and_learns_what_plain_pytorch_does(train, examples, name):
+    case, choice, _ = METHODS[name]
+    fast, plain = (train(f"{CASES[case]} {BRIEF} {choice} fast={each}") for each in ("true", "false"))
+    compiled = " ".join(fast.summary["compiled"])
+    assert "'s update" in compiled and "acting" in compiled and fast.summary["not_compiled"] == [], log_of(fast)
+    torch.testing.assert_close(learner_state(fast), learner_state(plain), rtol=1e-3, atol=2e-5)
+
+
+@pytest.mark.parametrize("name", ["my_rnd", "my_auxiliary", "my_sac"])
+def test_it_resumes_exactly_when_compiled(train, examples, name):
+    case, choice, _ = METHODS[name]
+    unbroken, half = (train(f"{CASES[case]} {BRIEF} {choice} stop.steps={steps}") for steps in (128, 64))
+    resumed = rlrun.resume(half.run_dir, ["stop.steps=128"], quiet=True)
+    torch.testing.assert_close(learner_state(resumed), learner_state(unbroken), rtol=0, atol=0)
+    assert resumed.summary["resumes"][0]["exact"]
 
 
 @pytest.mark.parametrize("name", METHODS)

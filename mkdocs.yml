@@ -43,6 +43,7 @@ nav:
       - off-policy.md
       - representations.md
       - environments.md
+      - vector-envs.md
   - Your own code:
       - own-env.md
       - tensor-envs.md

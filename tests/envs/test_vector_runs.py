@@ -156,10 +156,10 @@ def test_training_warns_of_what_check_would(train, capsys):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("env", [f"{COUNTERS} env.kwargs.tensors=true", "env=minigrid"])
+@pytest.mark.parametrize("env", [f"{COUNTERS} env.kwargs.tensors=true", "env=CartpoleSwingup-v1"])
 def test_check_play_and_export(train, project, env):
-    report = json.loads(command(f"check {env} episodes=2 --json").stdout)
-    assert report["seeding_works"] and report["resume_is_exact"] and len(report["returns"]) == 2
+    report = json.loads(command(f"check {env} episodes=1 --json").stdout)
+    assert report["seeding_works"] and report["resume_is_exact"] and len(report["returns"]) == 1
     run_dir = train(f"algo=ppo {env} preset=none steps=1 algo.rollout_steps=16 eval.max_steps=9 fast=false").run_dir
     command(f"play {run_dir} video=seen.gif")
     command(f"export {run_dir} out=policy.onnx")

@@ -1,11 +1,15 @@
 """EnvPool's envs, made to follow Gymnasium's `VectorEnv` API where they depart from it."""
 
+import ctypes
 import difflib
+import sys
 import warnings
+from functools import cache
 from typing import Any
 
 import envpool
 import numpy as np
+from envpool.registration import registry
 from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode, VectorEnv
@@ -23,6 +27,7 @@ _SET_BY_RLRUN = {
 }
 _FOR_DRAWING = ("from_pixels", "render_width", "render_height", "render_camera_id")
 _NO_LIMIT = 2**31 - 1
+_MUJOCO = "envpool.mujoco"
 
 
 def pool_spec(settings: EnvSettings, threads: int) -> EnvSpec:
@@ -33,6 +38,7 @@ def pool_spec(settings: EnvSettings, threads: int) -> EnvSpec:
     if task not in (known := envpool.list_all_envs()):
         guess = "".join(f" Did you mean {near}?" for near in difflib.get_close_matches(task, known, n=1))
         raise Refusal(f"{settings.named_by} is not one of EnvPool's envs, which envpool.list_all_envs() names.{guess}")
+    _load_opengl()
     options = {*envpool.make_spec(task).config._fields, *_FOR_DRAWING} - _SET_BY_RLRUN.keys()
     for key, value in settings.kwargs.items():
         if key in _SET_BY_RLRUN:
@@ -52,6 +58,9 @@ class Pool(VectorEnv):
         self._options = options | {"num_envs": num_envs, "num_threads": min(threads, num_envs)}
         if render_mode:
             self._options["render_mode"] = render_mode
+        draws_mujoco = (render_mode or options.get("from_pixels")) and registry.specs[task][0].startswith(_MUJOCO)
+        if draws_mujoco and (obstacle := _load_opengl()):  # MuJoCo would end the process.
+            raise Refusal(f"EnvPool cannot draw {task}, because {obstacle}.")
         with warnings.catch_warnings(action="ignore"):  # Gymnasium complains of the dtype of EnvPool's bounds.
             spec = envpool.make_spec(task, **self._options)
             observations, self.single_action_space = spec.gymnasium_observation_space, spec.gymnasium_action_space
@@ -91,6 +100,25 @@ class Pool(VectorEnv):
         space = self.single_observation_space
         self._obs = {key: obs[key] for key in space} if isinstance(space, spaces.Dict) else obs
         return self._obs
+
+
+@cache
+def _load_opengl() -> str | None:
+    """Let EnvPool's MuJoCo draw, or return why it cannot.
+
+    On Linux it looks for the system's OpenGL, and does not recognise the renamed copies that its wheel links to.
+    The system's take their place if they are loaded first.
+    """
+    if sys.platform != "linux":
+        return None
+    if any(name.startswith(_MUJOCO) and name.endswith("_envpool") for name in sys.modules):
+        return "this process made one of its MuJoCo envs before rlrun could load OpenGL. Use a new process"
+    try:
+        for library in ("libEGL.so.1", "libOpenGL.so.0"):
+            ctypes.CDLL(library, ctypes.RTLD_GLOBAL)
+    except OSError:
+        return "EGL is missing. On Debian, install libegl1, libopengl0 and libgl1-mesa-dri"
+    return None
 
 
 def _corrected(space: spaces.Space) -> spaces.Space:

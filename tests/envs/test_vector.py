@@ -59,7 +59,7 @@ def real_steps(envs, count):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_every_mode_gives_the_true_steps_and_last_observations(open_kind, kind):  # cases 1 and 2
+def test_every_mode_gives_the_true_steps_and_last_observations(open_kind, kind):
     envs = open_kind(kind, frame_stack=2, info_keys=["time"])
     assert (envs.late_resets is not None) == (kind in ("next", "next-torch", "async-piped"))
     for _ in range(2):  # A reset also clears what is pending.
@@ -141,7 +141,7 @@ RESTORED = {
 
 
 @pytest.mark.parametrize("options", RESTORED.values(), ids=RESTORED)
-def test_a_restore_in_mid_episode_is_exact(make, play, monkeypatch, options):  # case 13
+def test_a_restore_in_mid_episode_is_exact(make, play, monkeypatch, options):
     monkeypatch.setattr(batch, "RESEED_AFTER", 20)
     used, new = make(num_envs=3, **options), make(num_envs=3, **options)
     used.reset(SEEDS)
@@ -219,7 +219,7 @@ def test_vector_wrappers_apply_in_training_and_in_evaluation(make):
         assert envs.step(np.zeros(1, int)).episodes[0].score == 0.5
 
 
-def test_envpool_steps_as_gymnasium_does_from_the_same_state(make):  # cases 1 and 2
+def test_envpool_steps_as_gymnasium_does_from_the_same_state(make):
     import gymnasium as gym
 
     envs, reference = make("CartPole-v1", backend="envpool", num_envs=3, max_episode_steps=14), gym.make("CartPole-v1")

@@ -109,7 +109,7 @@ RESUMED = {
 
 
 @pytest.mark.parametrize("overrides", RESUMED.values(), ids=RESUMED)
-def test_a_resume_is_exact(train, overrides):  # case 13
+def test_a_resume_is_exact(train, overrides):
     unbroken = train(f"{overrides} {CARTPOLE}").run_dir
     resumed = train(f"{overrides} {CARTPOLE} stop.steps=90").run_dir
     rlrun.resume(resumed, ["stop.steps=200"], quiet=True)
@@ -162,5 +162,7 @@ def test_check_play_and_export(train, project, env):
     assert report["seeding_works"] and report["resume_is_exact"] and len(report["returns"]) == 1
     run_dir = train(f"algo=ppo {env} preset=none steps=1 algo.rollout_steps=16 eval.max_steps=9 fast=false").run_dir
     command(f"play {run_dir} video=seen.gif")
-    command(f"export {run_dir} out=policy.onnx")
-    assert (project / "seen.gif").stat().st_size and (project / "policy.onnx").stat().st_size
+    assert (project / "seen.gif").stat().st_size
+    if COUNTERS in env:  # An export does not make the env, so one backend stands for both.
+        command(f"export {run_dir} out=policy.onnx")
+        assert (project / "policy.onnx").stat().st_size

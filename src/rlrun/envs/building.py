@@ -147,7 +147,7 @@ def _creator(spec: EnvSpec, settings: EnvSettings) -> Any:
         raise Refusal(why_not_made(spec, settings, error)) from error
 
 
-def close_quietly(env: gym.Env, name: str) -> None:
+def close_quietly(env: gym.Env | gym.vector.VectorEnv, name: str) -> None:
     """Close an env and only log an error, which must not hide an earlier failure or spoil a finished run."""
     try:
         env.close()

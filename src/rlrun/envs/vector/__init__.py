@@ -27,6 +27,6 @@ def make_single(settings: EnvSettings, render_mode: str | None = None) -> gym.En
 
 def _as_ordinary_env(settings: EnvSettings) -> tuple[EnvSpec, EnvSettings]:
     """The batch of one as a target. It applies the kwargs, the wrappers and the time limit itself."""
-    applied = {"kwargs": {}, "wrappers": [], "max_episode_steps": None, "pixels": False}
+    applied: dict[str, object] = {"kwargs": {}, "wrappers": [], "max_episode_steps": None, "pixels": False}
     ordinary = settings.model_copy(update=applied | {"target": settings.label, "backend": "gymnasium"})
     return EnvSpec("Target", entry_point=partial(make_batch_of_one, settings)), ordinary

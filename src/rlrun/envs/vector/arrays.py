@@ -64,7 +64,7 @@ def info_row(info: Any, index: int, keys: Iterable[str] | None = None) -> dict[s
         if isinstance(value := info[key], Mapping):
             row[key] = info_row(value, index)
         else:
-            is_batch = isinstance(value, list | tuple) or getattr(value, "ndim", 0)
+            is_batch = isinstance(value, list | tuple) or bool(getattr(value, "shape", ()))
             row[key] = to_numpy(value[index] if is_batch and index < len(value) else value)
     return row
 

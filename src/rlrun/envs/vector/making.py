@@ -15,6 +15,7 @@ from rlrun.envs.kinds import require_kind
 from rlrun.envs.lookup import spec_of
 from rlrun.envs.masks import SOURCES
 from rlrun.envs.vector.driver import Driver
+from rlrun.envs.vector.opengl import load_opengl
 from rlrun.envs.workarounds import quieten_mujoco
 from rlrun.errors import FAULTS, Refusal
 from rlrun.extras import require_extra
@@ -39,6 +40,7 @@ def vector_spec(settings: EnvSettings, threads: int = 1) -> EnvSpec:
     _refuse_keys(settings)
     if settings.backend == "envpool":
         require_extra("envpool", "env.backend=envpool")
+        load_opengl()
         from rlrun.envs.vector.pool import pool_spec
 
         return pool_spec(settings, threads)
@@ -50,7 +52,7 @@ def vector_spec(settings: EnvSettings, threads: int = 1) -> EnvSpec:
             f"env.backend=vector: {settings.id} has no vector entry point of its own. Drop env.backend to step its "
             "copies one by one, or try env.backend=envpool."
         )
-    return dataclasses.replace(spec, entry_point=spec.vector_entry_point)
+    return dataclasses.replace(spec, entry_point=spec.vector_entry_point)  # type: ignore[arg-type]
 
 
 def make_vector_env(spec: EnvSpec, settings: EnvSettings, num_envs: int, render_mode: str | None = None) -> Made:

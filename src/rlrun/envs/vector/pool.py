@@ -1,10 +1,7 @@
 """EnvPool's envs, made to follow Gymnasium's `VectorEnv` API where they depart from it."""
 
-import ctypes
 import difflib
-import sys
 import warnings
-from functools import cache
 from typing import Any
 
 import envpool
@@ -15,6 +12,7 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from rlrun.envs.vector.opengl import load_opengl
 from rlrun.errors import Refusal, suggest
 from rlrun.settings.env import EnvSettings
 
@@ -38,14 +36,13 @@ def pool_spec(settings: EnvSettings, threads: int) -> EnvSpec:
     if task not in (known := envpool.list_all_envs()):
         guess = "".join(f" Did you mean {near}?" for near in difflib.get_close_matches(task, known, n=1))
         raise Refusal(f"{settings.named_by} is not one of EnvPool's envs, which envpool.list_all_envs() names.{guess}")
-    _load_opengl()
     options = {*envpool.make_spec(task).config._fields, *_FOR_DRAWING} - _SET_BY_RLRUN.keys()
     for key, value in settings.kwargs.items():
         if key in _SET_BY_RLRUN:
             raise Refusal(f"env.kwargs.{key}={value} is set by rlrun. Use {_SET_BY_RLRUN[key]} instead.")
         if key not in options:
             raise Refusal(f"env.kwargs.{key}={value}: EnvPool's {task} has no such option. {suggest(key, options)}")
-    return EnvSpec("Pool", entry_point=Pool, kwargs={"task": task, "threads": threads})
+    return EnvSpec("Pool", entry_point=f"{__name__}:Pool", kwargs={"task": task, "threads": threads})
 
 
 class Pool(VectorEnv):
@@ -59,7 +56,7 @@ class Pool(VectorEnv):
         if render_mode:
             self._options["render_mode"] = render_mode
         draws_mujoco = (render_mode or options.get("from_pixels")) and registry.specs[task][0].startswith(_MUJOCO)
-        if draws_mujoco and (obstacle := _load_opengl()):  # MuJoCo would end the process.
+        if draws_mujoco and (obstacle := load_opengl()):  # MuJoCo would end the process.
             raise Refusal(f"EnvPool cannot draw {task}, because {obstacle}.")
         with warnings.catch_warnings(action="ignore"):  # Gymnasium complains of the dtype of EnvPool's bounds.
             spec = envpool.make_spec(task, **self._options)
@@ -100,25 +97,6 @@ class Pool(VectorEnv):
         space = self.single_observation_space
         self._obs = {key: obs[key] for key in space} if isinstance(space, spaces.Dict) else obs
         return self._obs
-
-
-@cache
-def _load_opengl() -> str | None:
-    """Let EnvPool's MuJoCo draw, or return why it cannot.
-
-    On Linux it looks for the system's OpenGL, and does not recognise the renamed copies that its wheel links to.
-    The system's take their place if they are loaded first.
-    """
-    if sys.platform != "linux":
-        return None
-    if any(name.startswith(_MUJOCO) and name.endswith("_envpool") for name in sys.modules):
-        return "this process made one of its MuJoCo envs before rlrun could load OpenGL. Use a new process"
-    try:
-        for library in ("libEGL.so.1", "libOpenGL.so.0"):
-            ctypes.CDLL(library, ctypes.RTLD_GLOBAL)
-    except OSError:
-        return "EGL is missing. On Debian, install libegl1, libopengl0 and libgl1-mesa-dri"
-    return None
 
 
 def _corrected(space: spaces.Space) -> spaces.Space:

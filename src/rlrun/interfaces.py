@@ -24,7 +24,8 @@ class Compile(Protocol):
     """Turns a step function into a faster one that computes the same, as `rlrun.kernels` does.
 
     A step is a function of tensors that may change other tensors in place. It must not branch on a tensor's
-    value, sample random numbers or change Python state. What it returns is valid until its next call.
+    value, or depend on or change Python state. What it returns is valid until its next call. In a run with code of
+    the user's own these rules are checked, and a step that breaks one runs as it is.
     """
 
     def __call__(self, step: Callable[P, R], name: str) -> Callable[P, R]: ...

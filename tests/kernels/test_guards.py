@@ -41,7 +41,7 @@ class Base:
         self.slotted, self.nested = Slotted(), types.SimpleNamespace(inner=[types.SimpleNamespace(scale=1.0)])
         self.slotted.scale = 1.0
         self.rng, self.python_rng, self.counter = np.random.default_rng(0), random.Random(0), itertools.count()
-        self.unread = 0
+        self.by_layer, self.unread = {self.layers[0]: 1}, 0
 
     @property
     def doubled(self):
@@ -109,10 +109,10 @@ def attribute_of(owner, name="scale"):
 
 CHANGING = {
     "Own.scale": (lambda self, x: x * self.scale, attribute_of(lambda self: self)),
-    "Own.scale in a property": (lambda self, x: x * self.doubled, attribute_of(lambda self: self)),
+    "Own.scale as a property": (lambda self, x: x * self.doubled, attribute_of(lambda self: self)),
     "Own.shared": (lambda self, x: x * self.shared, attribute_of(type, "shared")),
     "SCALE": (lambda self, x: x * SCALE, lambda self, call: set_global(1.0 + call)),
-    "scale in a closure": closure(),
+    "scale as a closure's": closure(),
     "Own.table": (lambda self, x: x * self.table["scale"], lambda self, call: self.table.update(scale=1.0 + call)),
     "Own.history": (lambda self, x: x * self.history[-1], lambda self, call: self.history.append(2.0 + call)),
     "Own.window": (lambda self, x: x * sum(self.window), lambda self, call: self.window.append(2.0 + call)),
@@ -126,8 +126,12 @@ CHANGING = {
         lambda self, x: x * sum(getattr(layer, "gain", 0) for layer in self.layers),
         attribute_of(lambda self: self.layers[0], "gain"),
     ),
+    "a key of Own.by_layer.gain": (
+        lambda self, x: x * next(iter(self.by_layer)).gain,
+        attribute_of(lambda self: self.layers[0], "gain"),
+    ),
     "Own.tensor": (lambda self, x: x * self.tensor, lambda self, call: setattr(self, "tensor", self.tensor + 1)),
-    "Own.tensor by its data": (
+    "Own.tensor as its data": (
         lambda self, x: x * self.tensor,
         lambda self, call: setattr(self.tensor, "data", self.tensor + 1),
     ),
@@ -138,7 +142,7 @@ CHANGING = {
 @pytest.mark.parametrize("name", CHANGING)
 def test_a_value_that_keeps_changing_is_never_stale_and_is_named(name):
     (said,) = agrees(case(*CHANGING[name]))
-    assert f"it reads {name.split()[0]}, which keeps changing (test_guards.py, line " in said
+    assert f"it reads {name.partition(' as ')[0]}, which keeps changing (test_guards.py, line " in said
     assert "tensor that you change in place" in said
 
 

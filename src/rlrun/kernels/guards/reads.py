@@ -112,8 +112,9 @@ class Reads:
             yield from self._found({f"{path}[{position}]": item for position, item in enumerate(value)})
         elif isinstance(value, _CONTAINERS):
             items = self._fact(Contents, value, path).items
-            entries = items if isinstance(value, dict) else enumerate(items)
-            self._found({_item_path(path, key): item for key, item in entries})
+            for key, item in items if isinstance(value, dict) else enumerate(items):
+                self.add_root(key, f"a key of {path}")
+                self.add_root(item, _item_path(path, key))
             yield from _parts_of_container(value)
 
     def _callees(self, value: Any, path: str, names: Names) -> Iterator[object]:
@@ -202,7 +203,7 @@ def _is_the_compilers(value: object) -> bool:
 
 def _parts_of_container(value: object) -> Iterable[object]:
     if isinstance(value, dict):
-        return list(dict.values(value))
+        return [*dict.keys(value), *dict.values(value)]
     return list(value) if isinstance(value, (*_CONTAINERS, tuple, frozenset)) else ()
 
 
@@ -240,4 +241,6 @@ def _size(value: Any) -> int:
 
 def _item_path(path: str, key: object) -> str:
     owner, _, name = path.rpartition(".")
-    return f"{owner}.{key}" if name in ("_modules", "_parameters", "_buffers") else f"{path}[{key!r}]"
+    if name in ("_modules", "_parameters", "_buffers"):
+        return f"{owner}.{key}"
+    return f"{path}[{key!r}]" if isinstance(key, SCALARS) else f"a value of {path}"

@@ -135,6 +135,10 @@ CHANGING = {
         lambda self, x: x * self.tensor,
         lambda self, call: setattr(self.tensor, "data", self.tensor + 1),
     ),
+    "Own.tensor.grad": (
+        lambda self, x: x * self.tensor.grad,
+        lambda self, call: setattr(self.tensor, "grad", self.tensor * call),
+    ),
     "Own.late": (lambda self, x: x * getattr(self, "late", 0), lambda self, call: call and setattr(self, "late", call)),
 }
 

@@ -35,7 +35,7 @@ class Check(NamedTuple):
 
     test: Test
     holder: object
-    key: object
+    key: Any
     expected: object = None
 
 

@@ -60,5 +60,5 @@ class Guard:
 
     def _write(self, fact: Fact) -> None:
         for row, (test, holder, key, expected) in enumerate(self._checks[fact], self._starts[fact]):
-            is_number = test in (Test.LIST_ITEM, Test.LENGTH)
-            self._table[row][:] = test, id(holder), key if is_number else id(key), id(expected), 0
+            number = key if test in (Test.LIST_ITEM, Test.LENGTH) else id(key)
+            self._table[row][:] = [test, id(holder), number, id(expected), 0]

@@ -7,7 +7,9 @@ from typing import Any
 
 import torch
 
-_TRUSTED_PACKAGES = {"rlrun", "torch", "pydantic", "typing_extensions", *sys.stdlib_module_names} - {"unittest"}
+from rlrun.system.own_code import is_installed
+
+_TRUSTED_PACKAGES = {"rlrun", "torch", "pydantic", "typing_extensions"}
 _PURE_PACKAGES = {
     *("torch", "numpy", "scipy", "builtins", "math", "cmath", "operator", "itertools", "functools", "collections"),
     *("abc", "bisect", "contextvars", "heapq", "pydantic_core", "re", "sre", "string", "struct", "sys", "typing"),
@@ -25,6 +27,8 @@ def package_of(namespace: Mapping[str, Any]) -> str:
 def is_foreign(namespace: Mapping[str, Any]) -> bool:
     """Whether a function with these globals is a user's, or from a library that only a user's code would call."""
     package = package_of(namespace)
+    if package in sys.stdlib_module_names:  # A user's trace.py hides Python's, and a mock runs what a user gave it.
+        return package == "unittest" or ("__file__" in namespace and not is_installed(namespace["__file__"]))
     # Generated functions, such as a NamedTuple's constructor, are in no module.
     return package not in _TRUSTED_PACKAGES and not package.startswith("namedtuple_")
 

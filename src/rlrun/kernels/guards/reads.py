@@ -90,6 +90,8 @@ class Reads:
                 self.cannot_follow(f"it creates the lazy parameter {path}", names, "Give the layer its input size")
             self._fact(TensorLayout, value, path)
             yield from self._found({f"{path}'s hooks": value._backward_hooks})
+            if names.is_foreign and "grad" in (names.attributes or ["grad"]) and value.is_leaf:
+                yield from self._variable(value, f"{path}.grad", Tensor.grad)
         elif isinstance(value, type):
             yield from self._class_attributes(value, names)
         elif isinstance(value, ModuleType):
@@ -148,9 +150,12 @@ class Reads:
             if not isinstance(value, FunctionType) or is_foreign(value.__globals__):
                 yield from self._attributes(self._fact(Attributes, attributes, path), names.attributes)
         for name, slot in _slots(kind, names):
-            variable = self._facts.setdefault((id(value), name), Variable(value, f"{path}.{name}", slot))
-            yield from self._found({variable.path: variable.value})  # type: ignore[attr-defined]
+            yield from self._variable(value, f"{path}.{name}", slot)
         yield kind
+
+    def _variable(self, holder: object, path: str, slot: Any) -> list[object]:
+        variable: Any = self._facts.setdefault((id(holder), slot), Variable(holder, path, slot))
+        return self._found({path: variable.value})
 
     def _class_attributes(self, kind: type, names: Names) -> Iterator[object]:
         for base in kind.__mro__:

@@ -47,7 +47,7 @@ class GuardedStep(CompiledStep):
 
     def __init__(self, step: Any, name: str, compiler: "GuardedCompiler") -> None:
         super().__init__(step, name, compiler)
-        self._variants: dict[tuple[Signature, bool], list[_Variant]] = {}
+        self._variants: dict[Hashable, list[_Variant]] = {}
         self._changes = 0
         self._reason: str | None = None  # why it has fallen back
         self._is_resuming = False  # whether it was last called before a checkpoint that has since been loaded
@@ -81,7 +81,7 @@ class GuardedStep(CompiledStep):
 
     def _find(self, signature: Signature) -> Program | None:
         try:
-            variants = self._variants.get((signature, torch.is_grad_enabled()), ())
+            variants = self._variants.get(_key(signature), ())
         except TypeError:
             return super()._find(signature)
         for variant in variants:
@@ -96,7 +96,7 @@ class GuardedStep(CompiledStep):
     def _compile(self, signature: Signature, args: Sequence[Any], kwargs: dict[str, Any]) -> Program:
         if sum(map(len, self._variants.values())) == MAX_SIGNATURES:
             raise NotCompilableError("its constant arguments, its shapes or the switches that it reads keep changing")
-        key = signature, torch.is_grad_enabled()
+        key = _key(signature)
         with compiling():
             graph, tracer = self._record(args, kwargs)
             for variant in self._variants.get(key, ()):
@@ -147,3 +147,8 @@ class GuardedStep(CompiledStep):
         """A change that is more than a switch's, and the tracer of the recording that it has made stale."""
         changes = ((change, each.tracer) for each in variants for change in each.guard.changes())
         return next((found for found in changes if not found[0].is_switch), None)
+
+
+def _key(signature: Signature) -> Hashable:
+    """The signature, with the modes that a user's code may have set around the call."""
+    return signature, torch.is_grad_enabled(), torch.is_autocast_enabled("cpu")

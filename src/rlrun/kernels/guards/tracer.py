@@ -72,12 +72,13 @@ class Tracer:
         """The user's line that most likely reads or writes the state at `path`."""
         words = re.findall(r"[A-Za-z_]\w*", path)
         setters = _SETTERS.get(words[-1], ()) if writes and words else ()
+        codes = [code for code in self.foreign_code if not is_installed(code.co_filename)] or self.foreign_code
         for name in (*setters, *reversed(words), *_SETTERS["data"]):
-            uses = [(code, *use) for code in self.foreign_code for use in lines_that_use(code, name)]
+            uses = [(code, *use) for code in codes for use in lines_that_use(code, name)]
             if uses:
                 code, line, _ = max(uses, key=lambda use: use[2] == writes)
                 return source_line(code.co_filename, line)
-        return next((source_line(code.co_filename, code.co_firstlineno) for code in self.foreign_code), None)
+        return next((source_line(code.co_filename, code.co_firstlineno) for code in codes), None)
 
     def _on_event(self, frame: FrameType, event: str, argument: Any) -> None:
         if self._unwatched_depth:
@@ -104,14 +105,15 @@ class Tracer:
 
     def _on_call(self, frame: FrameType) -> None:
         code, namespace, caller = frame.f_code, frame.f_globals, self._calls[-1]
-        module = str(namespace.get("__name__"))
+        foreign = is_foreign(namespace)
+        module = "" if foreign else namespace["__name__"]
         if code.co_name == "__torch_dispatch__" or module.startswith(_UNWATCHED):
             self._unwatched_depth = 1
             return
         if module.startswith(_PASSING_ON):
             self._calls.append(_Call(_NO_NAMES, caller.may_compile))
             return
-        variables, foreign = frame.f_locals, is_foreign(namespace)
+        variables = frame.f_locals
         owner = variables.get(code.co_varnames[0]) if code.co_argcount else None
         said = getattr(type(owner), "compilable", None) if code.co_varnames[:1] == ("self",) else None
         may_compile = bool(said) if foreign and said is not None else caller.may_compile

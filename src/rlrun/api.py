@@ -10,6 +10,7 @@ from rlrun import passed
 from rlrun.config.compose import Composer, compose_single_run
 from rlrun.config.from_python import Config, as_axes, as_overrides
 from rlrun.config.library import Library
+from rlrun.config.trees import lookup
 from rlrun.files import typed_path
 from rlrun.run.calls import scope_for, training_call
 from rlrun.run.composing import composer_for_new_runs
@@ -182,9 +183,12 @@ def load(
         Refusal: There is no such run, it has not saved that checkpoint, or a class has to be passed again.
     """
     folder = find_run(os.fspath(run), Path.cwd())
-    with passed.within(scope_for([folder.read_config()])):
-        typed = as_overrides(overrides, Library(), env=env)
-        typed += as_overrides({} if device is None else {"device": device}, Library())
+    saved, library = folder.read_config(), Library()
+    changes: dict[str, Any] = {} if device is None else {"device": device}
+    if env is not None and lookup(saved, "env.id"):  # The factory takes the id's place, and the other settings stay.
+        changes |= {"env": lookup(saved, "env.name"), "env.id": None}
+    with passed.within(scope_for([saved])):
+        typed = as_overrides(changes, library) + as_overrides(overrides, library, env=env)
         return load_policy(os.fspath(folder.path), checkpoint, typed)
 
 

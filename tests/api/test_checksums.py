@@ -7,10 +7,14 @@ from rlrun.system.object_checksums import Fingerprint
 PRELUDE = "import argparse, dataclasses, functools, threading, gymnasium, numpy, pandas, torch\n"
 
 
-def checksum(source, value):
+def defined(source, value):
     namespace = {"__name__": "__main__"}
     exec(PRELUDE + source.replace("#", str(value)), namespace)
-    return Fingerprint(namespace["thing"]).checksum
+    return namespace["thing"]
+
+
+def checksum(source, value):
+    return Fingerprint(defined(source, value)).checksum
 
 
 @pytest.mark.parametrize(

@@ -49,6 +49,15 @@ def test_a_whole_config_gives_itself(typed):
     assert composed(OmegaConf.create(whole)) == whole
 
 
+def test_a_class_as_the_target_of_algo_brings_the_option_that_it_subclasses():
+    class Own(rlrun.SAC):
+        pass
+
+    assert composed({"algo._target_": Own})["algo"] == composed({"algo": "sac", "algo._target_": Own})["algo"]
+    whole = composed({"algo": Own, "env": "pendulum"})
+    assert composed(whole | {"algo": whole["algo"] | {"_target_": Own}}) == whole
+
+
 SCALARS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text("ab1.,:'\"\\${}[]=? ")
 VALUES = st.recursive(
     SCALARS,
@@ -73,6 +82,7 @@ def test_the_env_gets_each_argument_in_its_own_type(value):
         ({"algo.gama": 0.9}, {}, "Did you mean algo.gamma"),
         ({"algo": {"gamma": 0.9}, "algo.gamma": 0.8}, {}, "algo.gamma is set twice"),
         ({1: 2}, {}, "Keys are strings"),
+        ({"seed=3": 1}, {}, "not a valid key"),
         ({"optimizer.lr": lambda progress: 1e-3}, {}, "linear:3e-4:0"),
         ({"algo": ["ppo", "a2c"]}, {}, "must be an option's name"),
         ({"algo": rlrun.TD3}, {}, "the class of ddpg and td3"),

@@ -4,6 +4,7 @@ import gc
 import json
 import weakref
 from collections import deque
+from dataclasses import dataclass
 
 import gymnasium as gym
 import numpy as np
@@ -54,6 +55,14 @@ def test_a_lambda_gives_the_run_that_the_env_id_gives(untried):
     assert rlrun.load(result).evaluate(2).mean == result.summary["eval_return"]
 
 
+def test_a_factory_may_replace_the_env_of_a_loaded_run_and_may_choose_its_render_mode(tiny):
+    result = rlrun.train(tiny | {"env": "cartpole"}, quiet=True)
+    policy = rlrun.load(result, env=lambda: gym.make("CartPole-v1", max_episode_steps=3, render_mode="rgb_array"))
+    assert policy.evaluate(1).mean == 3 and policy.make_env("rgb_array").render_mode == "rgb_array"
+    with pytest.raises(rlrun.Refusal, match="render_mode"):
+        rlrun.load(result, env=lambda: gym.make("CartPole-v1")).make_env("rgb_array")
+
+
 def test_objects_reach_the_envs_of_worker_processes(tiny):
     class Table:
         length = 7
@@ -62,10 +71,17 @@ def test_objects_reach_the_envs_of_worker_processes(tiny):
         def reward(self, reward):
             return 2 * reward
 
+    @dataclass
+    class Factory:
+        id: str
+
+        def __call__(self, table):
+            return gym.make(self.id, length=table.length)
+
     gym.register("OnlyHere-v0", entry_point=lambda length: Constant(length))
     config = tiny | {"env.workers": 1, "env.kwargs.table": Table(), "env.wrappers": [Doubled]}
     try:
-        result = rlrun.train(config, env=lambda table: gym.make("OnlyHere-v0", length=table.length), quiet=True)
+        result = rlrun.train(config, env=Factory("OnlyHere-v0"), quiet=True)
     finally:
         del gym.registry["OnlyHere-v0"]
     assert result.summary["train_return"] == 14

@@ -66,7 +66,7 @@ weights = [run.summary["weights_sha256"] for run in sweep.runs]
 assert weights[0] != weights[2] == alone.summary["weights_sha256"]
 table = sweep.metrics()
 assert counter.count == 0 and table.groupby("run")["count"].max().tolist() == [4] * 4
-assert table.groupby("algo")["loss/scale"].count().to_dict() == {"__main__.Scaled": 8, "ppo": 0}
+assert table.groupby("algo")["loss/scale"].count().to_dict() == {"Scaled": 8, "ppo": 0}
 assert table["env"].unique().tolist() == ["<lambda>", "Short-v0"]
 assert rlrun.load(sweep.runs[2]).evaluate(1).mean == 3
 assert len(rlrun.compare(sweep.run_dir).table) >= 2
@@ -77,7 +77,7 @@ assert len(rlrun.compare(sweep.run_dir).table) >= 2
 def test_a_script_sweeps_over_its_own_classes_and_envs(untried, script):
     printed = script(STUDY.replace("CONFIG", str(untried)))
     assert printed.stdout.count("the script starts") == 1 and "[4/4]" in printed.stdout
-    assert "Traceback" not in printed.stderr
+    assert "Traceback" not in printed.stderr and "differs from yours" not in printed.stderr
 
 
 @pytest.mark.slow
@@ -99,10 +99,14 @@ def test_a_failed_job_spares_the_others_and_is_resumed_with_its_objects(untried,
 
 
 @pytest.mark.slow
-def test_objects_reach_the_jobs_of_submitit(untried):
+def test_objects_reach_submitit_and_a_change_that_cannot_is_told(untried, monkeypatch, capsys):
+    monkeypatch.setattr(Constant, "play", lambda self, action: (0.0, True, False))
     config = untried | {"hydra/launcher": "submitit_local", "eval.episodes": 0}
     (run,) = rlrun.sweep(config, env=lambda: Constant(4), quiet=True).runs
     assert run.summary["train_return"] == 4
+    assert "copy of <lambda> differs from yours" in capsys.readouterr().err
+    reasons = rlrun.resume(run, {"steps": 80}, quiet=True).summary["resumes"][0]["reasons"]
+    assert "the code of <lambda> has changed" in reasons
 
 
 @pytest.mark.slow

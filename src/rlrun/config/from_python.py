@@ -14,6 +14,7 @@ from rlrun import passed
 from rlrun.config import registry
 from rlrun.config.assignments import Alternatives, Assignment
 from rlrun.config.library import GROUPS, Library
+from rlrun.config.module_options import extended_option
 from rlrun.config.overrides import key_of, parse_override
 from rlrun.config.trees import written
 from rlrun.config.yaml_files import MAX_DEPTH
@@ -57,7 +58,8 @@ def _overrides_in(config: Config | None, library: Library) -> Iterator[str]:
     if isinstance(config, str):
         raise Refusal(f"Overrides are a list, such as {config.split()}, not one string.")
     if isinstance(config, Mapping):
-        yield from (_assign(key, value) for key, value in _flattened(_resolved(config), library))
+        flat = dict(_flattened(_resolved(config), library))
+        yield from (_assign(key, value) for key, value in (_implied_algo(flat, library) | flat).items())
         return
     if config is not None and not isinstance(config, Iterable):
         raise Refusal(f"A config is a dict or a list of overrides, and not {config!r:.100}.")
@@ -65,6 +67,18 @@ def _overrides_in(config: Config | None, library: Library) -> Iterator[str]:
         if not isinstance(text, str):
             raise Refusal(f"The override {text!r:.100} is not a key=value string. To pass objects, use a dict.")
         yield text
+
+
+def _implied_algo(flat: Mapping[str, Any], library: Library) -> dict[str, str]:
+    """A class as `algo._target_` brings the option that it subclasses, unless that is chosen in another way."""
+    kind = flat.get("algo._target_")
+    if not isinstance(kind, type) or flat.get("experiment") or passed.current().saved is not None:
+        return {}
+    usual = registry.algorithms().get(str(library.select("config", {}, skip_missing=True).choices["algo"]))
+    with suppress(Refusal):  # It may extend none.
+        option = extended_option(kind, kind.__name__)
+        return {"algo": option} if usual and usual.target != registry.entry("algo", option).target else {}
+    return {}
 
 
 def _with_more_callbacks(overrides: Sequence[str], more: Any) -> Assignment:
@@ -120,7 +134,7 @@ def _flattened(config: Mapping[str, Any], library: Library) -> Iterator[tuple[st
     for key, value in flat.items():
         group = key.removesuffix(".name")
         if group == key or group not in GROUPS or group in flat:
-            yield key, value
+            yield "++" * (key == "algo.extends") + key, value
         elif flat.get(f"{group}.game") and value not in library.options(group):  # It is named after its game.
             yield group, "atari"
         elif isinstance(value, str) and (extended := flat.get(f"{group}.extends")):  # an option of the user's
@@ -131,7 +145,7 @@ def _flattened(config: Mapping[str, Any], library: Library) -> Iterator[tuple[st
 
 def _entries(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in config.items():
-        if not isinstance(name, str):
+        if not isinstance(name, str) or "=" in name:
             raise Refusal(f"{prefix}{name!r:.100} is not a valid key. Keys are strings, such as algo.gamma.")
         bare = name.lstrip("+")
         path, value = prefix + bare, _resolved(value)

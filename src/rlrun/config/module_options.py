@@ -35,7 +35,7 @@ def module_option_text(path: str) -> str:
     option = path.removeprefix("algo/")
     import_from_working_folder(Path.cwd())
     target = option if "." in option or passed.is_name(option) else f"{option}.{_only_algorithm_in(option)}"
-    extended = _extended_option(import_object(target, "algo"), option)
+    extended = extended_option(import_object(target, "algo"), option)
     # Where its Settings give an inherited key a new default, that is the option's own value.
     built_in = registry.entry("algo", extended).settings.model_fields
     defaults = own_defaults("algo", target)
@@ -44,7 +44,7 @@ def module_option_text(path: str) -> str:
         for key, value in defaults.items()
         if key in built_in and (built_in[key].is_required() or value != built_in[key].default)
     }
-    algo = {"name": option, "_target_": target, **escaped(values)}
+    algo = {"name": option.removeprefix("__main__."), "_target_": target, **escaped(values)}
     return "# @package _global_\n" + dump({"defaults": [extended, "_self_"], "algo": algo})
 
 
@@ -60,7 +60,7 @@ def _only_algorithm_in(module: str) -> str:
     return names[0]
 
 
-def _extended_option(kind: object, option: str) -> str:
+def extended_option(kind: object, option: str) -> str:
     """The registered option whose class is the nearest base of `kind`."""
     bases = kind.__mro__ if isinstance(kind, type) else ()
     for position, base in enumerate(bases):

@@ -4,6 +4,7 @@ import logging
 import time
 from contextlib import closing
 from dataclasses import dataclass
+from inspect import isclass, isroutine
 
 from gymnasium.envs.registration import EnvSpec
 
@@ -60,7 +61,8 @@ def try_env(settings: EnvSettings) -> Findings:
     spec = spec_of(settings)
     if is_stock(spec, settings):
         return Findings()
-    key = (*import_code(spec, settings), repr(spec.kwargs), repr(settings), *passed.current().checksums.values())
+    code = [each if isclass(each) or isroutine(each) else type(each) for each in import_code(spec, settings)]
+    key = (*code, repr(spec.kwargs), repr(settings), *passed.current().checksums.values())
     if key in _cached_findings:
         return _cached_findings[key]
     trial = _Trial(spec, settings)

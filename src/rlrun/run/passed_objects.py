@@ -77,6 +77,23 @@ def _is_registered_by_script(env_id: str | None) -> bool:
     return passed.is_name(creator) or getattr(creator, "__module__", None) == "__main__"
 
 
+def present_checksums() -> dict[str, str]:
+    """The checksum of each object of the current scope as it is now, which its copy in another process should have."""
+    return {name: Fingerprint(thing, forgiving=False).checksum for name, thing in passed.current().objects.items()}
+
+
+def confirm_copies(originals: dict[str, str]) -> None:
+    """In a process that was sent the objects, record the checksum of what is going to run, and warn if it differs."""
+    for name, checksum in present_checksums().items():
+        if checksum != originals[name]:
+            passed.current().checksums[name] = checksum
+            log.warning(
+                "The jobs' copy of %s differs from yours. They import your modules anew, so they see the files as they "
+                "are now, and no change that was made to a module from outside.",
+                name,
+            )
+
+
 def remember(path: Path) -> None:
     """Keep the current scope's objects for when this process resumes or loads the run or the sweep in `path`."""
     _scopes[path] = scope = passed.current()

@@ -46,7 +46,8 @@ class Plan:
 
 def new_folder_name(*words: str) -> str:
     """A name for a run's or a sweep's folder: the time, these words, and a random suffix."""
-    label = "_".join("".join(c if c.isalnum() else "-" for c in word[-60:]) for word in words)
+    bare = (word.removeprefix("__main__.").strip("<>") for word in words)
+    label = "_".join("".join(c if c.isalnum() else "-" for c in word[-60:]) for word in bare)
     return f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{label}_{secrets.token_hex(2)}"
 
 

@@ -19,7 +19,7 @@ from multiprocessing.connection import Connection, Pipe
 from typing import IO, Any
 
 from rlrun import passed
-from rlrun.errors import Refusal, RunFailure, how_it_died
+from rlrun.errors import FAULTS, Refusal, RunFailure, explain, how_it_died
 from rlrun.system.parcels import Parcel, require_sendable
 from rlrun.system.process import caught_signals, limit_spinning
 
@@ -109,13 +109,23 @@ def serve(socket: int) -> None:
     limit_spinning()
     answer: int | Exception
     try:
-        answer = pickle.loads(request)()
+        answer = _unpacked(request)()
     except (Refusal, RunFailure) as error:
         answer = error
     except Exception:
         answer = RunFailure(f"The sweep's process failed.\n{traceback.format_exc().rstrip()}")
     with suppress(OSError):
         connection.send(answer)
+
+
+def _unpacked(request: bytes) -> Any:
+    try:
+        return pickle.loads(request)
+    except FAULTS as error:
+        raise Refusal(
+            f"Your objects cannot be rebuilt for the sweep's jobs, which run in other processes: {explain(error)}\n"
+            "Move what that names into a module. Or call rlrun.train in a loop."
+        ) from None
 
 
 def _stop_when_abandoned(socket: int) -> None:

@@ -14,7 +14,7 @@ from rlrun.config.trees import Tree, lookup, written
 from rlrun.errors import Refusal, RunFailure
 from rlrun.files import typed_path
 from rlrun.run.launch import Result
-from rlrun.run.passed_objects import gather, recall, remember
+from rlrun.run.passed_objects import confirm_copies, gather, present_checksums, recall, remember
 from rlrun.run.plan import new_folder_name
 from rlrun.storage.folder import RunFolder
 from rlrun.storage.sweep_file import SWEEP_FILE, holds_sweep, read_sweep
@@ -67,7 +67,8 @@ class SweepFailure(RunFailure):
 def _label(config: Tree, key: str) -> Any:
     value = lookup(config, key)
     if isinstance(value, dict) and "name" in value:  # a group
-        value = value.get("_target_") or (value["name"] == "gym" and value.get("id")) or value["name"]
+        own = None if value.get("extends") else value.get("_target_")
+        value = own or (value["name"] == "gym" and value.get("id")) or value["name"]
     return written(value) if isinstance(value, dict | list) else value
 
 
@@ -101,6 +102,7 @@ def saved_configs(path: Path) -> list[Tree]:
 
 def _run(path: Path, command: Callable[[], int], quiet: bool) -> SweepResult:
     progress = _Progress(path) if in_notebook() and not quiet else None
+    command = partial(_with_copies_confirmed, command, present_checksums())
     status = run_in_fresh_process(command, progress.refresh if progress else lambda: None, quiet=quiet)
     signal = status - 128 if status > 128 else None
     if not holds_sweep(path):  # It was interrupted before it began.
@@ -112,6 +114,11 @@ def _run(path: Path, command: Callable[[], int], quiet: bool) -> SweepResult:
     runs = runs or [Result(run.path, run.read_summary()) for run in runs_of_sweep(path)]
     result = SweepResult(path, RunFolder(path).read_summary(), signal=signal, runs=runs)
     return replace(result, error=_failure(result)) if status == 1 else result
+
+
+def _with_copies_confirmed(command: Callable[[], int], checksums: dict[str, str]) -> int:
+    confirm_copies(checksums)
+    return command()
 
 
 def _failure(result: SweepResult) -> SweepFailure:
@@ -136,15 +143,16 @@ class _Progress:
         self._path, self._bar = path, NotebookBar()
         self._jobs: list[Job] = []
         self._done: set[Job] = set()
-        self._shown_time = time.monotonic()
+        self._shown_time, self._saved_time = time.monotonic(), 0.0
 
     def refresh(self) -> None:
         if time.monotonic() - self._shown_time >= _SECONDS_BETWEEN_REDRAWS:
             self.draw()
 
     def draw(self) -> None:
-        with suppress(Refusal):  # There is no sweep yet.
-            self._jobs = self._jobs or _jobs(self._path)
+        with suppress(Refusal, OSError):  # There is no sweep yet.
+            if (saved_time := (self._path / SWEEP_FILE).stat().st_mtime) != self._saved_time:  # A resume rewrites it.
+                self._jobs, self._done, self._saved_time = _jobs(self._path), set(), saved_time
         if jobs := self._jobs:
             self._done.update(job for job in jobs if job not in self._done and job.is_done())
             steps = sum(job.budget if job in self._done else min(job.last_step(), job.budget) for job in jobs)

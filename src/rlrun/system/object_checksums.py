@@ -32,7 +32,9 @@ _before_a_run: dict[tuple[_Place, str], str] = {}
 class Fingerprint:
     """An object's `checksum`, and in `sources` the text of each file or notebook cell that holds some of its code."""
 
-    def __init__(self, thing: Any) -> None:
+    def __init__(self, thing: Any, *, forgiving: bool = True) -> None:
+        """Unless it is `forgiving`, the changes that runs have made count too."""
+        self._before_a_run = _before_a_run if forgiving else {}
         self.sources: dict[str, str] = {}
         self._thing = thing
         self._values: dict[_Place, str] = {}
@@ -54,7 +56,7 @@ class Fingerprint:
         except RecursionError:  # Too deep to tell, so it never passes for the same.
             digest = secrets.token_hex(6)
         self._values[id(owner), name] = digest
-        return _before_a_run.get(((id(owner), name), digest), digest)
+        return self._before_a_run.get(((id(owner), name), digest), digest)
 
     def _of(self, thing: Any) -> str:
         if isinstance(thing, _CONSTANTS):

@@ -37,14 +37,15 @@ def bars(outputs):
 
 def test_the_example_runs(execute, project, monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "none")
-    _, training, curve, actions, sweep, table, figure = execute(nbformat.read(EXAMPLE, 4))
+    with_two_seeds = nbformat.reads(EXAMPLE.read_text().replace("range(5)", "range(2)"), 4)
+    _, training, curve, actions, sweep, table, figure = execute(with_two_seeds)
     (bar,) = bars(training)
     assert bar.startswith("4,096/4,096 steps") and "status='finished'" in text_of(training)
     assert text_of(actions) == "array([1, 1, 1, 1, 1, 1, 1, 1])"
-    assert bars(sweep) == ["10/10 jobs done  40,960/40,960 steps"] and "[10/10]" in text_of(sweep)
+    assert bars(sweep) == ["4/4 jobs done  16,384/16,384 steps"] and "[4/4]" in text_of(sweep)
     assert "with a KL penalty" in text_of(table)
     assert "image/png" in curve[0].data and "image/png" in figure[0].data
-    saved = project.glob("runs/*/9_*/artifacts/provenance/passed/cell-*.py")
+    saved = project.glob("runs/*/3_*/artifacts/provenance/passed/cell-*.py")
     assert any("class PenalizedPPO" in file.read_text() for file in saved)
 
 

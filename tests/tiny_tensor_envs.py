@@ -81,6 +81,31 @@ class Impure(Counter):
         return super().step(state, action, noise)
 
 
+class Branching(Counter):
+    """Pays double in the first step of an episode, which it finds out in Python."""
+
+    def step(self, state, action, noise):
+        double = bool((state == 0).all())
+        state, reward, terminated = super().step(state, action, noise)
+        return state, 2 * reward if double else reward, terminated
+
+
+class NumPyNoise(Counter):
+    def step(self, state, action, noise):
+        state, reward, terminated = super().step(state, action, noise)
+        return state, reward + np.random.rand(), terminated
+
+
+class OptedOut(Counter):
+    compilable = False
+
+
+class PayRise(rlrun.Callback):
+    def on_iteration(self, trainer, metrics):
+        if trainer.step == 20:
+            trainer.collector.envs.env.pay = 5.0
+
+
 class Broken(Counter):
     def __init__(self, fault):
         super().__init__(end=5)

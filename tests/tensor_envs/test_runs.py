@@ -8,7 +8,7 @@ import gymnasium as gym
 import numpy as np
 import onnxruntime
 import pytest
-from commands import metrics
+from commands import metrics, series
 from every_algorithm import POLICY_CASES, quick
 
 import rlrun
@@ -76,3 +76,31 @@ def test_an_env_that_changes_its_attributes_does_not_claim_an_exact_resume(train
     stopped = train("algo=a2c env=gym env._target_=tiny_tensor_envs.Impure steps=40 stop.steps=20 fast=false")
     (record,) = rlrun.resume(stopped.run_dir, quiet=True).summary["resumes"]
     assert not record["exact"] and "Impure changed self.calls" in record["reasons"][0]
+
+
+@pytest.mark.parametrize(
+    ("env", "stays_compiled"),
+    [
+        ("Impure", False),
+        ("Branching", False),
+        ("NumPyNoise", False),
+        ("OptedOut", False),
+        ("Counter callbacks=[tiny_tensor_envs.PayRise]", True),
+    ],
+)
+def test_an_env_never_goes_stale(train, env, stays_compiled):
+    overrides = f"algo=a2c env=gym env._target_=tiny_tensor_envs.{env} algo.rollout_steps=5 steps=60 log.every=5"
+    fast, plain = train(overrides), train(f"{overrides} fast=false")
+    returns = series(fast.run_dir, "train/return")
+    assert returns == series(plain.run_dir, "train/return")
+    assert env == "OptedOut" or set(returns.values()) != {3}
+    assert (FUSED in fast.summary["not_compiled"]) != stays_compiled
+    assert any("update" in step for step in fast.summary["compiled"])
+
+
+@pytest.mark.slow
+def test_the_env_is_compiled_where_the_torso_is_not(train, project):
+    source = EXAMPLE.with_name("my_model.py").read_text()
+    (project / "plain_model.py").write_text(f"{source}\nResidual.compilable = False\n")
+    run = train(f"{CASES['ppo-continuous']} env.backend=tensor model._target_=plain_model.Residual steps=64")
+    assert FUSED in run.summary["not_compiled"] and "the tensor env" in run.summary["compiled"]

@@ -79,8 +79,11 @@ class Compilers:
         return {compiler for compiler in (self.steps, self.optimizer) if isinstance(compiler, StepCompiler)}
 
 
-def choose_compilers(settings: RunSettings, observations: ObservationSpec) -> Compilers:
-    """Choose the fast path wherever it applies. With code of the user's own, each compiled step is guarded."""
+def choose_compilers(settings: RunSettings, observations: ObservationSpec, envs: Envs | None = None) -> Compilers:
+    """Choose the fast path wherever it applies. With code of the user's own, each compiled step is guarded.
+
+    `envs` are the training envs, whose code is compiled too if they are tensor envs.
+    """
     if not settings.fast:
         return Compilers()
     if settings.device != "cpu":
@@ -90,7 +93,9 @@ def choose_compilers(settings: RunSettings, observations: ObservationSpec) -> Co
         log.info("Taking the plain PyTorch path, because there is no C compiler that works. Install gcc or clang.")
         return Compilers()
     own_classes, threads = _own_classes(settings), int(settings.threads)
-    if own_classes or settings.callbacks or (settings.env.target and settings.env.backend == "tensor"):
+    if isinstance(envs, TensorEnvs) and not envs.is_shipped:
+        own_classes.append(type(envs.env))
+    if own_classes or settings.callbacks:
         compilable = {getattr(kind, "__name__", str(kind)): getattr(kind, "compilable", False) for kind in own_classes}
         compiler: StepCompiler = GuardedCompiler(threads, notice, compilable)
     else:
@@ -270,7 +275,7 @@ def build_trainer(
     compilers: Compilers | None = None,
 ) -> Trainer:
     """Build a trainer and all its parts. `behavior_policy`, if given, acts in place of the algorithm's own policy."""
-    compilers = compilers or choose_compilers(settings, envs.observation_spec)
+    compilers = compilers or choose_compilers(settings, envs.observation_spec, envs)
     algorithm = build_algorithm(settings, envs.observation_spec, envs.action_spec, compilers)
     own_callbacks = _own_callbacks(settings, algorithm, envs, compilers)
     if isinstance(compilers.optimizer, GuardedCompiler):

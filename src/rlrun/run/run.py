@@ -66,7 +66,7 @@ class Run:
         self.recorder = Recorder(self.folder, lambda: self.tracker.run_id)
         callbacks = [self.recorder, ProgressDisplay(), FinalArtifacts(self.folder, settings), Pictures(self.folder)]
         callbacks += [KeptPolicies(), *self._other_trackers()]
-        compilers = choose_compilers(settings, envs.observation_spec)
+        compilers = choose_compilers(settings, envs.observation_spec, envs)
         working = settings.replacing("env", in_folder.env) if in_folder else settings
         network = behavior_policy.network if behavior_policy else None
         self.trainer = build_trainer(working, envs, self.folder, callbacks, network, compilers)

@@ -18,6 +18,7 @@ from rlrun.kernels.trees import map_tensors
 from rlrun.settings.env import EnvSettings
 from rlrun.spaces import Misfit, Observation
 from rlrun.tensor_envs.base import TensorEnv
+from rlrun.tensor_envs.classic import TWINS
 from rlrun.tensor_envs.episodes import Episodes, Progress, Transition, choose_rows, zip_trees
 
 
@@ -30,6 +31,7 @@ class TensorEnvs(Envs):
     def __init__(self, env: TensorEnv, settings: EnvSettings, num_envs: int, limit: int | None) -> None:
         """`limit` is the time limit, in the env's own steps."""
         self.env, self.num_envs, self._label = env, num_envs, settings.label
+        self.is_shipped = type(env) in TWINS.values() and not settings.target  # A target may have altered it.
         self.observation_spec, self.action_spec = read_spaces(env, settings)  # type: ignore[arg-type]
         self.time_limit = limit and -(-limit // settings.action_repeat)
         self.episodes = Episodes(env, settings, self.observation_spec, self.action_spec, limit)

@@ -98,9 +98,15 @@ def test_an_env_never_goes_stale(train, env, stays_compiled):
     assert any("update" in step for step in fast.summary["compiled"])
 
 
+def test_a_callback_leaves_a_shipped_env_compiled(train):
+    run = train(f"{CASES['ppo-continuous']} env.backend=tensor callbacks=[rlrun.Callback] steps=64")
+    assert FUSED in run.summary["compiled"] and not run.summary["not_compiled"]
+
+
 @pytest.mark.slow
-def test_the_env_is_compiled_where_the_torso_is_not(train, project):
+@pytest.mark.parametrize("env", ["env.backend=tensor", "env.id=null env._target_=tiny_tensor_envs.Mixed"])
+def test_the_env_is_compiled_where_the_torso_is_not(train, project, env):
     source = EXAMPLE.with_name("my_model.py").read_text()
     (project / "plain_model.py").write_text(f"{source}\nResidual.compilable = False\n")
-    run = train(f"{CASES['ppo-continuous']} env.backend=tensor model._target_=plain_model.Residual steps=64")
+    run = train(f"{CASES['ppo-continuous']} {env} model._target_=plain_model.Residual steps=64")
     assert FUSED in run.summary["not_compiled"] and "the tensor env" in run.summary["compiled"]

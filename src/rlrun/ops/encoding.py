@@ -1,4 +1,7 @@
-"""Encodes observations and decodes actions in tensors, as `rlrun.spaces` does in NumPy."""
+"""Encodes observations and decodes actions in tensors, as `rlrun.spaces` does in NumPy.
+
+Compiled steps run this. So it calls none of Gymnasium's or NumPy's Python code, which would count as a user's.
+"""
 
 import numpy as np
 import torch
@@ -28,8 +31,8 @@ def encode(spec: ObservationSpec, arrays: list[Tensor]) -> Obs:
 def _encode_leaf(leaf: Leaf, array: Tensor) -> Tensor:
     if leaf.kind == "one_hot":
         # Each column is 1 when a certain element has a certain value.
-        elements = np.repeat(np.arange(len(leaf.choices)), leaf.choices)
-        values = np.concatenate([start + np.arange(n) for start, n in zip(leaf.starts, leaf.choices, strict=True)])
+        columns = [(i, leaf.starts[i] + choice) for i, count in enumerate(leaf.choices) for choice in range(count)]
+        elements, values = np.array(columns).T
         chosen = array.long().reshape(-1, len(leaf.choices)).index_select(1, _constant(elements, array))
         return (chosen == _constant(values, array)).float()
     array = array.to(torch_dtype(leaf.encoded_dtype))
@@ -45,7 +48,7 @@ def decode(spec: ActionSpec, action: Tensor) -> Tensor:
         action = action if dtype.is_floating_point else action.round()
     else:
         action = action + _constant(spec.start, action)
-    return action.to(dtype).reshape(-1, *(spec.space.shape or ()))
+    return action.to(dtype).reshape(spec.env_shape)
 
 
 def _constant(values: np.ndarray, beside: Tensor) -> Tensor:

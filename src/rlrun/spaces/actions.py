@@ -52,7 +52,7 @@ class ActionSpec:
         self.dtype = np.dtype(np.float32 if self.kind == "continuous" else np.int64)
         self.start = np.ravel(getattr(space, "start", 0)).astype(np.int64)
         self._env_dtype = np.dtype(space.dtype)
-        self._env_shape = (-1, *(space.shape or ()))
+        self.env_shape = (-1, *(space.shape or ()))
         self._needs_no_decoding = self.kind == "discrete" and not self.start[0] and space.dtype == self.dtype
 
     def _read_bounds(self, space: spaces.Box, legacy: bool) -> None:
@@ -95,7 +95,7 @@ class ActionSpec:
             if self._needs_no_decoding:
                 return actions
             decoded = actions + self.start
-        return np.array(decoded, self._env_dtype).reshape(self._env_shape)
+        return np.array(decoded, self._env_dtype).reshape(self.env_shape)
 
     def _check_choices(self, actions: np.ndarray) -> None:
         if self.kind == "discrete":

@@ -133,8 +133,10 @@ def _cadence(entry: Entry, num_envs: int, default: int) -> Values:
             if updates >= 0:
                 entry.drop("gradient_steps", updates, instead)
             every, updates = num_envs, -1
-        case [steps, "step"] | steps:
-            every = _number_in(entry, "train_freq", written, steps) * num_envs
+        case [int() as steps, "step"] | (int() as steps):
+            every = steps * num_envs
+        case _:
+            raise entry.refusal("train_freq", written, "must be a whole number, [N, step] or [N, episode]")
     return {"algo.train_every": every, "algo.gradient_steps": every if updates < 0 else updates}
 
 

@@ -127,5 +127,7 @@ def test_the_study_of_a_baseline_and_a_variant_has_two_groups(examples, capsys):
     assert main(study.split()) == 0
     capsys.readouterr()
     assert main(["compare", "study", "--json"]) == 0
-    groups = json.loads(capsys.readouterr().out)["groups"]
+    report = json.loads(capsys.readouterr().out)
+    groups = report["groups"]
+    assert not [flag for flag in report["flags"] if "differ" in flag]
     assert sorted((group["settings"]["algo.name"], group["runs"]) for group in groups) == [("my_ppo", 2), ("ppo", 2)]

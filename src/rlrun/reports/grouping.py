@@ -85,8 +85,16 @@ def group_runs(runs: Sequence[StoredRun], by: Sequence[str] = (), swept: Sequenc
         label = label_of({key: _value(group[0], key) for key in keys}) or "all runs"
         fixed = [key for key in dict.fromkeys([*keys, *differing]) if not _varying([key], [group])]
         groups.append(Group(label, {key: _value(group[0], key) for key in fixed}, bucket(group, env_of)))
-    confounded = [key for key in differing if key not in (*keys, *pooled)]
+    implied = _keys_of_variants(runs) if "algo.name" in keys else ()
+    confounded = [key for key in differing if key not in (*keys, *pooled, *implied)]
     return Grouping(groups, keys, confounded, [key for key in pooled if key not in task_keys])
+
+
+def _keys_of_variants(runs: Sequence[StoredRun]) -> set[str]:
+    """The keys that come with an option such as algo=my_ppo: its class, and those that the other algorithms lack."""
+    is_variant = bucket(runs, lambda run: bool(run.settings.get("algo.extends")))
+    own, others = ({key for run in is_variant.get(flag, ()) for key in run.settings} for flag in (True, False))
+    return {"algo._target_", *(key for key in own - others if key.startswith("algo."))} if own and others else set()
 
 
 def _with_gained_keys(runs: Sequence[StoredRun]) -> list[StoredRun]:
@@ -116,7 +124,8 @@ def _value(run: StoredRun, key: str) -> Any:
     if key == "env":
         return run.env
     value: Any = run.settings.get(key)
-    own_presets = (f"{run.settings.get('algo.name')}_{run.settings.get(name)}" for name in _ENV_NAMES)
+    algorithms = (run.settings.get("algo.name"), run.settings.get("algo.extends"))
+    own_presets = (f"{algo}_{run.settings.get(name)}" for algo in algorithms for name in _ENV_NAMES)
     return "auto" if key == "preset" and value in own_presets else value
 
 

@@ -34,6 +34,7 @@ nav:
       - configuration.md
       - runs.md
       - tracking.md
+      - warnings.md
       - other-trackers.md
       - sweeps.md
       - compare.md

@@ -44,7 +44,8 @@ checkpoint:
 log:
   every: auto  # steps between rows of metrics; auto is a 200th of the run, at most 2048
   video: false  # at the end, record an episode as artifacts/video.mp4
-  model: false  # at the end, save the policy as an MLflow model in artifacts/model
+  video_every: 0  # steps between videos along the way, in artifacts/videos; 0 records none
+  model: false  # at the end, save the policy in artifacts/model, and list it in the Models tab of MLflow
 
 tracking:
   uri: null  # default: MLFLOW_TRACKING_URI, else mlflow.db in this folder; none turns MLflow off

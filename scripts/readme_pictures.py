@@ -1,4 +1,4 @@
-"""Makes the README's two pictures from a run: its charts in the MLflow UI, and a gif of its policy.
+"""Makes the README's two pictures from a run: its result in the MLflow UI, and a gif of its policy.
 
     python scripts/readme_pictures.py runs/scoreboard/ppo-breakout/0
 
@@ -18,8 +18,7 @@ from PIL import Image, ImageSequence
 sys.path.append(str(DOCS.parent / "tests"))
 from browser import browser_page, running_ui
 
-CHARTS = "train/(return|length)"
-WITHOUT_SIDE_PANEL = {"x": 0, "y": 0, "width": 1038, "height": 615}
+WITHOUT_SIDE_PANEL = {"x": 0, "y": 0, "width": 1038, "height": 660}
 GIF_STEPS = 450
 
 
@@ -32,8 +31,7 @@ def photograph_the_ui(project: Path, picture: Path) -> None:
     (link,) = re.findall(r"http://\S+", rlrun(project, "sync", "run", "tracking.uri=mlflow.db"))
     with running_ui(project) as ui, browser_page() as page:
         page.goto(ui.on_its_port(link))
-        page.get_by_placeholder("Search metric charts").fill(CHARTS)
-        page.locator("path.js-line").first.wait_for(state="attached")
+        page.frame_locator("iframe").locator("img").wait_for()
         page.wait_for_timeout(3000)
         page.screenshot(path=picture, clip=WITHOUT_SIDE_PANEL)
     Image.open(picture).convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE).save(picture, optimize=True)

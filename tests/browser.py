@@ -65,7 +65,7 @@ def browser_page() -> Iterator[Page]:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=_QUIET)
         try:
-            page = browser.new_page(viewport={"width": 1400, "height": 900})
+            page = browser.new_page(viewport={"width": 1400, "height": 850})
             page.set_default_timeout(60_000)
             page.route(lambda url: urlsplit(url).hostname != "127.0.0.1", _block)
             yield page

@@ -87,7 +87,8 @@ def mlflow_runs(experiment):
 
 def points_in_mlflow(run_id):
     store = mlflow_store()
-    histories = [store.get_metric_history(run_id, key) for key in store.get_run(run_id).data.metrics]
+    keys = [key for key in store.get_run(run_id).data.metrics if not key.startswith("system/")]
+    histories = [store.get_metric_history(run_id, key) for key in keys]
     return sorted((point.key, point.step, point.value) for history in histories for point in history)
 
 

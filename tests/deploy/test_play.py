@@ -96,6 +96,19 @@ def test_a_final_video_changes_nothing_else(train):
     assert len(read_mp4(filmed.run_dir / "artifacts/video.mp4")[1]) == 5
 
 
+def test_videos_along_the_way_change_nothing_else_and_go_on_after_a_resume(train):
+    longer = f"{LAMP} steps=96 eval.greedy=false"
+    plain, stopped = train(longer), train(f"{longer} log.video_every=30 stop.steps=32")
+    filmed = rlrun.resume(stopped.run_dir, quiet=True)
+    assert plain.summary["weights_sha256"] == filmed.summary["weights_sha256"]
+    videos = sorted(filmed.run_dir.glob("artifacts/videos/*"))
+    assert [(int(video.stem[5:]), len(read_mp4(video)[1])) for video in videos] == [(32, 5), (64, 5), (96, 5)]
+    with pytest.raises(rlrun.Refusal, match=r"log\.video_every=30: env=tiny_envs:Counter-v0 cannot draw itself"):
+        train("env=tiny_envs:Counter-v0 log.video_every=30")
+    with pytest.raises(rlrun.Refusal, match="needs a second copy"):
+        train(f"{LAMP} log.video_every=30 eval.episodes=0 env.copies=one")
+
+
 def test_a_final_video_that_cannot_be_made_is_refused_before_training(train, project, monkeypatch):
     with pytest.raises(rlrun.Refusal, match=r"log\.video=true: env=tiny_envs:Counter-v0 cannot draw itself"):
         train("env=tiny_envs:Counter-v0 log.video=true")

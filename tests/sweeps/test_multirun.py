@@ -11,6 +11,7 @@ import psutil
 import pytest
 from browser import browser_page, running_ui
 from commands import RLRUN, command, start, summary, wait_for
+from playwright.sync_api import expect
 from sweeps.props import SMALL, calling, started_seeds
 from tracking.made_runs import all_runs, artifacts_in_mlflow
 
@@ -151,10 +152,10 @@ def test_a_failed_job_is_failed_in_mlflow_until_it_is_resumed(rlrun_here, projec
 
     (project / "raise-2").touch()
     rlrun_here(f"-m {SMALL} seed=1,2,3 {calling('Trouble')} run_dir=sweep tracking.run_name=mine", expect=1)
-    assert seen() == {"mine": "FAILED", "seed=1": "FINISHED", "seed=2": "FAILED", "seed=3": "FINISHED"}
+    assert seen() == {"mine": "FAILED", "#0 seed=1": "FINISHED", "#1 seed=2": "FAILED", "#2 seed=3": "FINISHED"}
     (project / "raise-2").unlink()
     rlrun_here("resume sweep")
-    assert seen() == dict.fromkeys(["mine", "seed=1", "seed=2", "seed=3"], "FINISHED")
+    assert seen() == dict.fromkeys(["mine", "#0 seed=1", "#1 seed=2", "#2 seed=3"], "FINISHED")
     assert len(all_runs(resolve_address(None, project), "rlrun")) == 4
 
 
@@ -170,7 +171,7 @@ def test_eight_jobs_at_once_on_a_new_store_show_in_the_ui_with_their_figure(proj
     jobs = f"algo.gamma=0.5,0.9 'seed=range(4)' jobs=8 {meeting(project, 8)} hydra.job.chdir=true"
     printed = command(f"-m {SMALL} {jobs} run_dir=sweep", project).stdout
     address = resolve_address(None, project)
-    names = [f"algo.gamma={gamma} seed={seed}" for gamma in (0.5, 0.9) for seed in range(4)]
+    names = [f"#{number} gamma={(0.5, 0.9)[number // 4]} seed={number % 4}" for number in range(8)]
     runs = {run.info.run_name: run for run in all_runs(address, "rlrun")}
     parent = runs.pop("sweep of algo.gamma, seed").info
     assert sorted(runs) == names and parent.status == "FINISHED"
@@ -187,17 +188,22 @@ def test_eight_jobs_at_once_on_a_new_store_show_in_the_ui_with_their_figure(proj
     elsewhere = tmp_path_factory.mktemp("elsewhere")
     ui_arguments = shlex.split(re.search(r"rlrun ui (.*)", printed)[1])
     with running_ui(elsewhere, ui_arguments) as ui, browser_page() as page:
-        table = ui.on_its_port(re.search(r"http://\S+", printed)[0])
+        answer, table = map(ui.on_its_port, re.findall(r"http://\S+", printed))
+        assert ui.link == answer
+        page.goto(answer)
+        shown = page.frame_locator("iframe")
+        for part in (
+            shown.get_by_text("Verdict"),
+            shown.get_by_role("cell", name="algo.gamma=0.9"),
+            shown.locator("img"),
+        ):
+            expect(part).to_be_in_viewport(ratio=1, timeout=60_000)
+        expect(shown.get_by_role("cell", name="too few seeds: ")).to_have_count(2)
+        page.screenshot(path=elsewhere / "answer.png")
+
         page.goto(table)
-        page.get_by_role("link", name=parent.run_name).wait_for()
-        page.locator("button[data-component-id*=runnamecellrenderer]").first.click()
         for name in names:
             page.get_by_role("link", name=name).wait_for()
+        for column in ("eval/return", "algo.gamma", "seed"):
+            expect(page.get_by_role("columnheader", name=column)).to_be_in_viewport()
         page.screenshot(path=elsewhere / "children.png")
-
-        page.goto(table.replace("/runs?", f"/runs/{runs[names[0]].info.run_id}/artifacts?"))
-        page.get_by_text("learning_curve.png", exact=True).wait_for()
-        page.goto(table.replace("/runs?", f"/runs/{parent.run_id}/artifacts?"))
-        page.get_by_text("comparison.png", exact=True).click()
-        page.wait_for_function("[...document.images].some(image => image.naturalWidth == 832)")
-        page.screenshot(path=elsewhere / "figure.png")

@@ -205,7 +205,10 @@ def test_a_sweeps_link_out_of_its_folder_is_not_followed(project, address, priva
     (project / "sweep" / "sweep.json").write_text('{"name": "theirs", "experiment": "tests"}')
     (artifacts / "table.csv").write_text("1")
     (artifacts / "notes.txt").symlink_to(private / "diary.txt")
-    assert artifacts_in_mlflow(address, sync_sweep(project / "sweep", address, "finished")) == {"table.csv"}
+    assert artifacts_in_mlflow(address, sync_sweep(project / "sweep", address, "finished")) == {
+        "table.csv",
+        "result.html",
+    }
 
 
 def test_a_run_is_warned_of_a_linked_log_and_the_mirror_does_not_write_through_it(project, address, private, caplog):

@@ -38,7 +38,7 @@ def test_mlflow_gets_all_of_a_run(project, address):
     assert run.data.tags.items() >= {"team": "a", "size": "3"}.items()
     assert run.data.metrics == {"train/return": 30.0}
     assert artifacts_in_mlflow(address, run_id) == {
-        *("config.yaml", "summary.json", "run.log", "learning_curve.png", "videos/play.gif"),
+        *("config.yaml", "summary.json", "run.log", "learning_curve.png", "result.html", "videos/play.gif"),
         *("checkpoints/last.safetensors", "checkpoints/best.safetensors"),
     }
     assert run.info.artifact_uri.startswith((project / "mlruns").as_uri())
@@ -203,7 +203,7 @@ def test_the_command_sends_an_untracked_sweep_under_one_parent(project, address,
     (parent,) = [run.info for run in all_runs(address) if run.info.run_name == "ablation"]
     children = [run for run in all_runs(address) if run.data.tags.get("mlflow.parentRunId") == parent.run_id]
     assert sorted(run.info.status for run in children) == ["FAILED", "FINISHED", "KILLED"]
-    assert (parent.status, artifacts_in_mlflow(address, parent.run_id)) == ("FAILED", {"table.csv"})
+    assert (parent.status, artifacts_in_mlflow(address, parent.run_id)) == ("FAILED", {"table.csv", "result.html"})
     assert f"/#/experiments/{parent.experiment_id}/runs?" in capsys.readouterr().out
     assert client_of(address).get_run(sync_sweep(sweep, address, "running")).info.status == "RUNNING"
 

@@ -7,6 +7,7 @@ import psutil
 import pytest
 from browser import browser_page, running_ui
 from commands import command
+from playwright.sync_api import expect
 from tracking.made_runs import client_of
 
 from rlrun.cli import main
@@ -33,8 +34,9 @@ def test_bad_input_is_refused(args, named, project, address, monkeypatch, capsys
 
 
 @pytest.mark.slow
-def test_the_printed_links_show_the_run_its_chart_and_its_artifacts(project, tmp_path):
-    printed = command("algo=ppo env=cartpole steps=20k tracking.run_name=my-run", project).stdout
+def test_the_printed_link_shows_the_result_at_once_and_leads_to_the_rest(project, tmp_path):
+    sick = "algo=ppo env=cartpole steps=4k optimizer.lr=0.1"
+    printed = command(f"{sick} tracking.run_name=my-run 'run_dir=<i>*a*_b_`c`&amp;'", project).stdout
     link = re.search(r"http://\S+", printed)[0]
     args = shlex.split(re.search(r"rlrun ui (.*)", printed)[1])
     # The command is typed in another folder, and after the project has moved.
@@ -42,26 +44,28 @@ def test_the_printed_links_show_the_run_its_chart_and_its_artifacts(project, tmp
     args = [arg.replace(str(project), str(moved)) for arg in args]
 
     with running_ui(tmp_path, args) as ui:
+        assert ui.link == ui.on_its_port(link)
         with browser_page() as page:
             page.goto(ui.link)
-            page.get_by_role("link", name="my-run").wait_for()
-            page.screenshot(path=tmp_path / "table.png")
-
-        with browser_page() as page:
-            page.goto(ui.on_its_port(link))
-            # Charts are drawn only once they are in view, and those of train/ come last.
-            page.get_by_placeholder("Search metric charts").fill("train/return")
-            chart = page.get_by_test_id("experiment-view-compare-runs-card").filter(has_text="(train/return)")
-            chart.scroll_into_view_if_needed()
-            chart.locator("path.js-line").first.wait_for(state="attached")
-            page.screenshot(path=tmp_path / "charts.png")
-
-            page.get_by_role("tab", name="Artifacts").click()
+            shown = page.frame_locator("iframe")
+            for part in (shown.locator("img"), *map(shown.get_by_text, ["Score:", "algo.target_kl", "--config-path"])):
+                expect(part).to_be_in_viewport(ratio=1, timeout=60_000)
             for name in ("checkpoints", "config.yaml"):
                 page.get_by_text(name, exact=True).first.wait_for()
-            page.get_by_text("learning_curve.png", exact=True).click()
+            page.screenshot(path=tmp_path / "result.png")
+
+            page.get_by_role("tab", name="Overview").click()
+            description = page.get_by_test_id("note-editor-preview-content")
+            expect(description).to_contain_text("/<i>*a*_b_`c`&amp;'", timeout=60_000)
             page.wait_for_function("[...document.images].some(image => image.naturalWidth == 880)")
-            page.screenshot(path=tmp_path / "artifacts.png")
+            page.goto(ui.link.partition("#")[0] + description.get_by_text("Interactive curve").get_attribute("href"))
+            page.locator("path.js-line").first.wait_for(state="attached")
+            page.screenshot(path=tmp_path / "curve.png")
+
+            page.goto(re.search(r"All runs: (\S+)", ui.process.stdout.readline())[1])
+            page.get_by_role("link", name="my-run").wait_for()
+            page.get_by_role("columnheader", name="eval/return").wait_for()
+            page.screenshot(path=tmp_path / "table.png")
 
         servers = psutil.Process(ui.process.pid).children(recursive=True)
         listening = {

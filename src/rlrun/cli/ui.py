@@ -5,7 +5,7 @@ Usage: rlrun ui [port=5000] [tracking.uri=ADDRESS]
   port           on 127.0.0.1; the links that runs print assume 5000
   tracking.uri   default: MLFLOW_TRACKING_URI, else mlflow.db in this folder
 
-Prints a link to the runs table once the UI answers, and serves until Ctrl-C.
+Once the UI answers, prints links to the newest run or sweep and to the table of runs. Serves until Ctrl-C.
 """
 
 import os
@@ -30,7 +30,8 @@ def run(flags: Namespace, words: list[str]) -> int:
     port = _free_port(arguments.values.get("port", str(UI_PORT)))
     print(f"Starting the MLflow UI on {address.public}; it takes about ten seconds.", flush=True)
     with serving_ui(address, port) as server:
-        print(f"Open: {server.link_once_ready()}\nCtrl-C stops it.", flush=True)
+        newest, table = server.links_once_ready()
+        print(f"Open: {newest}", *[f"All runs: {table}"] * (table != newest), "Ctrl-C stops it.", sep="\n", flush=True)
         server.wait()
     return 0
 

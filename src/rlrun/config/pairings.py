@@ -62,8 +62,8 @@ def check_pairings(settings: RunSettings) -> None:
     if not supports.learns_policy:
         if settings.algo.evaluator_factory == AlgorithmSettings.evaluator_factory:
             raise Refusal(f"{algo} learns no policy, so its Settings must name an evaluator_factory of its own.")
-        for key in ("eval.both", "log.video", "log.model", "stop.reward"):
-            if (value := attrgetter(key)(settings)) is not None and value is not False:
+        for key in ("eval.both", "log.video", "log.video_every", "log.model", "stop.reward"):
+            if (value := attrgetter(key)(settings)) or (key == "stop.reward" and value is not None):
                 raise Refusal(f"{key}={written(value)} needs a policy, and {algo} learns none. Drop it.")
     for role in supports.without_optimizer:
         for key, value in getattr(settings.optimizer, role).items():

@@ -16,11 +16,14 @@ from rlrun.run.callbacks.kept_policies import KeptPolicies
 from rlrun.run.callbacks.pictures import Pictures
 from rlrun.run.callbacks.progress import ProgressDisplay
 from rlrun.run.callbacks.recorder import Recorder
+from rlrun.run.callbacks.system_metrics import SystemMetrics
 from rlrun.run.callbacks.tensorboard_log import TensorBoardLog
 from rlrun.run.callbacks.unsaved_state import UnsavedState
+from rlrun.run.callbacks.videos import Videos
 from rlrun.run.callbacks.wandb_log import WandbLog
 from rlrun.run.calls import how_to_resume
 from rlrun.run.conditions import RunConditions
+from rlrun.run.health.monitor import HealthMonitor
 from rlrun.run.networks import describe_networks
 from rlrun.run.plan import Plan, require_vacant
 from rlrun.run.resolve import resolve
@@ -66,8 +69,12 @@ class Run:
         self.recorder = Recorder(self.folder, lambda: self.tracker.run_id)
         callbacks = [self.recorder, ProgressDisplay(), FinalArtifacts(self.folder, settings), Pictures(self.folder)]
         callbacks += [KeptPolicies(), *self._other_trackers()]
+        health = HealthMonitor(self.recorder, settings, envs.time_limit, resuming=plan.resuming)
+        callbacks += [health, SystemMetrics(self.folder)]
         compilers = choose_compilers(settings, envs.observation_spec, envs)
         working = settings.replacing("env", in_folder.env) if in_folder else settings
+        if settings.log.video_every:
+            callbacks.append(Videos(self.folder, working))
         network = behavior_policy.network if behavior_policy else None
         self.trainer = build_trainer(working, envs, self.folder, callbacks, network, compilers)
         stack.callback(self.trainer.evaluator.close)

@@ -63,11 +63,12 @@ class CheckpointSettings(Settings):
 
 
 class LogSettings(Settings):
-    """The `log.*` keys: the steps between rows of metrics, and the artifacts to add at the end."""
+    """The `log.*` keys: the steps between rows of metrics, and the videos and the model to add."""
 
     every: PositiveCount | Literal["auto"]
     video: bool
     model: bool
+    video_every: Count = 0
 
 
 class TrackingSettings(Settings):

@@ -46,6 +46,13 @@ def score_of(summary: dict[str, Any]) -> float | None:
     return -value if value is not None and score.lower_is_better else value
 
 
+def warnings_in(summary: dict[str, Any]) -> list[dict[str, Any]]:
+    """A run's warnings that its learning has gone wrong, each with a `kind`, a `step` and a `message`."""
+    with suppress(KeyError, TypeError):  # An older run has none.
+        return [each | {"kind": str(each["kind"]), "message": str(each["message"])} for each in summary["warnings"]]
+    return []
+
+
 @dataclass(frozen=True)
 class RunFolder:
     """The paths of a run's files, and readers that fall back on the newest checkpoint if one is damaged."""
@@ -63,6 +70,11 @@ class RunFolder:
     @property
     def metrics_file(self) -> Path:
         return self.path / "metrics.jsonl"
+
+    @property
+    def system_file(self) -> Path:
+        """Samples of the use of the processor and the memory, as rows like those of the metrics."""
+        return self.path / "system.jsonl"
 
     @property
     def log_file(self) -> Path:

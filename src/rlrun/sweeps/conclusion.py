@@ -1,5 +1,6 @@
 """The comparison of its runs with which a sweep ends."""
 
+import json
 from collections.abc import Sequence
 
 from rlrun.errors import Refusal
@@ -10,7 +11,7 @@ from rlrun.sweeps.sweep import Sweep
 
 
 def conclude(sweep: Sweep, jobs: Sequence[Job], swept: Sequence[str]) -> None:
-    """Compare the jobs' runs, print the table, and save it with a CSV file and a figure as artifacts."""
+    """Compare the jobs' runs, print the table, and save it as text, JSON, CSV and a figure."""
     # Only now: SciPy and Matplotlib take a second to import, which a refusal should not wait for.
     from rlrun.reports import figure, tables
     from rlrun.reports.comparison import compare
@@ -28,6 +29,7 @@ def conclude(sweep: Sweep, jobs: Sequence[Job], swept: Sequence[str]) -> None:
     text = tables.as_text(comparison)
     say(f"\n{text}")
     save_artifact(sweep, "comparison.txt", text + "\n")
+    save_artifact(sweep, "comparison.json", json.dumps(tables.as_json(comparison), indent=1) + "\n")
     save_artifact(sweep, "comparison.csv", tables.as_csv(comparison))
     save_artifact(sweep, "comparison.png", figure.draw(comparison, comparison.usual_metric, "png"))
 

@@ -21,6 +21,7 @@ from rlrun.sweeps.preflight import check_jobs, check_plans
 from rlrun.sweeps.runner import running
 from rlrun.sweeps.sweep import Sweep
 from rlrun.tracking import Tracker
+from rlrun.tracking.names import job_name
 
 
 def start_multirun(points: Sequence[Point], cwd: Path) -> int:
@@ -36,7 +37,9 @@ def start_multirun(points: Sequence[Point], cwd: Path) -> int:
             sweep,
             point.folder,
             point.label or "the only job",
-            job_config(point.composition.settings.plain(), (are_own_names and names[index]) or point.label or None),
+            job_config(
+                point.composition.settings.plain(), (are_own_names and names[index]) or job_name(index, point.swept)
+            ),
             point.composition.hydra["job"]["env_set"],
         )
         for index, point in enumerate(points)

@@ -92,6 +92,5 @@ class SearchPlan(Settings):
             "runtime": {"cwd": str(sweep.cwd), "output_dir": str(sweep.path / folder_name(label))},
         }
         job = self.composer.compose([*self.fixed, *as_overrides(params), f"seed={seed}"], facts)
-        return Job(
-            sweep, folder_name(label), label, job_config(job.settings.plain(), label), job.hydra["job"]["env_set"]
-        )
+        config = job_config(job.settings.plain(), f"#{number} seed={seed} {kind}")
+        return Job(sweep, folder_name(label), label, config, job.hydra["job"]["env_set"])

@@ -1,12 +1,15 @@
 """What MLflow is told about a run besides its metrics and files: name, params, tags and status."""
 
+import getpass
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from rlrun.config.trees import flatten
 from rlrun.settings.env import env_title
+from rlrun.storage.folder import warnings_in
 from rlrun.tracking.address import Address, without_credentials
 from rlrun.tracking.names import MAX_VALUE_LENGTH, valid_key
 
@@ -15,6 +18,7 @@ TOKEN_TAG = "rlrun.token"
 FOLDER_TAG = "rlrun.folder"
 RELATIVE_FOLDER_TAG = "rlrun.folder_relative"
 NAME_TAG = "rlrun.name"
+WARNINGS_TAG = "rlrun.warnings"
 PARENT_TAG = "mlflow.parentRunId"
 
 MLFLOW_STATUS = {
@@ -47,7 +51,7 @@ def params_of(config: dict[str, Any]) -> dict[str, str]:
 
 
 def tags_of(config: dict[str, Any], summary: dict[str, Any]) -> dict[str, str]:
-    """A run's MLflow tags: the user's own, then its name, its status, any error and the steps of its resumes."""
+    """A run's MLflow tags: the user's own, then its name, its status, any error or warnings, and its resumes."""
     tags = {
         "mlflow.source.name": "rlrun",
         **(config["tracking"].get("tags") or {}),
@@ -56,8 +60,18 @@ def tags_of(config: dict[str, Any], summary: dict[str, Any]) -> dict[str, str]:
     }
     if summary.get("error"):
         tags["rlrun.error"] = summary["error"]
+    if warnings := warnings_in(summary):
+        tags[WARNINGS_TAG] = ", ".join(warning["kind"] for warning in warnings)
     if summary.get("resumes"):
         tags["rlrun.resumes"] = json.dumps([resume["step"] for resume in summary["resumes"]])
+    return _acceptable(tags)
+
+
+def creator_tags() -> dict[str, str]:
+    """The tags that the UI shows as "Source" and "Created by"."""
+    tags = {"mlflow.source.name": "rlrun"}
+    with suppress(KeyError, OSError):  # A container's user may have no name.
+        tags["mlflow.user"] = getpass.getuser()
     return _acceptable(tags)
 
 

@@ -4,18 +4,17 @@ import shlex
 from pathlib import Path
 
 from rlrun.storage.folder import RunFolder
+from rlrun.tracking import pages
 from rlrun.tracking.address import Address
 from rlrun.tracking.record import Record, read_record
 
 UI_HOST = "127.0.0.1"
 UI_PORT = 5000
-# Without it, a fresh browser opens the GenAI view, which shows no runs.
-_TRAINING_VIEW = "?workflowType=machine_learning"
 
 
-def runs_table_link(server: str, experiment_id: str) -> str:
+def runs_table_link(server: str, experiment_id: str, view: str | None = None) -> str:
     """The UI's page with the table of an experiment's runs."""
-    return f"{server}/#/experiments/{experiment_id}/runs{_TRAINING_VIEW}"
+    return f"{server}/{pages.runs_table(experiment_id, view)}"
 
 
 def record_in_store(folder: Path, address: Address | None) -> Record | None:
@@ -27,25 +26,26 @@ def record_in_store(folder: Path, address: Address | None) -> Record | None:
 
 
 def run_link(folder: Path, address: Address | None) -> str | None:
-    """The UI's page with a run's metric charts. None if the run has not been sent, or the store is a hosted one."""
+    """The page of a run or a sweep in the UI. None if it has not been sent, or the store is a hosted one."""
     if address is None or address.is_hosted or (record := record_in_store(folder, address)) is None:
         return None
-    page = f"experiments/{record.experiment_id}/runs/{record.run_id}/model-metrics"
-    return f"{_server(address)}/#/{page}{_TRAINING_VIEW}"
+    return f"{_server(address)}/{pages.RunPages(str(record.experiment_id), str(record.run_id)).result()}"
 
 
 def open_instructions(folder: RunFolder, address: Address | None) -> list[str]:
-    """The lines that tell how to see a run's charts; no lines if it has not reached MLflow."""
+    """The lines that tell how to see a run's page; no lines if it has not reached MLflow."""
     if address is None or (record := record_in_store(folder.path, address)) is None:
         return []
     return _instructions(address, record, run_link(folder.path, address))
 
 
 def open_sweep_instructions(sweep_path: Path, address: Address | None) -> list[str]:
-    """The lines that tell how to see the table of a sweep's runs; no lines if it has not reached MLflow."""
+    """The lines that tell how to see a sweep's result and its runs; no lines if it has not reached MLflow."""
     if address is None or (record := record_in_store(sweep_path, address)) is None:
         return []
-    return _instructions(address, record, runs_table_link(_server(address), str(record.experiment_id)))
+    table = runs_table_link(_server(address), str(record.experiment_id), record.run_id)
+    more = [] if address.is_hosted else [f"Its runs: {table}"]
+    return [*_instructions(address, record, run_link(sweep_path, address)), *more]
 
 
 def _instructions(address: Address, record: Record, link: str | None) -> list[str]:

@@ -18,6 +18,12 @@ ARTIFACTS = "mlruns"
 # Only locations of this form are ours to repair; other tools may share the store.
 _OWN_LOCATION = re.compile(rf"file://(?P<path>.*/{ARTIFACTS}/(?P<name>rlrun-\w+))")
 _DEFAULT_EXPERIMENT_LOCATION = f"file:///nowhere/{ARTIFACTS}/rlrun-default"
+_COLUMNS_WITH_LOCATIONS = (
+    ("runs", "artifact_uri"),
+    ("logged_models", "artifact_location"),
+    ("model_versions", "source"),
+    ("model_versions", "storage_location"),
+)
 _TAGS_OF_EXPERIMENT = """
     SELECT run_uuid, key, value FROM tags JOIN runs USING (run_uuid) JOIN experiments USING (experiment_id)
     WHERE experiments.name = ? AND runs.lifecycle_stage = 'active' AND key LIKE 'rlrun.%' ORDER BY start_time
@@ -62,10 +68,8 @@ def repair_artifact_paths(file: Path) -> None:
             database.execute(
                 "UPDATE experiments SET artifact_location = ? WHERE experiment_id = ?", (beside.as_uri(), experiment_id)
             )
-            database.execute(
-                "UPDATE runs SET artifact_uri = replace(artifact_uri, ?, ?) WHERE experiment_id = ?",
-                (old, beside.as_uri(), experiment_id),
-            )
+            for table, column in _COLUMNS_WITH_LOCATIONS:
+                database.execute(f"UPDATE {table} SET {column} = replace({column}, ?, ?)", (old, beside.as_uri()))
 
 
 def lies_beside(file: Path, artifact_uri: str, path: str) -> bool:

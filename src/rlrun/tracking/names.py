@@ -1,9 +1,11 @@
-"""MLflow's rules for keys, which it enforces by rejecting a whole batch."""
+"""Names in MLflow: those of a sweep's jobs, and its rules for keys, which it enforces by rejecting a whole batch."""
 
 import re
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from rlrun.config.library import GROUPS
 from rlrun.errors import Refusal
 from rlrun.extras import require_extra
 
@@ -21,6 +23,16 @@ def valid_key(key: str) -> str:
     parts = re.sub(r"[^/\w.\- :]", "_", key)[:MAX_KEY_LENGTH].split("/")
     path = "/".join(part for part in parts if part not in ("", ".", ".."))
     return re.sub(r"^\.\.", "__", path) or "_"
+
+
+def job_name(number: int, swept: Mapping[str, str]) -> str | None:
+    """A job's name, such as `#3 ppo lr=0.01 seed=1`. The UI shows only its start, so that is what must differ."""
+    endings = [key.rpartition(".")[2] for key in swept]
+    words = [
+        value if key in (*GROUPS, "experiment") else f"{ending if endings.count(ending) == 1 else key}={value}"
+        for ending, (key, value) in zip(endings, swept.items(), strict=True)
+    ]
+    return " ".join([f"#{number}", *words]) if words else None
 
 
 def check_tracking(settings: "TrackingSettings") -> None:

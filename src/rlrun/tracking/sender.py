@@ -1,5 +1,6 @@
 """Compares a run folder with its MLflow run, and sends what MLflow lacks."""
 
+import os
 import time
 from collections import defaultdict
 from contextlib import suppress
@@ -14,8 +15,12 @@ from rlrun.storage.sweep_file import sweep_holding
 from rlrun.tracking import description
 from rlrun.tracking.address import Address
 from rlrun.tracking.description import NAME_TAG, PARENT_TAG
+from rlrun.tracking.logged_model import send_model
 from rlrun.tracking.metric_feed import MetricFeed
+from rlrun.tracking.pages import RunPages
 from rlrun.tracking.record import sending_lock, update_record
+from rlrun.tracking.result_page import NOTE_TAG, send_description, write_result_file
+from rlrun.tracking.run_result import CURVE, result_of_run
 from rlrun.tracking.store import LOCAL_WORK_SECONDS, Store, require_not_deleted
 from rlrun.tracking.sweep import parent_run
 from rlrun.tracking.uploads import Stamp, Uploads, files_of_run, stamp
@@ -39,6 +44,7 @@ class Sender:
 
     def _start_over(self) -> None:
         self._feed = MetricFeed(self._folder.metrics_file)
+        self._system_feed = MetricFeed(self._folder.system_file)
         self._steps_sent: dict[str, set[int]] = defaultdict(set)
         self._uploads = Uploads(self._store)
         self._next_upload = 0.0
@@ -65,7 +71,7 @@ class Sender:
                 self._send_params_and_tags(run, config, summary)
                 self._send_metrics(run)
                 try:
-                    self._send_files(run, has_ended=summary["status"] != "running")
+                    self._send_results(run, config, summary)
                 finally:  # An artifact store that fails must not leave the run RUNNING for ever.
                     self._send_status(run, summary["status"])
                 self._stamps_sent = stamps
@@ -118,19 +124,30 @@ class Sender:
             if latest.step not in self._steps_sent[latest.key]:  # Another process sent it, or its answer was lost.
                 history = self._store.client(_BYTES_OF_A_LONG_HISTORY).get_metric_history(run.info.run_id, latest.key)
                 self._steps_sent[latest.key].update(point.step for point in history)
-        for batch in self._feed.batches({}, steps_sent=self._steps_sent):
+        feeds = (self._feed, self._system_feed)
+        for batch in (batch for feed in feeds for batch in feed.batches({}, steps_sent=self._steps_sent)):
             metrics = [Metric(*point) for point in batch]
             self._store.client().log_batch(run.info.run_id, metrics, synchronous=True)
             for point in batch:
                 self._steps_sent[point.key].add(point.step)
 
-    def _send_files(self, run: "Run", has_ended: bool) -> None:
-        if has_ended and is_inside(self._folder.artifacts, self._folder.path):
+    def _send_results(self, run: "Run", config: dict[str, Any], summary: dict[str, Any]) -> None:
+        """The description, and when they are due the files, with the curve that it shows, and the model."""
+        folder, has_ended = self._folder, summary["status"] != "running"
+        is_due = has_ended or self._upload_is_due()
+        # Not at the first upload, so that a short job is drawn only once.
+        if (has_ended or (is_due and self._next_upload)) and is_inside(folder.artifacts, folder.path):
             with suppress(OSError, ValueError, OverflowError):  # A full disk, or values beyond plotting.
                 self._draw_curve(run.info.run_name)
-        if has_ended or self._upload_is_due():
+        result = result_of_run(folder, config, summary, RunPages.of(run))
+        if NOTE_TAG not in (config["tracking"].get("tags") or {}):
+            send_description(self._store, run, folder, result)
+        if is_due:
             self._next_upload = time.monotonic() + _SECONDS_BETWEEN_UPLOADS
-            self._uploads.send(run, files_of_run(self._folder))
+            write_result_file(folder, result)
+            self._uploads.send(run, files_of_run(folder))
+        if has_ended:
+            send_model(self._store, run, folder, summary, description.params_of(config))
 
     def _send_status(self, run: "Run", status: str) -> None:
         end_time = self._feed.last_time or _written_at(self._folder.summary_file)
@@ -138,13 +155,16 @@ class Sender:
         update_record(self._folder.path, status_sent=status)
 
     def _draw_curve(self, title: str) -> None:
-        metrics, curve = self._folder.metrics_file, self._folder.artifacts / "learning_curve.png"
+        metrics, curve = self._folder.metrics_file, self._folder.artifacts / CURVE
         if not metrics.exists() or (curve.exists() and curve.stat().st_mtime > metrics.stat().st_mtime):
             return
+        drawn_from = stamp(metrics)
         self._store.allow(LOCAL_WORK_SECONDS)
         from rlrun.tracking.curve import draw_learning_curve
 
         draw_learning_curve(read_rows(metrics), title, curve, scored_by(self._folder.read_summary()))
+        if stamp(metrics) != drawn_from:  # It lacks the rows that came meanwhile, so it must not pass for the newer.
+            os.utime(curve, (0, 0))
 
 
 def _written_at(file: Path) -> float:

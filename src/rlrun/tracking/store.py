@@ -11,9 +11,9 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
 from rlrun.errors import Refusal, RunFailure
-from rlrun.tracking import connection, local_store
+from rlrun.tracking import connection, local_store, views
 from rlrun.tracking.address import Address
-from rlrun.tracking.description import TOKEN_TAG
+from rlrun.tracking.description import TOKEN_TAG, creator_tags
 from rlrun.tracking.known_stores import is_known
 from rlrun.tracking.record import RECORD_FILE, Record, location, read_record, update_record
 from rlrun.tracking.recovery import recover_run
@@ -136,26 +136,30 @@ class Store:
             experiment_id = self._experiment_id(experiment)
             found = self.client().search_runs([experiment_id], f"tags.`{TOKEN_TAG}` = '{record.token}'")
             run = found[0] if found else recover_run(self, folder, experiment_id)
-            tags = {TOKEN_TAG: record.token}
+            tags = {TOKEN_TAG: record.token} | creator_tags()
             run = run or self.client().create_run(experiment_id, int(start_time * 1000), tags, name)
         ids = {"run_id": run.info.run_id, "experiment_id": run.info.experiment_id}
         update_record(folder, **here, **ids, token=run.data.tags.get(TOKEN_TAG, record.token))
         return run
 
     def upload(self, run: "Run", file: Path, destination: str) -> None:
-        repository = self._artifacts(run, f"{destination}/{file.name}", payload_bytes=file.stat().st_size)
+        self.upload_to(run.info.artifact_uri, file, destination)
+
+    def upload_to(self, uri: str, file: Path, destination: str) -> None:
+        """Put a file in a folder of the artifacts at `uri`, which are a run's or a model's."""
+        repository = self._artifacts(uri, f"{destination}/{file.name}", payload_bytes=file.stat().st_size)
         repository.log_artifact(str(file), destination or None)
 
     def files_in(self, run: "Run", destination: str) -> set[str]:
         """The names in one folder of a run's artifacts."""
-        entries = self._artifacts(run, destination).list_artifacts(destination or None)
+        entries = self._artifacts(run.info.artifact_uri, destination).list_artifacts(destination or None)
         return {PurePosixPath(entry.path).name for entry in entries}
 
-    def _artifacts(self, run: "Run", path: str, payload_bytes: int = 0) -> "ArtifactRepository":
+    def _artifacts(self, uri: str, path: str, payload_bytes: int = 0) -> "ArtifactRepository":
         # Not through the client, which remembers where a run's artifacts were before a move.
         from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-        address, uri = self.address, run.info.artifact_uri
+        address = self.address
         # A SQLite file may have come with someone else's project, and name any server or folder.
         is_users = address.is_given or is_known(address.public)
         if address.file and not is_users and not local_store.lies_beside(address.file, uri, path):
@@ -180,7 +184,10 @@ class Store:
 
             file = None if has_workspaces() else self.address.file  # A workspace chooses the place itself.
             artifacts = local_store.new_artifact_location(file) if file else None
-            tags = {"mlflow.experimentKind": "custom_model_development"}
+            tags = {
+                "mlflow.experimentKind": "custom_model_development",
+                views.view_tag(views.ALL_RUNS): views.all_runs_view(int(time.time() * 1000)),
+            }
             try:
                 return self.client().create_experiment(name, artifacts, tags)
             except MlflowException:  # Another job may have been faster.

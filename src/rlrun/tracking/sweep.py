@@ -3,19 +3,26 @@
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rlrun.errors import Refusal
-from rlrun.storage.folder import RunFolder
+from rlrun.settings.score import Score
+from rlrun.storage.folder import RunFolder, scored_by
 from rlrun.storage.sweep_file import copies_in, job_names, read_sweep
+from rlrun.tracking import views
 from rlrun.tracking.address import Address
 from rlrun.tracking.description import MLFLOW_STATUS, experiment_name, folder_tags
+from rlrun.tracking.pages import RunPages
 from rlrun.tracking.record import sending_lock
+from rlrun.tracking.result_page import send_description, write_result_file
 from rlrun.tracking.store import LOCAL_WORK_SECONDS, Store, require_not_deleted
+from rlrun.tracking.sweep_result import result_of_sweep
 from rlrun.tracking.uploads import Uploads, files_under
 
 if TYPE_CHECKING:
     from mlflow.entities import Run
+
+_VIEW_TAG = "rlrun.view"
 
 
 def runs_of_sweep(path: Path) -> list[RunFolder]:
@@ -46,7 +53,7 @@ def parent_run(store: Store, sweep_path: Path, experiment: str) -> "Run":
 
 
 def sync_sweep(sweep_path: Path, address: Address, status: str) -> str:
-    """Send artifacts/ and a status (a word of summary.json) to the parent run. Returns its id."""
+    """Send artifacts/, a description and a status (a word of summary.json) to the parent run. Returns its id."""
     return send_sweep(sweep_path, Store(address), status)
 
 
@@ -62,7 +69,29 @@ def send_sweep(sweep_path: Path, store: Store, status: str) -> str:
         for key, value in folder_tags(sweep_path, store.address).items():
             if run.data.tags.get(key) != value:
                 store.client().set_tag(run.info.run_id, key, value, synchronous=True)
+        jobs = _summaries_of_runs(sweep_path)
+        _save_view(store, run, saved.get("swept", []), scored_by(jobs[0] if jobs else {}))
+        result = result_of_sweep(sweep_path, status, jobs, RunPages.of(run))
+        send_description(store, run, RunFolder(sweep_path), result)
+        write_result_file(RunFolder(sweep_path), result)
         Uploads(store).send(run, files_under(sweep_path / "artifacts"))
         if run.info.status != mlflow_status:
             store.set_status(run, mlflow_status, time.time())
     return str(run.info.run_id)
+
+
+def _summaries_of_runs(sweep_path: Path) -> list[dict[str, Any]]:
+    summaries = []
+    for folder in runs_of_sweep(sweep_path):
+        with suppress(Refusal):  # Sending that run says what is wrong with it.
+            summaries.append(folder.read_summary())
+    return summaries
+
+
+def _save_view(store: Store, parent: "Run", swept: list[str], score: Score) -> None:
+    """Save the view of the sweep's table once for its kind of score, so that the user's changes to it stay."""
+    info, key = parent.info, str(score.key)[:250]
+    if parent.data.tags.get(_VIEW_TAG) != key:
+        view = views.sweep_view(info.run_name, info.start_time, info.run_id, swept, score)
+        store.client().set_experiment_tag(info.experiment_id, views.view_tag(info.run_id), view)
+        store.client().set_tag(info.run_id, _VIEW_TAG, key, synchronous=True)

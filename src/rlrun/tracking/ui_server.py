@@ -14,9 +14,14 @@ from typing import IO, Any
 import psutil
 
 from rlrun.errors import RunFailure
-from rlrun.tracking import local_store
+from rlrun.settings.score import MEAN_RETURN
+from rlrun.tracking import local_store, views
 from rlrun.tracking.address import Address
+from rlrun.tracking.description import NAME_TAG, PARENT_TAG
 from rlrun.tracking.links import UI_HOST, runs_table_link
+from rlrun.tracking.pages import RunPages, runs_table
+from rlrun.tracking.record import is_id
+from rlrun.tracking.result_page import DIGEST_TAG
 from rlrun.tracking.store import PRIVATE_BY_DEFAULT
 
 _START_SECONDS = 180.0
@@ -33,11 +38,15 @@ class UiServer:
         self._url = f"http://{UI_HOST}:{port}"
 
     def link_once_ready(self) -> str:
-        """Wait until the server answers, and return the link to the experiment whose run started last."""
+        """Wait until the server answers, and return the link to the newest results."""
+        return self.links_once_ready()[0]
+
+    def links_once_ready(self) -> tuple[str, str]:
+        """Wait until the server answers. Returns the links to the newest results, and to their experiment's runs."""
         deadline = time.monotonic() + _START_SECONDS
         while self._process.poll() is None and time.monotonic() < deadline:
             with suppress(OSError):
-                return runs_table_link(self._url, self._latest_experiment_id())
+                return self._links()
             time.sleep(0.2)
         raise self._failure("did not start")
 
@@ -45,11 +54,31 @@ class UiServer:
         if self._process.wait() != 0:
             raise self._failure("ended")
 
-    def _latest_experiment_id(self) -> str:
-        experiments = self._ask("experiments/search", max_results=500).get("experiments", [])
-        ids = [experiment["experiment_id"] for experiment in experiments]
-        runs = self._ask("runs/search", experiment_ids=ids, max_results=1).get("runs")  # Newest first.
-        return str(runs[0]["info"]["experiment_id"]) if runs else "0"
+    def _links(self) -> tuple[str, str]:
+        """The newest results are those of the run that started last, or of its sweep."""
+        found = self._ask("experiments/search", max_results=500).get("experiments", [])
+        experiments = {experiment["experiment_id"]: experiment for experiment in found}
+        runs = self._ask("runs/search", experiment_ids=list(experiments), max_results=1).get("runs")  # Newest first.
+        experiment_id = runs[0]["info"]["experiment_id"] if runs else "0"
+        has_view = views.view_tag(views.ALL_RUNS) in _tags_of(experiments.get(experiment_id, {}))
+        table = runs_table_link(self._url, experiment_id, views.ALL_RUNS if has_view else None)
+        page = self._page_of(runs[0]) if runs else None
+        return f"{self._url}/{page}" if page else table, table
+
+    def _page_of(self, run: dict[str, Any]) -> str | None:
+        """The result of a run or of its sweep, or until that ends its live curves. Older runs have no such page."""
+        if is_id(parent_id := _tags_of(run["data"]).get(PARENT_TAG)):
+            query = {"experiment_ids": [run["info"]["experiment_id"]], "filter": f"attributes.run_id = '{parent_id}'"}
+            run = self._ask("runs/search", **query).get("runs", [run])[0]
+        if DIGEST_TAG not in (tags := _tags_of(run["data"])):
+            return None
+        pages = RunPages(run["info"]["experiment_id"], run["info"]["run_id"])
+        if run["info"]["status"] != "RUNNING":
+            return pages.result()
+        is_sweep = NAME_TAG not in tags
+        return (
+            runs_table(pages.experiment_id, pages.run_id, charts=True) if is_sweep else pages.chart(MEAN_RETURN.metric)
+        )
 
     def _ask(self, endpoint: str, **query: object) -> Any:
         request = urllib.request.Request(
@@ -63,6 +92,10 @@ class UiServer:
         self._log.seek(0)
         last_lines = self._address.redact(self._log.read().decode(errors="replace")).splitlines()[-8:]
         return RunFailure("\n".join([f"MLflow's server {what}. The end of its log:", *last_lines]))
+
+
+def _tags_of(entity: dict[str, Any]) -> dict[str, str]:
+    return {tag["key"]: tag.get("value", "") for tag in entity.get("tags", [])}
 
 
 @contextmanager

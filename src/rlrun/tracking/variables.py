@@ -13,7 +13,7 @@ _NOT_USED = {
     "MLFLOW_RUN_ID": "each run gets an MLflow run of its own, which `rlrun resume` continues",
     "MLFLOW_RUN_CONTEXT": "give tags in tracking.tags",
     "MLFLOW_TRACKING_DIR": "name the store in MLFLOW_TRACKING_URI",
-    "MLFLOW_ENABLE_SYSTEM_METRICS_LOGGING": "MLflow gets the rows of metrics.jsonl and no other metrics",
+    "MLFLOW_SYSTEM_METRICS_SAMPLING_INTERVAL": "system metrics are sampled every 10 seconds",
 }
 
 

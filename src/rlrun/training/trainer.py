@@ -7,6 +7,7 @@ from typing import Literal
 
 from rlrun.errors import RunFailure
 from rlrun.interfaces import Learner, Metrics, State
+from rlrun.rollout import Rollout
 from rlrun.settings.run import RunSettings
 from rlrun.training.best_policy import BestPolicyTracker
 from rlrun.training.callbacks import Callback, by_state_key
@@ -31,7 +32,7 @@ class Trainer:
     """The training loop that every algorithm shares. Callbacks receive it in each hook.
 
     A callback may read `step`, `status`, `settings`, `algorithm`, `stats` and `collector` (the `RolloutSource`), and
-    call `log` and `request_stop`.
+    call `log` and `request_stop`. In `on_iteration` it may also read `rollout`.
     """
 
     def __init__(
@@ -53,6 +54,7 @@ class Trainer:
         self.stats = RunStats()
         self.best_policy = BestPolicyTracker(settings.eval, evaluator, algorithm.policy, self._poll)
         self.reports: dict[str, EvaluationResult] = {}  # of the last and the best policy, once the run has ended
+        self.rollout: Rollout | None = None  # during `on_iteration`, the one that was just learned from
         self._hook: str | None = None  # the one that is being called
         self._evaluated_at = 0
         self._prepared_at: int | None = None
@@ -134,7 +136,9 @@ class Trainer:
         self.stats.add(metrics)
         self.stats.add_episodes(episodes)
         self.stats.seconds += time.perf_counter() - started
+        self.rollout = rollout
         self._call_hook("on_iteration", metrics)
+        self.rollout = None  # so that two are never in memory
 
     def _set_training(self, training: bool) -> None:
         if self.algorithm.policy.training != training:

@@ -2,10 +2,10 @@
 
 import logging
 import shutil
-from contextlib import closing
 
 from rlrun.deploy.agent import Agent
 from rlrun.extras import require_extra
+from rlrun.run.callbacks.videos import record_episode, require_video
 from rlrun.settings.run import RunSettings
 from rlrun.storage.folder import RunFolder
 from rlrun.training.callbacks import Callback
@@ -23,10 +23,7 @@ class FinalArtifacts(Callback):
         if settings.log.model:
             require_extra("onnx", "log.model=true")
         if settings.log.video:
-            from rlrun.deploy.screen import Screen
-
-            require_extra("video", "log.video=true")
-            Screen(settings.env, "log.video=true", window=False).close()
+            require_video(settings, "log.video=true")
 
     def on_end(self, trainer: Trainer) -> None:
         if trainer.status not in ("finished", "stopped"):
@@ -40,13 +37,9 @@ class FinalArtifacts(Callback):
                     log.warning("log.%s=true wrote nothing. %s", key, error)
 
     def _write_video(self, agent: Agent) -> None:
-        from rlrun.deploy.playback import Playback
-        from rlrun.deploy.screen import Screen
-
         path = self.folder.artifacts / "video.mp4"
         log.info("Recording an episode in %s", path)
-        with closing(Screen(self.settings.env, "log.video=true", window=False)) as screen:
-            Playback(agent, screen, self.settings).record(path, episodes=1)
+        record_episode(agent, self.settings, path, "log.video=true")
 
     def _write_model(self, agent: Agent) -> None:
         from rlrun.deploy.export import to_onnx

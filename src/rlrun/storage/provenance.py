@@ -136,10 +136,11 @@ def _passed_code(cwd: Path) -> Files:
 
 def _imported_files() -> Iterator[Path]:
     """The source of each imported module that is neither installed nor a part of Python."""
+    own_prefix = f"{_OWN_PACKAGE}{os.sep}"  # In a checkout, resolving rlrun's own paths would be most of the work.
     for module in list(sys.modules.values()):
         if not issubclass(type(module), ModuleType):  # Some objects there only claim to be modules.
             continue
         # Plain attribute access would wake a lazy module.
         name = str(object.__getattribute__(module, "__dict__").get("__file__"))
-        if name.endswith(".py") and not is_installed(name):
+        if name.endswith(".py") and not (is_installed(name) or name.startswith(own_prefix)):
             yield Path(name).resolve()

@@ -14,7 +14,7 @@ from rlrun.kernels.trees import leaves, map_instances
 class ExternalCall:
     """An external node, bound to memory. A buffer starts at `slots[slot] + offset`, for its pair in `where`."""
 
-    def __init__(self, node: External, where: Mapping[Buffer, tuple[int, int]], slots: Sequence[int]) -> None:
+    def __init__(self, node: External, where: Mapping[Buffer, tuple[int, int]], slots: Any) -> None:
         self._node, self._where, self._slots = node, where, slots
         self._results = [(leaf, self._tensor(view)) for leaf, view in enumerate(node.results) if view]
         # Only the step's arguments move between calls.

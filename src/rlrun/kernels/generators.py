@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import torch
 
-from rlrun.kernels.graph import NotCompilableError
+from rlrun.kernels.graph import NotCompilableError, identity_of
 
 
 class GeneratorWatch:
@@ -26,12 +26,12 @@ class GeneratorWatch:
     def drawing(self, generator: torch.Generator | None) -> Iterator[None]:
         """Surrounds an operator that may draw from this generator, or from the default one."""
         generator = generator or torch.default_generator
-        if generator._cdata not in self._original:
+        if identity_of(generator) not in self._original:
             self.discovered.append(generator)
             self._watch(generator)
         self.verify()
         yield
-        self._expected[generator._cdata] = _state(generator)
+        self._expected[identity_of(generator)] = _state(generator)
 
     def verify(self) -> None:
         """Refuse the step if anything but a draw has changed a generator."""
@@ -43,9 +43,9 @@ class GeneratorWatch:
             generator.set_state(state)
 
     def _watch(self, generator: torch.Generator) -> None:
-        self._original[generator._cdata] = generator, generator.get_state()
+        self._original[identity_of(generator)] = generator, generator.get_state()
         torch.rand((), generator=generator)  # Now even a step that sets the state it had would show.
-        self._expected[generator._cdata] = _state(generator)
+        self._expected[identity_of(generator)] = _state(generator)
 
 
 def _state(generator: torch.Generator) -> bytes:

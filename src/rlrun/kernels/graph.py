@@ -192,7 +192,12 @@ class Graph:
         It holds addresses, so it says nothing once the tensors that the step closes over have been freed.
         """
         numbers = {buffer: number for number, buffer in enumerate(self.arguments)}
-        return _canonical((live(self.nodes), self.result_views), numbers)
+        return _canonical(live(self.nodes), numbers), _canonical(self.result_views, numbers)
+
+
+def identity_of(generator: Any) -> int:
+    """What tells generators apart. An operator may be given a new Python object for the same one."""
+    return int(generator._cdata)
 
 
 def _closed_over(views: Sequence[View]) -> list[torch.UntypedStorage]:
@@ -200,7 +205,7 @@ def _closed_over(views: Sequence[View]) -> list[torch.UntypedStorage]:
     return [buffer.storage for buffer in buffers if buffer.role is Role.PERSISTENT and buffer.digest is None]
 
 
-def _canonical(part: Any, numbers: dict[Buffer, int]) -> Hashable:
+def _canonical(part: Any, numbers: dict[Buffer, int]) -> Any:
     """A part of a graph as nested tuples, with the buffers that it owns numbered in the order of their use."""
     if isinstance(part, View):
         buffer = part.buffer
@@ -216,7 +221,7 @@ def _canonical(part: Any, numbers: dict[Buffer, int]) -> Hashable:
     if isinstance(part, (int, float, complex)):
         return type(part), repr(part)  # which tells 0.0 from -0.0, and is equal for two NaNs
     if isinstance(part, torch.Generator):
-        return torch.Generator, part._cdata
+        return torch.Generator, identity_of(part)
     if is_dataclass(part):
         return type(part), *[_canonical(getattr(part, field.name), numbers) for field in fields(part)]
     return part

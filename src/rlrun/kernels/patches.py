@@ -101,7 +101,7 @@ def convolve_distinct_patches(layers: nn.Sequential, images: Tensor, pixel_scale
 
 def _are_plain(layers: nn.Sequential, pixel_scale: float) -> bool:
     """Whether these are still the layers that a tower builds, with no hooks. A user's code may have changed them."""
-    modules = list(layers) if type(layers) is nn.Sequential else []
+    modules: list[Any] = list(layers) if type(layers) is nn.Sequential else []
     return (
         len(modules) % 2 == 0
         and [type(conv) for conv in modules[::2]] == [PixelConv, *[nn.Conv2d] * (len(modules) // 2 - 1)]

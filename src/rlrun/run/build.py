@@ -15,14 +15,15 @@ from rlrun.envs import make_envs
 from rlrun.envs.base import Envs
 from rlrun.errors import FAULTS, Refusal, explain
 from rlrun.importing import import_object, instantiate
-from rlrun.interfaces import Compile, Learner, Policy, eager
+from rlrun.interfaces import Compile, Learner, Policy, Torso, eager
 from rlrun.kernels import StepCompiler, toolchain
 from rlrun.kernels.guards import GuardedCompiler
 from rlrun.kernels.patches import PatchConvolutions
-from rlrun.models.cnn import ConvFastPath
+from rlrun.models.cnn import CNN, ConvFastPath
 from rlrun.models.encoder import Encoder, EncodingPolicy
 from rlrun.models.factory import Model
 from rlrun.models.inputs import Inputs
+from rlrun.models.recurrent import LSTM
 from rlrun.models.shapes_only import shapes_only
 from rlrun.optim.optimizer import Optimizer
 from rlrun.replay.base import Replay, build_replay
@@ -106,7 +107,9 @@ def choose_compilers(settings: RunSettings, observations: ObservationSpec, envs:
     if settings.model.frozen_architecture():
         return Compilers(compiler, compiler, PatchConvolutions(compiler))
     if settings.model.convolves and observations.images:
-        return Compilers(optimizer=compiler, convolutions=PatchConvolutions(compiler))
+        # rlrun's own towers gain more from the quick convolutions, which a compiled step cannot use.
+        steps = compiler if any(map(_is_torso_from_scratch, own_classes)) else eager
+        return Compilers(steps, compiler, PatchConvolutions(compiler))
     return Compilers(compiler, compiler)
 
 
@@ -114,6 +117,10 @@ def _own_classes(settings: RunSettings) -> list[Any]:
     """The classes of the algorithm and of the model, where they are the user's."""
     classes = (registry.load("algo", settings.algo), registry.load("model", settings.model))
     return [kind for kind in classes if not str(getattr(kind, "__module__", "")).startswith("rlrun.")]
+
+
+def _is_torso_from_scratch(kind: Any) -> bool:
+    return isinstance(kind, type) and issubclass(kind, Torso) and not issubclass(kind, (CNN, LSTM))
 
 
 def _for_algorithm(compile: Compile) -> Compile:

@@ -35,7 +35,9 @@ def dot(a: Tensor, b: Tensor) -> Tensor:
 
 
 @decomposes("addmm", "addmv", "baddbmm")
-def add_product(bias: Tensor, a: Tensor, b: Tensor, beta: float = 1, alpha: float = 1) -> Tensor:
+def add_product(bias: Tensor, a: Tensor, b: Tensor, beta: float = 1, alpha: float = 1) -> Any:
     """beta * bias + alpha * (a @ b)."""
+    if not a.is_floating_point():  # ATen would truncate beta and alpha.
+        return NotImplemented
     product = a @ b if alpha == 1 else alpha * (a @ b)
     return product if beta == 0 else torch.add(product, bias, alpha=beta)

@@ -68,7 +68,7 @@ def vector_norm(
 @decomposes("logsumexp")
 def logsumexp(x: Tensor, dim: Dims, keepdim: bool = False) -> Tensor:
     """log(sum(exp(x))), shifted by the maximum so that it cannot overflow."""
-    dims = _dims(x, dim)
+    x, dims = x if x.is_floating_point() else x.to(torch.get_default_dtype()), _dims(x, dim)
     peak = x.amax(dims, keepdim=True)
     peak = peak.masked_fill(peak.isinf(), 0)
     total = (x - peak).exp().sum(dims, keepdim=True).log() + peak

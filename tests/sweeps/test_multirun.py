@@ -205,5 +205,5 @@ def test_eight_jobs_at_once_on_a_new_store_show_in_the_ui_with_their_figure(proj
         for name in names:
             page.get_by_role("link", name=name).wait_for()
         for column in ("eval/return", "algo.gamma", "seed"):
-            expect(page.get_by_role("columnheader", name=column)).to_be_in_viewport()
+            expect(page.get_by_role("columnheader", name=column).first).to_be_in_viewport()
         page.screenshot(path=elsewhere / "children.png")

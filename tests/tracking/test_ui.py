@@ -64,7 +64,7 @@ def test_the_printed_link_shows_the_result_at_once_and_leads_to_the_rest(project
 
             page.goto(re.search(r"All runs: (\S+)", ui.process.stdout.readline())[1])
             page.get_by_role("link", name="my-run").wait_for()
-            page.get_by_role("columnheader", name="eval/return").wait_for()
+            page.get_by_role("columnheader", name="eval/return").first.wait_for()
             page.screenshot(path=tmp_path / "table.png")
 
         servers = psutil.Process(ui.process.pid).children(recursive=True)

@@ -45,8 +45,9 @@ def test_the_example_runs(execute, project, monkeypatch):
     assert bars(sweep) == ["4/4 jobs done  16,384/16,384 steps"] and "[4/4]" in text_of(sweep)
     assert "with a KL penalty" in text_of(table)
     assert "image/png" in curve[0].data and "image/png" in figure[0].data
-    saved = project.glob("runs/*/3_*/artifacts/provenance/passed/cell-*.py")
-    assert any("class PenalizedPPO" in file.read_text() for file in saved)
+    (variant,) = project.glob("runs/*/3_*")
+    assert any("update" in step for step in summary(variant)["compiled"])
+    assert any("class PenalizedPPO" in file.read_text() for file in variant.glob("artifacts/provenance/passed/*.py"))
 
 
 class Impatient(NotebookClient):

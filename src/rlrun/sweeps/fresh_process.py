@@ -20,6 +20,7 @@ from typing import IO, Any
 
 from rlrun import passed
 from rlrun.errors import FAULTS, Refusal, RunFailure, explain, how_it_died
+from rlrun.sweeps.processes import holding_back
 from rlrun.system.parcels import Parcel, require_sendable
 from rlrun.system.process import caught_signals, limit_spinning
 
@@ -33,7 +34,9 @@ def run_in_fresh_process(command: Callable[[], int], while_waiting: Callable[[],
     require_sendable(passed.current())
     request = pickle.dumps(Parcel(command))
     ours, theirs = Pipe()
-    with ours, theirs, _start(theirs, quiet) as process:
+    with holding_back(_ENDING_SIGNALS):  # until it has handlers, so that an early Ctrl-C prints no traceback
+        process = _start(theirs, quiet)
+    with ours, process:
         theirs.close()
 
         def pass_on() -> None:
@@ -102,6 +105,7 @@ def serve(socket: int) -> None:
     """The new process: it runs the command that arrives on `socket`, and answers with its status or its error."""
     for number in _ENDING_SIGNALS:
         signal.signal(number, lambda number, _: sys.exit(128 + number))
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, _ENDING_SIGNALS)
     os.set_inheritable(socket, False)
     connection = Connection(socket)
     request, sys.argv[:] = connection.recv()

@@ -48,6 +48,9 @@ NAMES = {
     "rlrun.envs.runner": {"Player": "EnvRunner"},
     "rlrun.envs.workarounds": {"forgetter": "pre_reset_hook"},
     "rlrun.interfaces": {"run_as_written": "eager"},
+    "rlrun.kernels.decompositions.layers": {
+        name: f"rlrun.kernels.decompositions.normalization.{name}" for name in ("layer_norm", "layer_norm_backward")
+    },
     "rlrun.models.cnn": {"Shortcut": "ConvFastPath"},
     "rlrun.replay.uniform": {"Draw": "Sample"},
     "rlrun.reports.runs": {"Run": "StoredRun"},

@@ -1,5 +1,6 @@
 """What the recorder needs to know about a PyTorch operator, from its schema and its tags."""
 
+import functools
 from typing import Any
 
 import torch
@@ -16,6 +17,7 @@ _UNDECLARED_DYNAMIC_SHAPES = {"_pack_padded_sequence", "_nested_tensor_from_mask
 _IN_PLACE_VIEWS = {"squeeze_", "unsqueeze_", "t_", "transpose_", "as_strided_", "detach_"}
 
 
+@functools.cache
 def name_of(func: Any) -> str:
     """`add` for any form of ATen's add, and `library::add` for a custom operator."""
     return str(func._schema.name).removeprefix("aten::")
@@ -26,16 +28,19 @@ def is_custom(func: Any) -> bool:
     return bool(func.namespace != "aten")
 
 
+@functools.cache
 def is_composite(func: Any) -> bool:
     """Whether PyTorch defines the operator by other operators."""
     return bool(torch._C._dispatch_has_kernel_for_dispatch_key(func.name(), "CompositeImplicitAutograd"))
 
 
+@functools.cache
 def is_view(func: Any) -> bool:
     """Whether the operator only makes a view, or changes one in place."""
     return bool(func.is_view) or name_of(func) in _UNDECLARED_VIEWS or name_of(func) in _IN_PLACE_VIEWS
 
 
+@functools.cache
 def may_draw(func: Any) -> bool:
     """Whether the operator may take numbers from a random generator."""
     return torch.Tag.nondeterministic_seeded in func.tags or is_custom(func)

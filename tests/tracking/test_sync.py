@@ -1,5 +1,6 @@
 import json
 import math
+import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
@@ -18,7 +19,8 @@ from tracking.made_runs import (
 
 from rlrun.cli import main
 from rlrun.errors import RunFailure
-from rlrun.tracking import resolve_address, sync, sync_sweep
+from rlrun.storage.folder import RunFolder
+from rlrun.tracking import resolve_address, sweep_sender, sync, sync_sweep
 from rlrun.tracking.metric_feed import MetricFeed
 from rlrun.tracking.record import read_record, update_record
 from rlrun.tracking.sender import Sender
@@ -226,3 +228,17 @@ def test_the_command_refuses_bad_input(args, named, project, monkeypatch, capsys
     assert main(args) == 2
     assert named in capsys.readouterr().err
     assert not (project / "mlflow.db").exists()
+
+
+def test_a_job_that_has_just_started_waits_for_a_later_turn_unless_its_sweep_has_ended(project, address, monkeypatch):
+    monkeypatch.setattr(sweep_sender, "_SECONDS_JUST_STARTED", 3600)
+    sweep = RunFolder(project / "sweep")
+    young, old, done = (make_run(sweep.path / f"{n}", s) for n, s in enumerate(["running", "running", "finished"]))
+    os.utime(old.config_file, (1, 1))
+    (sweep.path / "sweep.json").write_text('{"name": "seeds", "experiment": "tests"}')
+    sender = sweep_sender.SweepSender(sweep.path, Store(address))
+
+    for status, sent in (("running", [False, True, True]), ("interrupted", [True, True, True])):
+        sweep.write_summary({"status": status})
+        sender.send()
+        assert [bool(read_record(job.path).run_id) for job in (young, old, done)] == sent

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 from commands import RLRUN
 
-from rlrun.cli import COMMANDS, main
+from rlrun.aliases import COMMAND_MODULES
+from rlrun.cli import main
 from rlrun.cli.arguments import Arguments, parse_arguments
 from rlrun.cli.parser import parse_command, split_command
 from rlrun.errors import Refusal
@@ -62,8 +63,8 @@ def test_no_arguments_print_the_help(capsys):
     assert "Other commands" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("name", ["train", *COMMANDS])
-def test_a_commands_own_main_parses_its_arguments_and_runs_it(name, monkeypatch):
+@pytest.mark.parametrize("name", [module.removeprefix("rlrun.cli.") for module in COMMAND_MODULES])
+def test_a_released_commands_own_main_parses_its_arguments_and_runs_it(name, monkeypatch):
     module, calls = import_module(f"rlrun.cli.{name}"), []
     monkeypatch.setattr(module, "run", lambda flags, words: calls.append((flags.command, words)) or 7)
     assert module.main(["list", "x=1"]) == 7

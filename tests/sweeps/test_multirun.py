@@ -193,7 +193,7 @@ def test_eight_jobs_at_once_on_a_new_store_show_in_the_ui_with_their_figure(proj
         page.goto(answer)
         shown = page.frame_locator("iframe")
         for part in (
-            shown.get_by_text("Verdict"),
+            shown.get_by_text("Verdict:"),
             shown.get_by_role("cell", name="algo.gamma=0.9"),
             shown.locator("img"),
         ):

@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING
 
 from rlrun.files import is_inside, write_atomically
 from rlrun.storage.folder import RunFolder
+from rlrun.tracking.address import Address
 from rlrun.tracking.markup import block, image, link
 from rlrun.tracking.names import MAX_VALUE_LENGTH
 from rlrun.tracking.pages import RESULT_FILE, RunPages
-from rlrun.tracking.store import Store
 
 if TYPE_CHECKING:
     from mlflow.entities import Run
@@ -66,18 +66,15 @@ def write_result_file(folder: RunFolder, result: Result) -> None:
             write_atomically(file, page)
 
 
-def send_description(store: Store, run: "Run", folder: RunFolder, result: Result) -> None:
-    """Make the result the run's description. One that the user has written or edited stays, until it is emptied."""
-    from mlflow.entities import RunTag
-
-    has_picture = _picture_in(folder, result) and not store.address.is_hosted  # whose UI has other addresses
+def description_tags(address: Address, run: "Run", folder: RunFolder, result: Result) -> dict[str, str]:
+    """The tags that make the result a run's description. None replace the user's own, until that is emptied."""
+    has_picture = _picture_in(folder, result) and not address.is_hosted  # whose UI has other addresses
     shown = image(RunPages.of(run).artifact(result.picture)) if has_picture else ""
-    links = "" if store.address.is_hosted else " · ".join(map(link, result.links, result.links.values()))
+    links = "" if address.is_hosted else " · ".join(map(link, result.links, result.links.values()))
     note = _fitted([*result.before, *result.after, block("p", links), shown])  # Only its first lines show at once.
     present = run.data.tags.get(NOTE_TAG, "")
-    if note != present and (not present or _digest(present) == run.data.tags.get(DIGEST_TAG)):
-        tags = [RunTag(NOTE_TAG, note), RunTag(DIGEST_TAG, _digest(note))]
-        store.client().log_batch(run.info.run_id, tags=tags, synchronous=True)
+    is_users = present and _digest(present) != run.data.tags.get(DIGEST_TAG)
+    return {} if is_users else {NOTE_TAG: note, DIGEST_TAG: _digest(note)}
 
 
 def _picture_in(folder: RunFolder, result: Result) -> Path | None:

@@ -19,7 +19,7 @@ from rlrun.tracking.logged_model import send_model
 from rlrun.tracking.metric_feed import MetricFeed
 from rlrun.tracking.pages import RunPages
 from rlrun.tracking.record import sending_lock, update_record
-from rlrun.tracking.result_page import NOTE_TAG, send_description, write_result_file
+from rlrun.tracking.result_page import Result, description_tags, write_result_file
 from rlrun.tracking.run_result import CURVE, result_of_run
 from rlrun.tracking.store import LOCAL_WORK_SECONDS, Store, require_not_deleted
 from rlrun.tracking.sweep import parent_run
@@ -68,10 +68,11 @@ class Sender:
                 run = self._find_or_create_run(config)
                 if note_id:
                     note_run_id(folder, run.info.run_id)
-                self._send_params_and_tags(run, config, summary)
+                result = self._result(run, config, summary)
+                self._send_params_and_tags(run, config, summary, result)
                 self._send_metrics(run)
                 try:
-                    self._send_results(run, config, summary)
+                    self._send_files(run, config, summary, result)
                 finally:  # An artifact store that fails must not leave the run RUNNING for ever.
                     self._send_status(run, summary["status"])
                 self._stamps_sent = stamps
@@ -95,13 +96,16 @@ class Sender:
             self._start_over()
         return run
 
-    def _send_params_and_tags(self, run: "Run", config: dict[str, Any], summary: dict[str, Any]) -> None:
+    def _send_params_and_tags(
+        self, run: "Run", config: dict[str, Any], summary: dict[str, Any], result: Result
+    ) -> None:
         from mlflow.entities import Param, RunTag
 
         has_params, has_tags = run.data.params, run.data.tags
         params = description.params_of(config)
         tags = (
-            description.tags_of(config, summary)
+            description_tags(self._store.address, run, self._folder, result)
+            | description.tags_of(config, summary)
             | description.folder_tags(self._folder.path, self._store.address)
             | description.changed_param_tags(params, has_params, has_tags)
         )
@@ -131,23 +135,23 @@ class Sender:
             for point in batch:
                 self._steps_sent[point.key].add(point.step)
 
-    def _send_results(self, run: "Run", config: dict[str, Any], summary: dict[str, Any]) -> None:
-        """The description, and when they are due the files, with the curve that it shows, and the model."""
-        folder, has_ended = self._folder, summary["status"] != "running"
-        is_due = has_ended or self._upload_is_due()
-        # Not at the first upload, so that a short job is drawn only once.
-        if (has_ended or (is_due and self._next_upload)) and is_inside(folder.artifacts, folder.path):
+    def _result(self, run: "Run", config: dict[str, Any], summary: dict[str, Any]) -> Result:
+        """The run's result, with a new curve at its end and at each upload but the first: a short job is drawn once."""
+        folder = self._folder
+        is_due = summary["status"] != "running" or (self._next_upload and self._upload_is_due())
+        if is_due and is_inside(folder.artifacts, folder.path):
             with suppress(OSError, ValueError, OverflowError):  # A full disk, or values beyond plotting.
                 self._draw_curve(run.info.run_name)
-        result = result_of_run(folder, config, summary, RunPages.of(run))
-        if NOTE_TAG not in (config["tracking"].get("tags") or {}):
-            send_description(self._store, run, folder, result)
-        if is_due:
+        return result_of_run(folder, config, summary, RunPages.of(run))
+
+    def _send_files(self, run: "Run", config: dict[str, Any], summary: dict[str, Any], result: Result) -> None:
+        has_ended = summary["status"] != "running"
+        if has_ended or self._upload_is_due():
             self._next_upload = time.monotonic() + _SECONDS_BETWEEN_UPLOADS
-            write_result_file(folder, result)
-            self._uploads.send(run, files_of_run(folder))
+            write_result_file(self._folder, result)
+            self._uploads.send(run, files_of_run(self._folder))
         if has_ended:
-            send_model(self._store, run, folder, summary, description.params_of(config))
+            send_model(self._store, run, self._folder, summary, description.params_of(config))
 
     def _send_status(self, run: "Run", status: str) -> None:
         end_time = self._feed.last_time or _written_at(self._folder.summary_file)

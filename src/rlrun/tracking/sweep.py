@@ -14,7 +14,7 @@ from rlrun.tracking.address import Address
 from rlrun.tracking.description import MLFLOW_STATUS, experiment_name, folder_tags
 from rlrun.tracking.pages import RunPages
 from rlrun.tracking.record import sending_lock
-from rlrun.tracking.result_page import send_description, write_result_file
+from rlrun.tracking.result_page import description_tags, write_result_file
 from rlrun.tracking.store import LOCAL_WORK_SECONDS, Store, require_not_deleted
 from rlrun.tracking.sweep_result import result_of_sweep
 from rlrun.tracking.uploads import Uploads, files_under
@@ -66,18 +66,26 @@ def send_sweep(sweep_path: Path, store: Store, status: str) -> str:
         config = runs[0].read_config() if runs else {"tracking": saved}
         run = parent_run(store, sweep_path, experiment_name(config))
         require_not_deleted(run, sweep_path)
-        for key, value in folder_tags(sweep_path, store.address).items():
-            if run.data.tags.get(key) != value:
-                store.client().set_tag(run.info.run_id, key, value, synchronous=True)
         jobs = _summaries_of_runs(sweep_path)
-        _save_view(store, run, saved.get("swept", []), scored_by(jobs[0] if jobs else {}))
         result = result_of_sweep(sweep_path, status, jobs, RunPages.of(run))
-        send_description(store, run, RunFolder(sweep_path), result)
+        tags = folder_tags(sweep_path, store.address) | description_tags(
+            store.address, run, RunFolder(sweep_path), result
+        )
+        _send_tags(store, run, tags)
+        _save_view(store, run, saved.get("swept", []), scored_by(jobs[0] if jobs else {}))
         write_result_file(RunFolder(sweep_path), result)
         Uploads(store).send(run, files_under(sweep_path / "artifacts"))
         if run.info.status != mlflow_status:
             store.set_status(run, mlflow_status, time.time())
     return str(run.info.run_id)
+
+
+def _send_tags(store: Store, run: "Run", tags: dict[str, str]) -> None:
+    """In one request, so that a description never stands without its digest."""
+    from mlflow.entities import RunTag
+
+    if new := [RunTag(key, value) for key, value in tags.items() if run.data.tags.get(key) != value]:
+        store.client().log_batch(run.info.run_id, tags=new, synchronous=True)
 
 
 def _summaries_of_runs(sweep_path: Path) -> list[dict[str, Any]]:

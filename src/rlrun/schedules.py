@@ -43,7 +43,8 @@ class ScheduledValue(Schedule):
     __pow__, __rpow__ = _both_ways(operator.pow)
     __lt__, __gt__ = _both_ways(operator.lt)
     __le__, __ge__ = _both_ways(operator.le)
-    __neg__, __abs__, __float__, __int__ = map(_on_current, (operator.neg, abs, float, int))
+    __neg__, __abs__ = _on_current(operator.neg), _on_current(abs)
+    __float__, __int__ = _on_current(float), _on_current(int)
     __hash__ = Schedule.__hash__
 
     def __eq__(self, other: object) -> Any:

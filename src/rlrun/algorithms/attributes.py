@@ -30,6 +30,11 @@ def parameters_of(network: Network) -> list[Tensor]:
     return [network] if isinstance(network, Tensor) else list(network.parameters())
 
 
+def members_of(module: nn.Module) -> dict[str, Network]:
+    """A module's own parameters and then its children, by name."""
+    return {**dict(module.named_parameters(recurse=False)), **dict(module.named_children())}
+
+
 def takes_gradients(tensor: Tensor) -> bool:
     """Whether an optimizer could train this tensor."""
     return tensor.requires_grad and tensor.is_leaf
@@ -78,7 +83,7 @@ def left_to_train(networks: Mapping[str, Network], held: set[Tensor]) -> dict[st
         if isinstance(network, Tensor):
             found[path] = network
         else:
-            for name, part in [*network.named_parameters(recurse=False), *network.named_children()]:
+            for name, part in members_of(network).items():
                 visit(f"{path}.{name}", part)
         earlier.update(dict.fromkeys(own))
 
@@ -121,7 +126,7 @@ def _children(part: object, is_root: bool) -> Iterator[tuple[str, object]]:
             yield from ((f"[{key!r}]", child) for key, child in items)
     elif isinstance(part, nn.Module):
         named = {name: child for name, child in vars(part).items() if name not in MODULE_INTERNALS}
-        named |= {**dict(part.named_parameters(recurse=False)), **dict(part.named_children())}
+        named |= members_of(part)
         yield from ((f"[{name}]" if name.isdigit() else f".{name}", child) for name, child in named.items())
     elif is_root or type(part).__module__.partition(".")[0] not in ("rlrun", "torch", "builtins", "logging"):
         yield from ((f".{name}", child) for name, child in getattr(part, "__dict__", {}).items())

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor, nn
 
-from rlrun.algorithms.attributes import Network, networks_of, parameters_of
+from rlrun.algorithms.attributes import Network, members_of, networks_of, parameters_of
 from rlrun.algorithms.frozen_encoder import unwrapped
 from rlrun.interfaces import Learner, Policy, State
 from rlrun.models.layers import EnsembleLinear
@@ -30,7 +30,7 @@ def describe_networks(learner: Learner) -> list[str]:
 
 def describe_loading(learner: Learner, source: State) -> str:
     """Which networks and normalisers now equal those in another run's state, and which do not."""
-    loaded, fresh = [], []
+    loaded, fresh = list[str](), list[str]()
     keys = unwrapped(learner)._renamed()
     for name, network in _networks(learner).items():
         own = {"": network} if isinstance(network, Tensor) else network.state_dict()
@@ -53,7 +53,7 @@ def _networks(learner: Learner) -> dict[str, Network]:
 def _parts(path: str, network: Network) -> Iterator[tuple[str, Network]]:
     """A policy is shown as its torsos and heads, and any other network whole."""
     if isinstance(network, Policy):
-        for name, part in [*network.named_children(), *network.named_parameters(recurse=False)]:
+        for name, part in members_of(network).items():
             yield from _parts(f"{path}.{name}", part)
     else:
         yield path, network

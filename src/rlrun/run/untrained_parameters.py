@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -85,7 +85,8 @@ class UntrainedParameters(Callback):
     def rehearsing_for(self, real: Algorithm[Any]) -> Iterator[None]:
         """Observe a copy of `real` as it learns. An extra network that its own code changes is left to that code."""
         rehearsed, extra = self._algorithm._extra_networks, real._extra_networks
-        with self.observing(), rehearsed.held_still() if rehearsed else nullcontext([]) as changed:
+        with self.observing(), ExitStack() as stack:
+            changed = stack.enter_context(rehearsed.held_still()) if rehearsed else []
             yield
         if extra:
             extra.release([parameter for path, parameter in extra.parameters.items() if path in changed])

@@ -78,7 +78,7 @@ def _count_in_copy(policy: Policy, obs: Obs) -> list[DeadLayer]:
         layers.append(DeadLayer(name, int(is_dead.sum()), is_dead.numel()))
 
     for name, module in policy.named_modules():
-        if isinstance(module, tuple(ACTIVATIONS.values())):
+        if type(module) in ACTIVATIONS.values():
             module.register_forward_pre_hook(partial(count, name))
     device, size = next(policy.parameters()).device, len(next(iter(obs.values())))
     carry = torch.zeros(size, policy.carry_size, device=device) if policy.carry_size else None

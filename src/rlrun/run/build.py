@@ -1,8 +1,6 @@
 """Builds the algorithm, its evaluator, its source of rollouts and the trainer, from resolved settings."""
 
 import functools
-import logging
-from dataclasses import dataclass
 from typing import Any, cast
 
 import torch
@@ -15,20 +13,17 @@ from rlrun.envs import make_envs
 from rlrun.envs.base import Envs
 from rlrun.errors import FAULTS, Refusal, explain
 from rlrun.importing import import_object, instantiate
-from rlrun.interfaces import Compile, Learner, Policy, Torso, eager
-from rlrun.kernels import StepCompiler, toolchain
+from rlrun.interfaces import Learner, Policy
 from rlrun.kernels.guards import GuardedCompiler
-from rlrun.kernels.patches import PatchConvolutions
-from rlrun.models.cnn import CNN, ConvFastPath
 from rlrun.models.encoder import Encoder, EncodingPolicy
 from rlrun.models.factory import Model
 from rlrun.models.inputs import Inputs
-from rlrun.models.recurrent import LSTM
 from rlrun.models.shapes_only import shapes_only
 from rlrun.optim.optimizer import Optimizer
 from rlrun.replay.base import Replay, build_replay
 from rlrun.run.callbacks.fast_path_guard import FastPathGuard
 from rlrun.run.callbacks.unsaved_state import UnsavedState
+from rlrun.run.compilers import Compilers, choose_compilers, for_algorithm, users_classes
 from rlrun.run.dead_methods import refuse_dead_methods
 from rlrun.run.rehearsal import RandomEnvs, rehearse
 from rlrun.run.untrained_parameters import UntrainedParameters
@@ -38,7 +33,6 @@ from rlrun.settings.replay import UniformSettings
 from rlrun.settings.run import RunSettings
 from rlrun.spaces import ActionSpec, ObservationSpec
 from rlrun.storage.folder import RunFolder
-from rlrun.system.notices import notice
 from rlrun.tensor_envs.batch import TensorEnvs
 from rlrun.training.callbacks import Callback
 from rlrun.training.checkpoints import Checkpoints
@@ -50,81 +44,6 @@ from rlrun.training.rollout_source import RolloutSource
 from rlrun.training.tensor_collector import TensorCollector
 from rlrun.training.trainer import Trainer
 from rlrun.training.without_reset_steps import WithoutResetSteps
-
-log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Compilers:
-    """How each part of a run is compiled. The defaults are the plain PyTorch path."""
-
-    steps: Compile = eager  # for acting and whole updates
-    optimizer: Compile = eager
-    convolutions: ConvFastPath | None = None
-
-    @property
-    def whole_policy(self) -> Compile:
-        """The compiler for a policy with any frozen encoder included. Steps with convolutions are not compiled."""
-        return eager if self.convolutions else self.steps
-
-    def compiled_steps(self) -> list[str]:
-        """The names of the steps that have run compiled so far."""
-        convolutions = {"convolutions"} if getattr(self.convolutions, "ran", False) else set()
-        return sorted(convolutions.union(*(compiler.compiled_steps for compiler in self._step_compilers())))
-
-    def plain_steps(self) -> list[str]:
-        """The names of the steps that were to be compiled, and fell back to plain PyTorch."""
-        return sorted({name for compiler in self._step_compilers() for name in compiler.plain_steps})
-
-    def _step_compilers(self) -> set[StepCompiler]:
-        return {compiler for compiler in (self.steps, self.optimizer) if isinstance(compiler, StepCompiler)}
-
-
-def choose_compilers(settings: RunSettings, observations: ObservationSpec, envs: Envs | None = None) -> Compilers:
-    """Choose the fast path wherever it applies. With code of the user's own, each compiled step is guarded.
-
-    `envs` are the training envs, whose code is compiled too if they are tensor envs.
-    """
-    if not settings.fast:
-        return Compilers()
-    if settings.device != "cpu":
-        log.info("Taking the plain PyTorch path, because the fast one is for CPUs.")
-        return Compilers()
-    if toolchain() is None:
-        log.info("Taking the plain PyTorch path, because there is no C compiler that works. Install gcc or clang.")
-        return Compilers()
-    own_classes, threads = _own_classes(settings), int(settings.threads)
-    if isinstance(envs, TensorEnvs) and not envs.is_shipped:
-        own_classes.append(type(envs.env))
-    if own_classes or settings.callbacks:
-        compilable = {getattr(kind, "__name__", str(kind)): getattr(kind, "compilable", False) for kind in own_classes}
-        compiler: StepCompiler = GuardedCompiler(threads, notice, compilable)
-    else:
-        compiler = StepCompiler(threads, log.info)
-    compiler.test_itself()
-    if not compiler.active:
-        return Compilers()
-    if settings.model.frozen_architecture():
-        return Compilers(compiler, compiler, PatchConvolutions(compiler))
-    if settings.model.convolves and observations.images:
-        # rlrun's own towers gain more from the quick convolutions, which a compiled step cannot use.
-        steps = compiler if any(map(_is_torso_from_scratch, own_classes)) else eager
-        return Compilers(steps, compiler, PatchConvolutions(compiler))
-    return Compilers(compiler, compiler)
-
-
-def _own_classes(settings: RunSettings) -> list[Any]:
-    """The classes of the algorithm and of the model, where they are the user's."""
-    classes = (registry.load("algo", settings.algo), registry.load("model", settings.model))
-    return [kind for kind in classes if not str(getattr(kind, "__module__", "")).startswith("rlrun.")]
-
-
-def _is_torso_from_scratch(kind: Any) -> bool:
-    return isinstance(kind, type) and issubclass(kind, Torso) and not issubclass(kind, (CNN, LSTM))
-
-
-def _for_algorithm(compile: Compile) -> Compile:
-    return compile.with_lasting_results if isinstance(compile, GuardedCompiler) else compile
 
 
 def _has_own_replay(settings: RunSettings) -> bool:
@@ -174,14 +93,14 @@ def _build_on(
         normalize_reward=settings.env.normalize_reward,
         model=model,
         optimizer=lambda groups: Optimizer(
-            rule, settings.optimizer, groups, schedules, _for_algorithm(compilers.optimizer)
+            rule, settings.optimizer, groups, schedules, for_algorithm(compilers.optimizer)
         ),
         replay=make_replay,
         schedules=schedules,
-        compile=_for_algorithm(compilers.steps),
+        compile=for_algorithm(compilers.steps),
         device=device,
         rng=generator(settings.seed, "learning"),
-        has_own_code=bool(_own_classes(settings) or settings.callbacks),
+        has_own_code=bool(users_classes(settings) or settings.callbacks),
     )
     seed_global_rng(derive_seed(settings.seed, "weights"))
     try:
@@ -243,7 +162,7 @@ def build_rollout_source(
 
 def _own_callbacks(settings: RunSettings, algorithm: Learner, envs: Envs, compilers: Compilers) -> list[Callback]:
     """The user's callbacks, with those that check that all of the user's code takes effect."""
-    has_own_class = bool(_own_classes(settings))
+    has_own_class = bool(users_classes(settings))
     callbacks = [instantiate(entry, "callbacks") for entry in settings.callbacks]
     for callback in callbacks:
         if not isinstance(callback, Callback):

@@ -13,7 +13,7 @@ from typing import Any
 import torch
 
 from rlrun.kernels import toolchain
-from rlrun.run.build import Compilers
+from rlrun.run.compilers import Compilers
 from rlrun.run.passed_objects import checksums_of
 from rlrun.settings.run import RunSettings
 from rlrun.system.own_code import code_digests, import_paths

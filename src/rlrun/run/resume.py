@@ -10,10 +10,10 @@ from rlrun.config.registry import ALGORITHMS
 from rlrun.config.trees import is_under, json_safe, lookup
 from rlrun.errors import Refusal, RunFailure
 from rlrun.interfaces import State
-from rlrun.run.build import Compilers
 from rlrun.run.callbacks.fast_path_guard import FastPathGuard
 from rlrun.run.callbacks.recorder import Recorder
 from rlrun.run.callbacks.unsaved_state import UnsavedState
+from rlrun.run.compilers import Compilers
 from rlrun.run.conditions import Conditions, RunConditions, changed_modules, what_changed
 from rlrun.run.networks import describe_loading
 from rlrun.run.plan import Plan

@@ -10,7 +10,7 @@ from contextlib import ExitStack, suppress
 
 from rlrun.envs.base import Envs
 from rlrun.errors import Refusal, RunFailure
-from rlrun.run.build import Compilers, build_trainer, choose_compilers
+from rlrun.run.build import build_trainer
 from rlrun.run.callbacks.final_artifacts import FinalArtifacts
 from rlrun.run.callbacks.kept_policies import KeptPolicies
 from rlrun.run.callbacks.pictures import Pictures
@@ -22,6 +22,7 @@ from rlrun.run.callbacks.unsaved_state import UnsavedState
 from rlrun.run.callbacks.videos import Videos
 from rlrun.run.callbacks.wandb_log import WandbLog
 from rlrun.run.calls import how_to_resume
+from rlrun.run.compilers import Compilers, choose_compilers
 from rlrun.run.conditions import RunConditions
 from rlrun.run.health.monitor import HealthMonitor
 from rlrun.run.networks import describe_networks

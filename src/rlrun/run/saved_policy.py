@@ -13,7 +13,8 @@ from rlrun.envs import make_env, make_envs
 from rlrun.envs.opening import as_trained
 from rlrun.errors import Refusal
 from rlrun.interfaces import State
-from rlrun.run.build import build_algorithm, build_evaluator, choose_compilers
+from rlrun.run.build import build_algorithm, build_evaluator
+from rlrun.run.compilers import choose_compilers
 from rlrun.run.resolve import resolve
 from rlrun.settings.run import RunSettings
 from rlrun.spaces import ActionSpec, ObservationSpec

@@ -1,0 +1,94 @@
+"""Chooses how each part of a run is compiled."""
+
+import logging
+from dataclasses import dataclass
+from typing import Any
+
+from rlrun.config import registry
+from rlrun.envs.base import Envs
+from rlrun.interfaces import Compile, Torso, eager
+from rlrun.kernels import StepCompiler, toolchain
+from rlrun.kernels.guards import GuardedCompiler
+from rlrun.kernels.patches import PatchConvolutions
+from rlrun.models.cnn import CNN, ConvFastPath
+from rlrun.models.recurrent import LSTM
+from rlrun.settings.run import RunSettings
+from rlrun.spaces import ObservationSpec
+from rlrun.system.notices import notice
+from rlrun.tensor_envs.batch import TensorEnvs
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Compilers:
+    """How each part of a run is compiled. The defaults are the plain PyTorch path."""
+
+    steps: Compile = eager  # for acting and whole updates
+    optimizer: Compile = eager
+    convolutions: ConvFastPath | None = None
+
+    @property
+    def whole_policy(self) -> Compile:
+        """The compiler for a policy with any frozen encoder included. Steps with convolutions are not compiled."""
+        return eager if self.convolutions else self.steps
+
+    def compiled_steps(self) -> list[str]:
+        """The names of the steps that have run compiled so far."""
+        convolutions = {"convolutions"} if getattr(self.convolutions, "ran", False) else set()
+        return sorted(convolutions.union(*(compiler.compiled_steps for compiler in self._step_compilers())))
+
+    def plain_steps(self) -> list[str]:
+        """The names of the steps that were to be compiled, and fell back to plain PyTorch."""
+        return sorted({name for compiler in self._step_compilers() for name in compiler.plain_steps})
+
+    def _step_compilers(self) -> set[StepCompiler]:
+        return {compiler for compiler in (self.steps, self.optimizer) if isinstance(compiler, StepCompiler)}
+
+
+def choose_compilers(settings: RunSettings, observations: ObservationSpec, envs: Envs | None = None) -> Compilers:
+    """Choose the fast path wherever it applies. With code of the user's own, each compiled step is guarded.
+
+    `envs` are the training envs, whose code is compiled too if they are tensor envs.
+    """
+    if not settings.fast:
+        return Compilers()
+    if settings.device != "cpu":
+        log.info("Taking the plain PyTorch path, because the fast one is for CPUs.")
+        return Compilers()
+    if toolchain() is None:
+        log.info("Taking the plain PyTorch path, because there is no C compiler that works. Install gcc or clang.")
+        return Compilers()
+    own_classes, threads = users_classes(settings), int(settings.threads)
+    if isinstance(envs, TensorEnvs) and not envs.is_shipped:
+        own_classes.append(type(envs.env))
+    if own_classes or settings.callbacks:
+        compilable = {getattr(kind, "__name__", str(kind)): getattr(kind, "compilable", False) for kind in own_classes}
+        compiler: StepCompiler = GuardedCompiler(threads, notice, compilable)
+    else:
+        compiler = StepCompiler(threads, log.info)
+    compiler.test_itself()
+    if not compiler.active:
+        return Compilers()
+    if settings.model.frozen_architecture():
+        return Compilers(compiler, compiler, PatchConvolutions(compiler))
+    if settings.model.convolves and observations.images:
+        # rlrun's own towers gain more from the quick convolutions, which a compiled step cannot use.
+        steps = compiler if any(map(_is_torso_from_scratch, own_classes)) else eager
+        return Compilers(steps, compiler, PatchConvolutions(compiler))
+    return Compilers(compiler, compiler)
+
+
+def users_classes(settings: RunSettings) -> list[Any]:
+    """The classes of the algorithm and of the model, where they are the user's."""
+    classes = (registry.load("algo", settings.algo), registry.load("model", settings.model))
+    return [kind for kind in classes if not str(getattr(kind, "__module__", "")).startswith("rlrun.")]
+
+
+def _is_torso_from_scratch(kind: Any) -> bool:
+    return isinstance(kind, type) and issubclass(kind, Torso) and not issubclass(kind, (CNN, LSTM))
+
+
+def for_algorithm(compile: Compile) -> Compile:
+    """The form of `compile` that an algorithm gets. A user's code may keep what a step returns."""
+    return compile.with_lasting_results if isinstance(compile, GuardedCompiler) else compile

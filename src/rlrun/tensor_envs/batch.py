@@ -1,5 +1,6 @@
 """`TensorEnvs`, a batch of copies of a `TensorEnv`, with their state and their noise."""
 
+import inspect
 import pickle
 import zlib
 from collections.abc import Iterator
@@ -44,7 +45,7 @@ class TensorEnvs(Envs):
         """Move the state, and the env's own tensors and modules."""
         if device == self.device:
             return
-        for name, value in vars(self.env).items():
+        for name, value in inspect.getmembers_static(self.env):
             if isinstance(value, Tensor | nn.Module):
                 setattr(self.env, name, value.to(device))
         self.device, self._attributes = device, _checksums(self.env)

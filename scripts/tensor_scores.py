@@ -18,7 +18,8 @@ ROWS = {
     "acrobot": "algo=ppo env=acrobot steps=100k",
     "mountain_car": "algo=ppo env=mountain_car steps=400k",
     "mountain_car_continuous": "algo=ddpg env=MountainCarContinuous-v0 steps=20k model.hidden=[64,64] "
-    "algo.batch_size=64 algo.noise=ornstein_uhlenbeck algo.noise_std=0.5 env.normalize_obs=true",
+    "algo.batch_size=64 algo.noise=ornstein_uhlenbeck algo.noise_std=0.5 env.normalize_obs=true env.num_envs=8 "
+    "algo.train_every=16 algo.gradient_steps=2",
 }
 # Other seeds on each side, so that the two samples are independent.
 SEEDS = {"gymnasium": range(1, 11), "tensor": range(11, 21)}

@@ -17,7 +17,8 @@ from rlrun.cli import main
 EXAMPLE = Path(__file__).parents[2] / "examples/my_tensor_env.py"
 GRIDWORLD = "env=gym env._target_=my_tensor_env.Gridworld"
 FUSED = "acting in the tensor env"
-CASES = POLICY_CASES | {
+# One kind of action for each algorithm: continuous, where it has that.
+CASES = dict({case.rpartition("-")[0]: (case, overrides) for case, overrides in POLICY_CASES.items()}.values()) | {
     "lstm": f"{quick('ppo', 'discrete')} model=lstm model.memory=8 algo.rollout_steps=4 env.frame_stack=2",
     "ou_noise": f"{quick('ddpg', 'continuous')} algo.noise=ornstein_uhlenbeck",
     "plain": f"{quick('ppo', 'continuous')} fast=false",

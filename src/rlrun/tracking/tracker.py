@@ -32,6 +32,7 @@ class Tracker:
         self._folder = folder
         self._address = address
         self._mirror: subprocess.Popen[bytes] | None = None
+        self._answers: _Answers | None = None  # until it has started
 
     @contextmanager
     def getting_ready(self) -> Iterator[Self]:
@@ -61,7 +62,7 @@ class Tracker:
 
     def send_now(self) -> None:
         """Have the mirror send what is new without waiting for its next turn."""
-        if self._mirror is not None:
+        if self._mirror and self._answers:
             self._tell("send")
 
     def _spawn(self, address: Address) -> None:
@@ -85,7 +86,7 @@ class Tracker:
 
     def finish(self) -> str | None:
         """Wait until all is sent, up to the final summary.json. Returns a warning if it was not."""
-        if (mirror := self._mirror) is None:
+        if (mirror := self._mirror) is None or self._answers is None:
             return None
         try:
             self._answers.stop_printing()

@@ -295,6 +295,17 @@ def test_a_step_is_compiled_unasked_only_if_it_runs_none_of_the_users_code():
     assert len(said) == 1 and line_of(counts) in said[0] and "Set compilable = True on Own" in said[0]
 
 
+@pytest.mark.parametrize("times", [0, 1, 2, 5])
+def test_a_repeated_step_sees_what_changed_before_it(times):
+    pure, impure = case(lambda self: self.tensor.add_(self.scale))(), case(lambda self: counts(self, self.tensor))()
+    for owner in (pure, impure):
+        step = GuardedCompiler(1, [].append, {"Own": True})(owner.step, "step")
+        step.repeat(times)
+        owner.scale += 1
+        step.repeat(times)
+    assert (pure.tensor[0], impure.scale) == (1 + 3 * times, 2 + 2 * times)
+
+
 def test_a_result_keeps_its_gradient():
     layer, compiler = nn.Linear(3, 1), GuardedCompiler(1, [].append, {"Own": False})
     compiler.with_lasting_results(layer.forward, "layer")(torch.ones(3)).backward()

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, ParamSpec, Self, TypeVar
 
 import torch
@@ -78,6 +79,7 @@ class CompiledStep:
         self.is_plain = False
         self._compiler = compiler
         self._programs: dict[Signature, Program] = {}
+        self._last_program: Program | None = None
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if recording_threads and threading.get_ident() in recording_threads:
@@ -93,7 +95,7 @@ class CompiledStep:
         failure = None
         try:
             key = tuple(signature)
-            program = self._find(key) or self._compile(key, args, kwargs)
+            program = self._last_program = self._find(key) or self._compile(key, args, kwargs)
             program.run(addresses)
             return with_fresh_containers(program.result)
         except NotCompilableError as cause:
@@ -107,6 +109,15 @@ class CompiledStep:
             self._compiler.plain_steps.add(self.name)
             self._after_failure(failure)
         return result
+
+    def repeat(self, times: int) -> None:
+        """Call a step without arguments `times` times. No other code runs between, so later calls skip the checks."""
+        for _ in range(min(times, 2)):  # A guarded step is recorded in both of its first two calls.
+            self()
+        program = self._last_program if self._compiler.active and not self.is_plain else None
+        run = partial(program.run, []) if program else self
+        for _ in range(times - 2):
+            run()
 
     def __deepcopy__(self, memo: object) -> Self:
         return self  # as a function would be

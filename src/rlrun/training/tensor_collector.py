@@ -9,6 +9,7 @@ from torch import Tensor
 from rlrun.envs.base import Episode, NotRestorable
 from rlrun.errors import RunFailure
 from rlrun.interfaces import Compile, Decision, Policy, State
+from rlrun.kernels.compiler import CompiledStep
 from rlrun.kernels.trees import map_tensors
 from rlrun.rollout import FinalObs, Obs, Rollout, map_obs
 from rlrun.seeding import derive_seed, generator
@@ -93,9 +94,11 @@ class TensorCollector:
             mask = self.envs.progress.obs.get(ACTION_MASK)
             action = self.action_spec.random(self.envs.num_envs, None if mask is None else mask.cpu().numpy(), self.rng)
             self._env_step(Decision(torch.from_numpy(action).to(self._device), None, self._no_extras))
-        step = self._fused_step
-        for _ in range(length - random_rows):
-            step()
+        if isinstance(self._fused_step, CompiledStep):
+            self._fused_step.repeat(length - random_rows)
+        else:
+            for _ in range(length - random_rows):
+                self._fused_step()
 
     def _act_and_step(self) -> None:
         self._env_step(self._decide(self._policy_noise[self._time][0]))

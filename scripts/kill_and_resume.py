@@ -180,7 +180,7 @@ def curves_in_mlflow(folder: Path, run: Path) -> list[tuple[str, int, float]]:
     store = MlflowClient(f"sqlite:///{folder / 'mlflow.db'}")
     if (run_id := json.loads((run / "tracking.json").read_text())["run_id"]) is None:
         return []
-    names = [name for name in store.get_run(run_id).data.metrics if not name.startswith("perf/")]
+    names = [name for name in store.get_run(run_id).data.metrics if not name.startswith(("perf/", "system/"))]
     return sorted((name, point.step, point.value) for name in names for point in store.get_metric_history(run_id, name))
 
 

@@ -15,6 +15,7 @@ from rlrun.envs import make_envs
 from rlrun.kernels import StepCompiler
 from rlrun.kernels.patches import PatchConvolutions, convolve_distinct_patches
 from rlrun.kernels.program import Program
+from rlrun.kernels.schemas import is_composite
 from rlrun.models.cnn import ImageTower
 from rlrun.training.checkpoints import Checkpoints
 
@@ -85,6 +86,7 @@ def test_a_changed_private_name_of_pytorch_gives_the_plain_path_with_one_line(tr
     plain = train(f"{overrides} fast=false")
     with pytest.MonkeyPatch.context() as patch:
         change_pytorch(patch)
+        is_composite.cache_clear()  # A new process would have asked nothing yet.
         run = train(overrides)
     assert (run.run_dir / "run.log").read_text().count("plain PyTorch") == 1
     assert run.summary["weights_sha256"] == plain.summary["weights_sha256"]

@@ -33,8 +33,8 @@ def state():
 
 
 def test_the_callers_settings_neither_change_nor_change_the_run(untried, project, monkeypatch):
-    (project / "own.py").write_text("import rlrun\nclass Idle(rlrun.Callback): pass")
-    config = untried | {"callbacks": ["own.Idle"], "hydra.job.chdir": True, "hydra.job.env_set.A": "b"}
+    (project / "idle.py").write_text("import rlrun\nclass Idle(rlrun.Callback): pass")
+    config = untried | {"callbacks": ["idle.Idle"], "hydra.job.chdir": True, "hydra.job.env_set.A": "b"}
     first = rlrun.train(config, env=lambda: Bandit(), quiet=True)
     monkeypatch.delenv("GOMP_SPINCOUNT", raising=False)
     torch.set_default_dtype(torch.float64)

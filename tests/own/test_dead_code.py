@@ -146,8 +146,8 @@ class WellKept(rlrun.PPO):
 
 
 def test_networks_that_are_fixed_or_trained_otherwise_are_left_alone(train):
-    run = train(f"{PPO} algo._target_={__name__}.WellKept")
-    assert "WARNING" not in log_of(run)
+    assert "WARNING" not in log_of(train(f"{PPO} algo._target_={__name__}.WellKept"))
+    run = train(f"{PPO} algo._target_={__name__}.WellKept fast=false")  # Compiled steps round differently.
     assert run.summary["weights_sha256"] == train(f"{PPO} fast=false").summary["weights_sha256"]
 
 

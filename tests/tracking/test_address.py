@@ -92,7 +92,7 @@ def test_keys_are_judged_as_mlflow_judges_them(key):
     ],
 )
 def test_what_mlflow_would_reject_is_refused_at_the_start(change, named):
-    settings = {"experiment": "größe", "run_name": None, "tags": {"team/a": 1}}
+    settings = {"experiment": "größe", "run_name": None, "tags": {"team/a": 1}, "tensorboard": False, "wandb": False}
     check_tracking(SimpleNamespace(**settings))
     with pytest.raises(Refusal, match=named):
         check_tracking(SimpleNamespace(**settings | change))

@@ -121,7 +121,8 @@ def test_no_command_is_offered_for_a_run_that_was_passed_an_object(project, addr
     assert all("passed it <lambda>" in page.text for page in both_pages(address, sync(folder, address)))
 
 
-def test_system_metrics_can_be_turned_off(train, monkeypatch):
+def test_system_metrics_can_be_turned_off(train, project, monkeypatch):
+    monkeypatch.chdir(project)
     monkeypatch.setenv("MLFLOW_ENABLE_SYSTEM_METRICS_LOGGING", "false")
     assert not (train(f"{TINY} run_dir=run").run_dir / "system.jsonl").exists()
 

@@ -136,7 +136,8 @@ class Tracer:
             return
         # The user knows it as the function that their own line calls.
         names = [function.__qualname__]
-        names += [each.f_code.co_name for each, _ in takewhile(_is_in_a_library, traceback.walk_stack(frame))]
+        callers = [each.f_code.co_qualname for each, _ in takewhile(_is_in_a_library, traceback.walk_stack(frame))]
+        names += [name for name in callers if "<locals>" not in name]  # which leaves out decorators
         called = names[-1] if self.foreign_code else names[0]
         is_noise = re.search("rand|seed|rng", f"{names[0]} {called}", re.IGNORECASE)
         way_out = NOISE if is_noise else "Do that outside the step, or log with self.meter.record"

@@ -74,7 +74,7 @@ def test_sync_gets_through_a_busy_server_and_sends_nothing_twice(status, project
     assert len(proxy.requests) > len(proxy.passed_on)
     assert steps_passed_on(proxy) == steps_in_mlflow(direct, run_id) == list(range(1500))
     assert sorted(proxy.uploads()) == sorted(artifacts_in_mlflow(direct, run_id))
-    assert len(proxy.uploads()) == 6
+    assert len(proxy.uploads()) == 7
 
 
 @pytest.mark.parametrize("path_end", ["max_results=1", "runs/create", "run.log"])
@@ -98,7 +98,7 @@ def test_a_sync_that_failed_goes_on_where_it_stopped(project, proxy):  # case 64
     with pytest.raises(RunFailure, match="413"):
         sync(folder, address)
     sync(folder, address)
-    assert len(proxy.uploads()) == len(set(proxy.uploads())) == 6
+    assert len(proxy.uploads()) == len(set(proxy.uploads())) == 7
 
 
 def test_at_its_end_a_run_waits_for_a_server_that_asks_it_to(project, proxy, direct):  # case 64

@@ -156,8 +156,8 @@ def compare(collection: Collection, by: Sequence[str] = (), options: Options | N
         )
     if not all(standing.has_enough_seeds for standing in standings):
         flags.append(
-            f"Too few seeds: a group needs {FEWEST_SEEDS} scores, and {FEWEST_SEEDS_AN_ENV} on each env, "
-            "for an interval and a verdict. Its seeds are shown instead."
+            f"With fewer than {FEWEST_SEEDS} scores in a group, or {FEWEST_SEEDS_AN_ENV} on an env, "
+            "its interval is too narrow and there is no verdict."
         )
     comparison = Comparison(
         standings, _pairs(standings, ranking.sign), ranges, flags, ranking, references, options.smooth

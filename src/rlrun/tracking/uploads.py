@@ -72,16 +72,21 @@ class Uploads:
         digests = dict(re.findall(r"(\w+)=(\w+)", " ".join(tags.values())))
         stored_in = cache(partial(self._store.files_in, run))
         sent, note_by = {}, time.monotonic() + _SECONDS_BETWEEN_NOTES
-        for file, now in self.pending(files).items():
-            with suppress(FileNotFoundError):  # It was removed in the meantime.
-                name, content = _digests_of(file, files[file])
-                if digests.get(name) != content or file.name not in stored_in(files[file]):
-                    self._store.upload(run, file, files[file])
-                    digests[name] = content
-                sent[file] = now
-            if time.monotonic() > note_by:
+        try:
+            for file, now in self.pending(files).items():
+                with suppress(FileNotFoundError):  # It was removed in the meantime.
+                    name, content = _digests_of(file, files[file])
+                    if digests.get(name) != content or file.name not in stored_in(files[file]):
+                        self._store.upload(run, file, files[file])
+                        digests[name] = content
+                    sent[file] = now
+                if time.monotonic() > note_by:
+                    self._note(run, digests, tags)
+                    note_by = time.monotonic() + _SECONDS_BETWEEN_NOTES
+        except Exception:
+            with suppress(Exception):  # The next try then skips what did arrive. The first error is the one to report.
                 self._note(run, digests, tags)
-                note_by = time.monotonic() + _SECONDS_BETWEEN_NOTES
+            raise
         self._note(run, digests, tags)
         self._sent |= sent
 

@@ -306,6 +306,14 @@ def test_a_repeated_step_sees_what_changed_before_it(times):
     assert (pure.tensor[0], impure.scale) == (1 + 3 * times, 2 + 2 * times)
 
 
+def test_a_users_step_is_checked_even_when_only_an_env_has_run():
+    owner = case(lambda self: self.tensor * SCALE)()
+    step = GuardedCompiler(1, pytest.fail, {"Own": True})(owner.step, "step")
+    for scale, call in enumerate([step, step.again, step.again]):
+        set_global(float(scale))
+        assert call().tolist() == [scale] * 3
+
+
 def test_a_result_keeps_its_gradient():
     layer, compiler = nn.Linear(3, 1), GuardedCompiler(1, [].append, {"Own": False})
     compiler.with_lasting_results(layer.forward, "layer")(torch.ones(3)).backward()

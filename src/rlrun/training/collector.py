@@ -110,10 +110,12 @@ class Collector:
         envs, policy_runner, count = self.envs, self.policy_runner, self.envs.num_envs
         action, reward, extras, carry = buffers.action, buffers.reward, buffers.extras, policy_runner.carry
         obs = [(key, entry, policy_runner.obs[key]) for key, entry in buffers.obs.items()]
+        has_acted = False
         for t in times:
             if self.steps >= random_steps:
                 policy_runner.noise[...] = noise[t]
-                action[t], recorded = policy_runner.act()
+                action[t], recorded = policy_runner.act(again=has_acted)
+                has_acted = True
                 for name, extra in recorded.items():
                     if name not in extras:
                         extras[name] = np.zeros((len(action), *extra.shape), extra.dtype)

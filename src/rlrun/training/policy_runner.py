@@ -23,6 +23,7 @@ class PolicyRunner:
         self._obs = {key: torch.from_numpy(entry) for key, entry in self.obs.items()}
         self._noise, self._carry = torch.from_numpy(self.noise), torch.from_numpy(self.carry)
         self._decide = compile(self._forward, "acting")
+        self._decide_again = getattr(self._decide, "again", self._decide)  # A compiled step then skips its checks.
         self._action: Tensor | None = None
 
     def __call__(self, obs: Observation, noise: np.ndarray | None) -> tuple[np.ndarray, dict[str, np.ndarray]]:
@@ -33,9 +34,9 @@ class PolicyRunner:
             self.noise[...] = noise
         return self.act()
 
-    def act(self) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-        """Like a call, on the inputs that the caller has written into `obs` and `noise`."""
-        outputs = self._decide()
+    def act(self, again: bool = False) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """Like a call, on the inputs in `obs` and `noise`. `again` says that only the envs have run since the last."""
+        outputs = self._decide_again() if again else self._decide()
         if outputs[_ACTION] is not self._action:  # A compiled policy answers in the same buffers every time.
             self._action = outputs.pop(_ACTION)
             self._answer = self._action.numpy(), {name: extra.numpy() for name, extra in outputs.items()}

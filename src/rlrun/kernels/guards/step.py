@@ -48,6 +48,7 @@ class GuardedStep(CompiledStep):
     def __init__(self, step: Any, name: str, compiler: "GuardedCompiler") -> None:
         super().__init__(step, name, compiler)
         self._variants: dict[Hashable, list[_Variant]] = {}
+        self._runs_users_code = False
         self._changes = 0
         self._reason: str | None = None  # why it has fallen back
         self._is_resuming = False  # whether it was last called before a checkpoint that has since been loaded
@@ -68,6 +69,10 @@ class GuardedStep(CompiledStep):
             self.give_up(reason)
         elif history:
             self._changes, self._pending, self._is_resuming = history["changes"], history["pending"], True
+
+    def again(self) -> Any:
+        """An env may change a global that the user's network reads, but it has no hold on rlrun's own networks."""
+        return self() if self._runs_users_code else super().again()
 
     def give_up(self, cause: object) -> None:
         self._variants.clear()
@@ -105,6 +110,7 @@ class GuardedStep(CompiledStep):
             variant = _Variant(Guard(tracer.reads.facts), self._program_of(graph), tracer)
             if tracer.foreign_code:
                 variant.fingerprint, variant.audit_at = graph.fingerprint(), 2
+                self._runs_users_code = True
         self._variants.setdefault(key, []).append(variant)
         return variant.program
 

@@ -112,7 +112,7 @@ class CompiledStep:
 
     def again(self) -> Any:
         """Call a step without arguments once more, when all that has run since is code such as an env's."""
-        if (program := self._last_program) is None or not self._compiler.active:
+        if (program := self._last_program) is None or self.is_plain or not self._compiler.active:
             return self()
         program.run([])
         return with_fresh_containers(program.result)
@@ -121,7 +121,7 @@ class CompiledStep:
         """Call a step without arguments `times` times. No other code runs between, so later calls skip the checks."""
         for _ in range(min(times, 2)):  # A guarded step is recorded in both of its first two calls.
             self()
-        program = self._last_program if self._compiler.active else None
+        program = self._last_program if self._compiler.active and not self.is_plain else None
         run = partial(program.run, []) if program else self
         for _ in range(times - 2):
             run()
@@ -131,7 +131,7 @@ class CompiledStep:
 
     def give_up(self, cause: object) -> None:
         """Run this step as plain PyTorch from now on, and say why."""
-        self.is_plain, self._last_program, self._compiler.fault = True, None, str(cause)
+        self.is_plain, self._compiler.fault = True, str(cause)
         self._compiler.plain_steps.add(self.name)
         self._compiler.notify(f"{self.name} runs as plain PyTorch: {cause}")
 

@@ -13,6 +13,9 @@ _MODULES = {
     "envpool": ("envpool",),
     "tensorboard": ("tensorboard",),
     "wandb": ("wandb",),
+    "offline": ("minari", "h5py"),
+    "pettingzoo": ("pettingzoo",),
+    "minatar": ("minatar",),
 }
 
 

@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 RLRUN = str(Path(sys.executable).with_name("rlrun"))
+PATIENCE = 180  # seconds; far below the 600 for which the tests' envs hang, and far above a busy machine's stalls
 
 
 def command(arguments, cwd=None, expect=0, env=None, timeout=600):
@@ -32,7 +33,7 @@ def start(arguments, cwd=None, **options):
     )
 
 
-def wait_for(condition, seconds=180):
+def wait_for(condition, seconds=PATIENCE):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, "gave up waiting"

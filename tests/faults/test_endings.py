@@ -10,7 +10,7 @@ from urllib.request import urlopen
 
 import psutil
 import pytest
-from commands import command, series, start, summary, wait_for
+from commands import PATIENCE, command, series, start, summary, wait_for
 from every_algorithm import CASES
 from tracking.made_runs import all_runs, artifacts_in_mlflow, client_of, steps_in_mlflow
 
@@ -69,7 +69,7 @@ def test_a_second_ctrl_c_leaves_at_once(project):
     with pytest.raises(subprocess.TimeoutExpired):
         process.wait(1)
     os.killpg(process.pid, signal.SIGINT)
-    process.communicate(timeout=60)
+    process.communicate(timeout=PATIENCE)
     assert process.returncode == 130 and none_is_left(family)
 
 

@@ -8,7 +8,7 @@ import sys
 
 import psutil
 import pytest
-from commands import RLRUN, command, start, summary, wait_for
+from commands import PATIENCE, RLRUN, command, start, summary, wait_for
 from every_algorithm import CASES
 
 import rlrun
@@ -67,6 +67,13 @@ def is_gone(process):
         return True
 
 
+def sharing(pipe):
+    """The processes whose standard error is this pipe."""
+    name = f"pipe:[{os.fstat(pipe.fileno()).st_ino}]"
+    found = psutil.process_iter(["pid", "ppid", "status", "create_time", "cmdline"])
+    return [each.info for each in found if os.path.realpath(f"/proc/{each.pid}/fd/2").endswith(name)]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "exit_status", "saved_step"),
@@ -83,9 +90,14 @@ def test_sigterm_ends_a_run_whose_env_hangs(project, options, exit_status, saved
         wait_for((project / "hung").exists)
         family = psutil.Process(process.pid).children(recursive=True)
         process.terminate()
-        said = process.communicate(timeout=60)[1]
+        try:
+            said = process.communicate(timeout=PATIENCE)[1]
+        except subprocess.TimeoutExpired:
+            pytest.fail(
+                f"The run's exit status is {process.poll()}, and these hold its stderr: {sharing(process.stderr)}"
+            )
     assert process.returncode == exit_status and "stuck" in said and "Traceback" not in said
-    wait_for(lambda: all(map(is_gone, family)), seconds=10)
+    wait_for(lambda: all(map(is_gone, family)))
     assert rlrun.load("run").step == saved_step and summary("run")["status"] == "interrupted"
 
 
@@ -97,7 +109,7 @@ def test_a_closed_terminal_saves_a_checkpoint(project):  # case 49
     wait_for(lambda: b"steps/s" in os.read(ours, 4096))
     os.close(ours)
     process.send_signal(signal.SIGHUP)
-    assert process.wait(60) == 129
+    assert process.wait(PATIENCE) == 129
     assert summary("run")["status"] == "interrupted" and rlrun.load("run").step == summary("run")["steps"] > 0
 
 
@@ -110,7 +122,7 @@ def test_under_nohup_a_hangup_changes_nothing(project):  # case 49
     process.send_signal(signal.SIGHUP)
     wait_for(lambda: summary("run")["steps"] > steps + 3200 or process.poll() is not None)
     process.terminate()
-    process.communicate(timeout=60)
+    process.communicate(timeout=PATIENCE)
     assert process.returncode == 143
 
 

@@ -17,6 +17,8 @@ algo:
   normalize_advantages: true  # standardise the advantages in each minibatch
   shared: false  # whether actor and critic share a torso
   log_std_init: 0.0  # continuous actions: the starting noise, where the bounds are -1 and 1
+  sde: false  # continuous actions: explore with gSDE, whose noise is a function of the state
+  sde_steps: 4  # with sde: steps for which each env keeps that function; null is a rollout, and at least 8
   default_model: {hidden: [64, 64], activation: tanh, init: orthogonal}  # used for model keys that say auto
 optimizer:
   max_grad_norm: 0.5

@@ -8,3 +8,6 @@ algo:
   tune_temperature: true  # move alpha to keep the entropy at its target
   target_entropy: null  # default: minus the action's size or, if discrete, the share below
   target_entropy_share: 0.5  # of a uniform policy's entropy
+  sde: false  # continuous actions: explore with gSDE, whose noise is a function of the state
+  sde_steps: null  # with sde: steps for which each env keeps that function; null is a rollout, and at least 8
+  log_std_init: -3.0  # with sde: the log of the starting noise that each of the actor's features adds

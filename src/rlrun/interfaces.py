@@ -100,6 +100,7 @@ class Policy(nn.Module):
     normalizer: Normalizer
     carry_size: int = 0  # the size of its recurrent state, which is zero at an episode's start
     recurrent: bool = False  # whether even a greedy action depends on that
+    noise_steps: int = 1  # for how many steps each env keeps the same noise, as it explores
 
     def sample_noise(self, rng: np.random.Generator, count: int) -> np.ndarray:
         """Sample the noise that `forward` needs for `count` actions: [count, noise size], float32."""

@@ -9,6 +9,8 @@ from torch import Tensor
 
 from rlrun.algorithms.base import Context
 from rlrun.algorithms.on_policy import ActorCriticAlgorithm, Batch, as_batch, shuffled
+from rlrun.models.actor_critic import ActorCritic
+from rlrun.models.sde import SDEActorCritic
 from rlrun.ops.distributions import Distribution
 from rlrun.ops.statistics import approximate_kl, explained_variance, standardize
 from rlrun.rollout import Rollout
@@ -39,6 +41,14 @@ class PPO(ActorCriticAlgorithm[PPOSettings]):
         self.value_clip = context.schedules.add("value_clip", settings.value_clip) if settings.value_clip else None
         self._update = context.compile(self.update, "PPO's update")
         self._kl = context.compile(self.kl, "PPO's KL check")
+
+    def make_policy(self) -> ActorCritic:
+        """Build the actor and its critic, which are one module. With `algo.sde`, its noise depends on the state."""
+        settings, context = self.settings, self.context
+        if not settings.sde:
+            return super().make_policy()
+        held = settings.held_steps(self.rollout_steps)
+        return SDEActorCritic(context.model, context.actions, settings.shared, settings.log_std_init, held)
 
     def loss(self, batch: Batch, pi: Distribution, value: Tensor) -> dict[str, Tensor]:
         """Return the loss's terms by name: -L^CLIP + c_v mean (V(s) - R)^2 - c_H mean H(pi).

@@ -12,6 +12,11 @@ def check_fit(settings: RunSettings, observations: ObservationSpec, actions: Act
     """Refuse an algorithm or a model that cannot handle these observations and actions."""
     if misfit := _misfit(settings.algo.supports, f"env={settings.env.label}", observations, actions):
         raise Refusal(f"algo={settings.algo.name} {misfit}")
+    if actions.kind != "continuous" and (key := settings.algo.needs_continuous_actions()):
+        raise Refusal(
+            f"{key}=true needs continuous actions, but env={settings.env.label} has {actions.kind} ones: "
+            f"{actions.space}. Set {key}=false."
+        )
     _check_images(settings, observations)
 
 

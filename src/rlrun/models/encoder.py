@@ -95,6 +95,7 @@ class EncodingPolicy(Policy):
         self.encoder = encoder.requires_grad_(False)
         self.on_latents = on_latents
         self.carry_size, self.recurrent = on_latents.carry_size, on_latents.recurrent
+        self.noise_steps = on_latents.noise_steps
 
     def sample_noise(self, rng: np.random.Generator, count: int) -> np.ndarray:
         return self.on_latents.sample_noise(rng, count)

@@ -46,6 +46,10 @@ class AlgorithmSettings(ReplaceablePart):
     def check_run(self, run: "RunSettings") -> None:
         """Raise a `Refusal` if the rest of the config does not suit this algorithm. Nothing has been built yet."""
 
+    def needs_continuous_actions(self) -> str | None:
+        """The key of an option that is on and works only with continuous actions, if there is one."""
+        return None
+
     def behavior_policy_source(self) -> str | None:
         """The run whose last policy acts in the envs instead of the algorithm's own, if there is one.
 

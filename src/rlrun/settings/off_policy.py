@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from rlrun.settings.algorithm import CadenceSettings, Supports
 from rlrun.settings.base import Count, Fraction, NonNegative, Number, PositiveCount, Scheduled, ScheduledFraction
+from rlrun.settings.sde import SDESettings
 
 REPLAYS = ("uniform", "prioritized")
 
@@ -87,7 +88,7 @@ class TD3Settings(OffPolicySettings):
     ou_dt: Share = 1.0
 
 
-class SACSettings(OffPolicySettings):
+class SACSettings(OffPolicySettings, SDESettings):
     """The keys of `algo=sac`."""
 
     supports = Supports(
@@ -96,12 +97,14 @@ class SACSettings(OffPolicySettings):
         roles=("actor", "critic", "temperature"),
         unbounded_actions=False,
     )
+    only_for_sde = ("sde_steps", "log_std_init")
 
     critics: Annotated[Members, Field(ge=2)]
     temperature: NonNegative
     tune_temperature: bool
     target_entropy: Number | None
     target_entropy_share: Fraction
+    log_std_init: Number = -3.0
 
     @model_validator(mode="after")
     def _tuning_needs_a_logarithm(self) -> Self:

@@ -6,6 +6,7 @@ from pydantic import model_validator
 
 from rlrun.settings.algorithm import AlgorithmSettings, Supports
 from rlrun.settings.base import Count, Decay, Fraction, NonNegative, Number, Positive, PositiveCount, Scheduled
+from rlrun.settings.sde import SDESettings
 
 
 class PolicyGradientSettings(AlgorithmSettings):
@@ -55,7 +56,7 @@ class SharingSettings(AlgorithmSettings):
         return self
 
 
-class PPOSettings(ActorCriticSettings, SharingSettings):
+class PPOSettings(ActorCriticSettings, SharingSettings, SDESettings):
     """The keys of `algo=ppo`."""
 
     supports = Supports(recurrent=True)
@@ -66,6 +67,7 @@ class PPOSettings(ActorCriticSettings, SharingSettings):
     clip: Scheduled
     value_clip: Scheduled | None
     target_kl: Positive | None
+    sde_steps: PositiveCount | None = 4
 
     @model_validator(mode="after")
     def _own_passes_need_own_network(self) -> Self:

@@ -12,6 +12,7 @@ from rlrun.interfaces import Compile, Policy, State
 from rlrun.rollout import FinalObs, Rollout
 from rlrun.seeding import derive_seed, generator
 from rlrun.spaces import ACTION_MASK, Observation
+from rlrun.training.exploration_noise import ExplorationNoise
 from rlrun.training.policy_runner import PolicyRunner
 
 # Values are checked for NaN and infinity after this many steps, since a check costs the same for one step or for many.
@@ -53,6 +54,7 @@ class Collector:
         self.seed = seed
         self.policy_runner = PolicyRunner(policy, envs.observation_spec, envs.num_envs, "explore", compile)
         self.rng = generator(seed, "exploration")
+        self._noise = ExplorationNoise(policy, envs.num_envs, self.rng)
         self.steps = 0  # summed over the envs
         self.obs: Observation = {}
         self.first = np.ones(envs.num_envs, bool)
@@ -76,9 +78,9 @@ class Collector:
 
         Until the run has done `random_steps`, actions are uniformly random and the policy is not called.
         """
-        policy_runner, count = self.policy_runner, self.envs.num_envs
+        policy_runner = self.policy_runner
         buffers = _Buffers(length, self.envs, self.obs, policy_runner.carry)
-        noise = self.policy.sample_noise(self.rng, length * count).reshape(length, *policy_runner.noise.shape)
+        noise = self._noise.sample(length)
         for key, entry in policy_runner.obs.items():
             entry[...] = self.obs[key]
         for start in range(0, length, _STEPS_BETWEEN_CHECKS):
@@ -105,7 +107,7 @@ class Collector:
         )
         return rollout, buffers.episodes
 
-    def _fill(self, buffers: _Buffers, times: range, noise: np.ndarray, random_steps: int) -> None:
+    def _fill(self, buffers: _Buffers, times: range, noise: np.ndarray | list[np.ndarray], random_steps: int) -> None:
         """The innermost loop of a run. The policy's inputs hold the present observations, before it and after it."""
         envs, policy_runner, count = self.envs, self.policy_runner, self.envs.num_envs
         action, reward, extras, carry = buffers.action, buffers.reward, buffers.extras, policy_runner.carry
@@ -181,6 +183,7 @@ class Collector:
             "first": self.first,
             "carry": self.policy_runner.carry,
             "envs": self.envs.state_dict(),
+            **self._noise.state_dict(),
         }
 
     def load_state_dict(self, state: State) -> str | None:
@@ -193,6 +196,7 @@ class Collector:
             self.reset()
             return str(reason)
         self.obs, self.first, self.policy_runner.carry[:] = state["obs"], state["first"], state["carry"]
+        self._noise.load_state_dict(state)
         return None
 
 

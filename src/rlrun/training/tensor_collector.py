@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -16,6 +17,7 @@ from rlrun.seeding import derive_seed, generator
 from rlrun.spaces import ACTION_MASK
 from rlrun.tensor_envs.batch import TensorEnvs, finished_episodes
 from rlrun.tensor_envs.episodes import Transition, zip_trees
+from rlrun.training.exploration_noise import ExplorationNoise
 
 
 class _Row(NamedTuple):
@@ -42,6 +44,7 @@ class TensorCollector:
         self.envs, self.policy, self.seed = envs, policy, seed
         self.observation_spec, self.action_spec = envs.observation_spec, envs.action_spec
         self.rng = generator(seed, "exploration")
+        self._noise = ExplorationNoise(policy, envs.num_envs, self.rng)
         self.steps = 0  # summed over the envs
         self._compile, self._compile_env = compile, compile_env
         self._device = device = next(policy.parameters()).device
@@ -73,8 +76,7 @@ class TensorCollector:
         count = self.envs.num_envs
         if length != len(self._tape.action):
             self._make_room(length)
-        policy_noise = torch.from_numpy(self.policy.sample_noise(self.rng, length * count))
-        self._policy_noise.copy_(policy_noise.view_as(self._policy_noise))
+        self._policy_noise.copy_(torch.from_numpy(np.asarray(self._noise.sample(length))))
         self._env_noise.copy_(self.envs.sample_noise(length))
         self._time.zero_()
         carry = self._carry.clone()
@@ -186,6 +188,7 @@ class TensorCollector:
             "first": self._first.cpu().numpy(),
             "carry": self._carry.cpu().numpy(),
             "envs": self.envs.state_dict(),
+            **self._noise.state_dict(),
         }
 
     def load_state_dict(self, state: State) -> str | None:
@@ -199,5 +202,6 @@ class TensorCollector:
             return str(reason)
         self._first.copy_(torch.tensor(state["first"]))
         self._carry.copy_(torch.tensor(state["carry"]))
+        self._noise.load_state_dict(state)
         self._is_running = True
         return None

@@ -1,0 +1,4 @@
+# TQC on MuJoCo tasks.
+# Starts from the settings of RL Baselines3 Zoo (DLR-RM, MIT licence).
+steps: 1M
+algo: {random_steps: 10k, learning_starts: 10k}

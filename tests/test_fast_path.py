@@ -24,7 +24,7 @@ VARIANTS = {
     # Under batch norm a bias has no gradient but rounding, which Adam would blow up into whole steps.
     **{
         case: f"{CASES[case]} optimizer=sgd optimizer.lr=1e-4 optimizer.momentum=0.9"
-        for case in ("vae-discrete", "vae-continuous")
+        for case in ("vae-discrete", "vae-continuous", "crossq-continuous")
     },
     "lnlstm": f"{CASES['ppo-discrete']} model=lnlstm model.memory=8 model.readout=[8] algo.rollout_steps=4",
     "ppo-options": f"{CASES['ppo-continuous']} algo.shared=true algo.value_clip=0.1 algo.target_kl=1 optimizer=adamw",

@@ -19,6 +19,7 @@ SHORTENED = {
     "breakout_ppo_lnlstm": (FEW_ENVS, 12),
     "breakout_ppo_lstm": (FEW_ENVS, 12),
     "cartpole_memory": (FEW_ENVS, 30),
+    "droq": (f"{NO_WARM_UP} steps=34", 40),
     "lander_ensemble": (NO_WARM_UP, 4),
     "ms_pacman_sil": (f"{FEW_ENVS} env.max_episode_steps=6 algo.batch_size=4 replay.capacity=100", 15),
     "ms_pacman_vae": ("algo.learning_starts=80 replay.capacity=320 steps=240", 2),

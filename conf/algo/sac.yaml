@@ -11,3 +11,6 @@ algo:
   sde: false  # continuous actions: explore with gSDE, whose noise is a function of the state
   sde_steps: null  # with sde: steps for which each env keeps that function; null is a rollout, and at least 8
   log_std_init: -3.0  # with sde: the log of the starting noise that each of the actor's features adds
+  policy_delay: 1  # updates of the critics per update of the actor and the temperature
+  actor_value: min  # what the actor ascends: the min of the critics' values, or their mean
+  critic_dropout: 0.0  # the dropout rate after each of the critics' hidden layers, in the targets too

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from rlrun.algorithms.acer import ACER
     from rlrun.algorithms.acktr import ACKTR
     from rlrun.algorithms.base import Algorithm, Context
+    from rlrun.algorithms.crossq import CrossQ
     from rlrun.algorithms.dqn import DQN
     from rlrun.algorithms.dqn import DQN as DQNEnsemble
     from rlrun.algorithms.off_policy import OffPolicyAlgorithm, ReplayBatch
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from rlrun.algorithms.sil import SIL
     from rlrun.algorithms.td3 import TD3
     from rlrun.algorithms.td3 import TD3 as DDPG
+    from rlrun.algorithms.tqc import TQC
     from rlrun.algorithms.trpo import TRPO
     from rlrun.algorithms.vae import VAE
     from rlrun.api import load, resume, sweep, train
@@ -67,6 +69,7 @@ if TYPE_CHECKING:
     )
     from rlrun.settings.on_policy import A2CSettings as VPGSettings
     from rlrun.settings.replay import PrioritizedSettings, UniformSettings
+    from rlrun.settings.sac_family import CrossQSettings, TQCSettings
     from rlrun.settings.score import Score
     from rlrun.settings.vae import VAESettings
     from rlrun.sweeps.from_python import SweepFailure, SweepResult
@@ -88,6 +91,7 @@ __all__ = [  # noqa: RUF022 (grouped by purpose)
     "Reinforce", "ReinforceSettings", "SIL", "SILSettings", "TRPO", "TRPOSettings", "VPG", "VPGSettings",
     "DDPG", "DDPGSettings", "DQN", "DQNSettings", "DQNEnsemble", "DQNEnsembleSettings", "QAC", "QACSettings",
     "SAC", "SACSettings", "SARSA", "SARSASettings", "TD3", "TD3Settings", "VAE", "VAESettings",
+    "CrossQ", "CrossQSettings", "TQC", "TQCSettings",
     # Writing an algorithm.
     "Algorithm", "AlgorithmSettings", "ActorCriticAlgorithm", "ActorCriticSettings",
     "OffPolicyAlgorithm", "OffPolicySettings", "Context", "Supports", "Entry", "discounts", "discounted_sum",

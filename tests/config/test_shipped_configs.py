@@ -15,7 +15,7 @@ from rlrun.run.resolve import resolve
 COMPOSER = Composer()
 options = COMPOSER.library.options
 # For each family, an env that has no preset of its own to go before the family's.
-FAMILIES = {"atari": "pong", "mujoco": "hopper", "box2d": "LunarLanderContinuous-v3"}
+FAMILIES = {"atari": "pong", "mujoco": "Walker2d-v5", "box2d": "LunarLanderContinuous-v3"}
 NEEDS = {
     "env=atari": "env.game=seaquest",
     "env=gym": "env.id=FrozenLake-v1",

@@ -36,6 +36,8 @@ KEYS = {
     "ddpg": "critics replay target_actor target_critics target_updates",
     "td3": "critics replay target_actor target_critics target_updates",
     "sac": "critics log_alpha replay target_critics target_updates",
+    "tqc": "critics log_alpha replay target_critics target_updates",
+    "crossq": "critics log_alpha replay target_updates",
     "vae": "beta frame_channels frames predicts replay",
     "vae algo.loss=capacity": "beta capacity frame_channels frames predicts replay",
 }

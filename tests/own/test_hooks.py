@@ -49,7 +49,7 @@ def test_make_policy_builds_the_policy_that_acts(train_own, algo):
     def count_call(self, policy, *_):
         policy.calls += 1
     """
-    random_steps = 24 if algo in (*OFF_POLICY, "ddpg") else 0
+    random_steps = 24 if "random_steps" in ALGORITHMS[algo].settings.model_fields else 0
     assert saved(train_own(algo, body))["policy"]["calls"] == (96 - random_steps) / 2
 
 

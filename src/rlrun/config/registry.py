@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 
 from rlrun.errors import Refusal, suggest
 from rlrun.importing import import_object
-from rlrun.settings import model, off_policy, on_policy, optimizer, replay, vae
+from rlrun.settings import model, off_policy, on_policy, optimizer, replay, sac_family, vae
 from rlrun.settings.base import Part
 
 S = TypeVar("S", bound=Part)
@@ -41,6 +41,8 @@ ALGORITHMS: dict[str, Entry[Any]] = {
     "ddpg": Entry("rlrun.algorithms.td3.TD3", off_policy.TD3Settings),
     "td3": Entry("rlrun.algorithms.td3.TD3", off_policy.TD3Settings),
     "sac": Entry("rlrun.algorithms.sac.SAC", off_policy.SACSettings),
+    "tqc": Entry("rlrun.algorithms.tqc.TQC", sac_family.TQCSettings),
+    "crossq": Entry("rlrun.algorithms.crossq.CrossQ", sac_family.CrossQSettings),
     "vae": Entry("rlrun.algorithms.vae.VAE", vae.VAESettings),
 }
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from rlrun.settings.algorithm import CadenceSettings, Supports
-from rlrun.settings.base import Count, Fraction, NonNegative, Number, PositiveCount, Scheduled, ScheduledFraction
+from rlrun.settings.base import Count, Decay, Fraction, NonNegative, Number, PositiveCount, Scheduled, ScheduledFraction
 from rlrun.settings.sde import SDESettings
 
 REPLAYS = ("uniform", "prioritized")
@@ -105,6 +105,9 @@ class SACSettings(OffPolicySettings, SDESettings):
     target_entropy: Number | None
     target_entropy_share: Fraction
     log_std_init: Number = -3.0
+    policy_delay: PositiveCount = 1
+    actor_value: Literal["min", "mean"] = "min"
+    critic_dropout: Decay = 0.0
 
     @model_validator(mode="after")
     def _tuning_needs_a_logarithm(self) -> Self:

@@ -4,13 +4,15 @@ Atari frames repeat themselves: most of a frame is background, and most of the r
 Equal patches give equal activations, and a patch of the next layer is equal wherever the patches under it are.
 So each layer's distinct patches are numbered, and only they are multiplied by the weights. Going back, the
 gradients of a patch's copies add up. This is the dense arithmetic with its sums in another order.
+
+A layer norm over the channels sees one position alone, so it keeps equal patches equal.
 """
 
 import ctypes
 import functools
 import math
 import threading
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -19,7 +21,7 @@ from torch.nn import functional as F
 from rlrun.kernels.build import load_kernels, read_source
 from rlrun.kernels.compiler import StepCompiler
 from rlrun.kernels.graph import NotCompilableError, recording_threads
-from rlrun.models.cnn import PixelConv
+from rlrun.models.cnn import ChannelNorm, PixelConv
 from rlrun.models.layers import ACTIVATIONS
 
 # With more than this share of the dense products left to do, gathering patches costs more than it saves.
@@ -66,19 +68,24 @@ class PatchConvolutions:
         return type(None), ()  # A pickled network belongs to none.
 
 
+class _Stage(NamedTuple):
+    conv: Any
+    pointwise: list[nn.Module]  # what follows it, and can be applied to rows [R, C] of positions
+
+
 def convolve_distinct_patches(layers: nn.Sequential, images: Tensor, pixel_scale: float) -> Tensor | None:
-    """What alternating unpadded convolutions and activations make of `pixel_scale` x images [N, C, H, W].
+    """What a tower's unpadded convolutions, norms and activations make of `pixel_scale` x images [N, C, H, W].
 
     The result is channels-last, [N, H', W', C']. It is None where the dense way is needed or quicker.
     """
     if torch.compiler.is_compiling() or torch.jit.is_tracing() or torch.is_autocast_enabled("cpu"):
         return None
-    if not _are_plain(layers, pixel_scale):
+    if not (stages := _plain_stages(layers, pixel_scale)):
         return None
     if images.dtype != torch.uint8 or images.device.type != "cpu" or not len(images) or not _library():
         return None
 
-    convs: list[Any] = list(layers)[::2]
+    convs = [stage.conv for stage in stages]
     # The first layer's patches are built from cells that tile the image, so that each pixel is read once.
     side = math.gcd(convs[0].kernel_size[0], convs[0].stride[0])
     grid, cells = _distinct_cells(images.contiguous(), side)
@@ -91,26 +98,33 @@ def convolve_distinct_patches(layers: nn.Sequential, images: Tensor, pixel_scale
         return None
 
     rows = cells.float() * pixel_scale  # one row for each distinct input of the next layer
-    for conv, activation, windows in zip(convs, list(layers)[1::2], patches, strict=True):
+    for (conv, pointwise), windows in zip(stages, patches, strict=True):
         kernel = windows.shape[-1]
         # From [out, in, height, width] to the order in which a window's rows are laid side by side.
         weight = conv.weight.unflatten(3, (kernel, -1)).unflatten(2, (kernel, -1)).permute(0, 2, 4, 1, 3, 5)
-        rows = activation(F.linear(_gather(rows, windows).flatten(1), weight.flatten(1), conv.bias))
+        rows = F.linear(_gather(rows, windows).flatten(1), weight.flatten(1), conv.bias)
+        for layer in pointwise:
+            rows = layer(rows)
     return _gather(rows, grid)
 
 
-def _are_plain(layers: nn.Sequential, pixel_scale: float) -> bool:
-    """Whether these are still the layers that a tower builds, with no hooks. A user's code may have changed them."""
-    modules: list[Any] = list(layers) if type(layers) is nn.Sequential else []
-    return (
-        len(modules) % 2 == 0
-        and [type(conv) for conv in modules[::2]] == [PixelConv, *[nn.Conv2d] * (len(modules) // 2 - 1)]
-        and modules[0].scale == pixel_scale
-        and all(map(_is_plain_convolution, modules[::2]))
-        and all(type(activation) in ACTIVATIONS.values() for activation in modules[1::2])
-        and not any(map(_is_intercepted, [layers, *modules]))
-        and not any(getattr(torch.nn.modules.module, "_global" + hooks) for hooks in _HOOKS)
-    )
+def _plain_stages(layers: nn.Sequential, pixel_scale: float) -> list[_Stage]:
+    """The layers by convolution, or none if a user's code has changed what the tower built."""
+    if type(layers) is not nn.Sequential or any(map(_is_intercepted, layers.modules())):
+        return []
+    if any(getattr(torch.nn.modules.module, "_global" + hooks) for hooks in _HOOKS):
+        return []
+    stages: list[_Stage] = []
+    for layer in layers:
+        if type(layer) is (nn.Conv2d if stages else PixelConv) and _is_plain_convolution(layer):
+            stages.append(_Stage(layer, []))
+        elif stages and type(layer) in ACTIVATIONS.values():
+            stages[-1].pointwise.append(layer)
+        elif stages and type(layer) is ChannelNorm and type(layer.norm) is nn.LayerNorm:
+            stages[-1].pointwise.append(layer.norm)
+        else:
+            return []
+    return stages if stages and stages[0].conv.scale == pixel_scale else []
 
 
 def _is_intercepted(module: nn.Module) -> bool:

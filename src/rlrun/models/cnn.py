@@ -1,6 +1,7 @@
 """Convolutional torsos. At its defaults, on Atari frames, `CNN` is the network of Mnih et al. 2015."""
 
 from collections.abc import Callable
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -49,6 +50,23 @@ class PixelConv(nn.Conv2d):
         return F.conv2d(pixels, self.weight * self.scale, self.bias, self.stride, self.padding, self.dilation)
 
 
+class ChannelNorm(nn.Module):
+    """Layer norm of [N, C, H, W] over the channels, at each position by itself."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(channels)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return self.norm(maps.movedim(1, -1)).movedim(-1, 1)
+
+
+def channels_last(image: Tensor) -> Tensor:
+    """An image [N, C, H, W] as floats, with each pixel's channels side by side in memory."""
+    # Interleaving the bytes by `stack` is many times quicker than `to(memory_format=...)`.
+    return torch.stack(image.unbind(1), -1).float().permute(0, 3, 1, 2)
+
+
 class ImageTower(nn.Module):
     """An image [N, C, H, W] to flat features, laid out channels-last, which CPUs convolve much faster."""
 
@@ -67,7 +85,8 @@ class ImageTower(nn.Module):
             conv = (nn.Conv2d if self.layers else PixelConv)(channels, outputs, kernel, stride)
             initialize(conv, settings.init)
             activation = nn.ReLU(inplace=True) if settings.activation == "relu" else ACTIVATIONS[settings.activation]()
-            self.layers.extend([conv, nn.BatchNorm2d(outputs), activation] if batch_norm else [conv, activation])
+            self.layers.extend([conv, nn.BatchNorm2d(outputs)] if batch_norm else [conv])
+            self.layers.extend([ChannelNorm(outputs), activation] if settings.layer_norm == "all" else [activation])
             channels, height, width = outputs, (height - kernel) // stride + 1, (width - kernel) // stride + 1
         self.layers[0].scale = pixel_scale  # type: ignore[assignment]
         self.layers.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -78,9 +97,7 @@ class ImageTower(nn.Module):
     def forward(self, image: Tensor) -> Tensor:
         if self.fast_path and (features := self.fast_path(self.layers, image, self.pixel_scale)) is not None:
             return features.flatten(1)
-        # Interleaving the bytes by `stack` is many times quicker than `to(memory_format=...)`.
-        pixels = torch.stack(image.unbind(1), -1).float().permute(0, 3, 1, 2)
-        return self.layers(pixels).permute(0, 2, 3, 1).flatten(1)
+        return self.layers(channels_last(image)).permute(0, 2, 3, 1).flatten(1)
 
 
 class CNN(Torso):
@@ -90,10 +107,12 @@ class CNN(Torso):
     [K, N, features].
     """
 
-    def __init__(self, inputs: Inputs, settings: CNNSettings, members: int | None = None) -> None:
+    def __init__(self, inputs: Inputs, settings: ModelSettings, members: int | None = None) -> None:
         super().__init__()
         self.members = members
-        towers = [ImageTower(shape, inputs.pixel_scales[key], settings) for key, shape in inputs.images.items()]
+        towers: list[Any] = [
+            self.make_tower(shape, inputs.pixel_scales[key], settings) for key, shape in inputs.images.items()
+        ]
         self.image_keys, self.towers = list(inputs.images), nn.ModuleList(towers)
         vector_widths = [inputs.vector_size]
         if isinstance(settings, TwoTowerSettings) and inputs.vector_size:
@@ -102,6 +121,10 @@ class CNN(Torso):
         widths = [sum(tower.features for tower in towers) + vector_widths[-1], *map(int, settings.hidden)]
         self.layers = dense_layers(widths, settings, members)
         self.features = widths[-1]
+
+    def make_tower(self, shape: tuple[int, ...], pixel_scale: float, settings: ModelSettings) -> nn.Module:
+        """Build the network that maps raw images [N, *shape] to [N, its `features`]."""
+        return ImageTower(shape, pixel_scale, cast(CNNSettings, settings))
 
     def forward(self, obs: Obs) -> Tensor:
         parts = [tower(obs[key]) for key, tower in zip(self.image_keys, self.towers, strict=True)]

@@ -68,10 +68,14 @@ class PrioritizedReplay(UniformReplay):
         oldest = self.store.oldest
         return Sample(oldest + (place - oldest) % self.store.length, env, weight.astype(np.float32))
 
+    def priority(self, error: np.ndarray) -> np.ndarray:
+        """Return the priorities [N] of windows with these absolute TD errors, before the exponent `alpha`."""
+        return error + self.floor
+
     def update(self, sample: Sample, errors: Tensor) -> None:
         # Errors that are not finite end the run once its loss is read; until then they must not break the tree.
         size = np.abs(errors.detach().cpu().numpy(), dtype=np.float64)
-        priority = np.where(np.isfinite(size), size, 0) + self.floor
+        priority = self.priority(np.where(np.isfinite(size), size, 0))
         self.max_priority = max(self.max_priority, float(priority.max()))
         self.tree.set(self.slots(sample.row, sample.env), priority**self.alpha)
 

@@ -1,0 +1,3 @@
+# Rectified Adam, which warms up by itself.
+defaults: [adam, _self_]
+name: radam

@@ -19,6 +19,8 @@ SMALL = {
     "learning_starts": 32,
     "train_every": 4,
     "episodes_per_update": 2,
+    "embedding_size": 8,
+    "target_delay": 4,
 }
 
 

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from rlrun.algorithms.off_policy import OffPolicyAlgorithm, ReplayBatch
     from rlrun.algorithms.on_policy import ActorCriticAlgorithm, Batch, TDSteps
     from rlrun.algorithms.ppo import PPO
+    from rlrun.algorithms.pqn import PQN, PQNBatch
     from rlrun.algorithms.qac import QAC
     from rlrun.algorithms.reinforce import Reinforce
     from rlrun.algorithms.sac import SAC
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from rlrun.algorithms.sil import SIL
     from rlrun.algorithms.td3 import TD3
     from rlrun.algorithms.td3 import TD3 as DDPG
+    from rlrun.algorithms.td7 import TD7
     from rlrun.algorithms.tqc import TQC
     from rlrun.algorithms.trpo import TRPO
     from rlrun.algorithms.vae import VAE
@@ -68,9 +70,11 @@ if TYPE_CHECKING:
         TRPOSettings,
     )
     from rlrun.settings.on_policy import A2CSettings as VPGSettings
+    from rlrun.settings.pqn import PQNSettings
     from rlrun.settings.replay import PrioritizedSettings, UniformSettings
     from rlrun.settings.sac_family import CrossQSettings, TQCSettings
     from rlrun.settings.score import Score
+    from rlrun.settings.td7 import TD7Settings
     from rlrun.settings.vae import VAESettings
     from rlrun.sweeps.from_python import SweepFailure, SweepResult
     from rlrun.tensor_envs.base import TensorEnv
@@ -92,13 +96,14 @@ __all__ = [  # noqa: RUF022 (grouped by purpose)
     "DDPG", "DDPGSettings", "DQN", "DQNSettings", "DQNEnsemble", "DQNEnsembleSettings", "QAC", "QACSettings",
     "SAC", "SACSettings", "SARSA", "SARSASettings", "TD3", "TD3Settings", "VAE", "VAESettings",
     "CrossQ", "CrossQSettings", "TQC", "TQCSettings",
+    "PQN", "PQNSettings", "TD7", "TD7Settings",
     # Writing an algorithm.
     "Algorithm", "AlgorithmSettings", "ActorCriticAlgorithm", "ActorCriticSettings",
     "OffPolicyAlgorithm", "OffPolicySettings", "Context", "Supports", "Entry", "discounts", "discounted_sum",
     # Types for the fields of your own settings. A count accepts values such as `50k` and `1e6`.
     "Count", "PositiveCount", "Fraction", "Positive", "NonNegative", "Scheduled",
     # What an algorithm learns from.
-    "RolloutSource", "Rollout", "FinalObs", "Batch", "TDSteps", "ReplayBatch", "Sample", "Transitions",
+    "RolloutSource", "Rollout", "FinalObs", "Batch", "PQNBatch", "TDSteps", "ReplayBatch", "Sample", "Transitions",
     "Replay", "UniformReplay", "UniformSettings", "PrioritizedReplay", "PrioritizedSettings",
     # Scoring an algorithm in a way of its own.
     "Score", "Evaluator", "EvaluationContext", "EvaluationResult",

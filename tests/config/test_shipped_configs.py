@@ -21,6 +21,8 @@ NEEDS = {
     "env=gym": "env.id=FrozenLake-v1",
     "model=cnn": "env=pong",
     "model=two_tower": "env=pong",
+    "model=impala": "env=pong",
+    "replay=lap": "algo=td7 env=pendulum",
     "algo=vae": "env=pong",
     "replay=uniform": "algo=dqn",
     "replay=prioritized": "algo=dqn",

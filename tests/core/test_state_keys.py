@@ -33,6 +33,9 @@ KEYS = {
     "dqn": "replay target_q target_updates",
     "dqn_ensemble": "replay target_q target_updates",
     "dqn_ensemble algo.mask_probability=0.5": "masks replay target_q target_updates",
+    "pqn": "",
+    "td7": "critics encoders fixed_encoders replay target_actor target_critics target_encoders target_updates trials "
+    "updates_owed value_range",
     "ddpg": "critics replay target_actor target_critics target_updates",
     "td3": "critics replay target_actor target_critics target_updates",
     "sac": "critics log_alpha replay target_critics target_updates",

@@ -19,8 +19,12 @@ _DM_CONTROL_TASKS = (
     "|Manipulator(Bring|Insert)(Ball|Peg)|PointMass|Quadruped(Escape|Fetch|Run|Walk)|Reacher(Easy|Hard)|StackerStack"
     "|SwimmerSwimmer|Walker(Run|Stand|Walk)"
 )
-# Options that stand for a suite, which EnvPool steps. An id with a module in front of it is Gymnasium's.
-_SUITES = {"dm_control": rf"({_DM_CONTROL_TASKS})(Sparse|Easy|Hard|PureState|\d+)?-v1", "minigrid": r"MiniGrid-.+"}
+# Options that stand for a suite. EnvPool steps the first two, unless the id has a module in front of it.
+_SUITES = {
+    "dm_control": rf"({_DM_CONTROL_TASKS})(Sparse|Easy|Hard|PureState|\d+)?-v1",
+    "minigrid": r"MiniGrid-.+",
+    "minatar": r"MinAtar/.+",
+}
 
 
 def looks_like_id(option: str) -> bool:

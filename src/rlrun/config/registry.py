@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 
 from rlrun.errors import Refusal, suggest
 from rlrun.importing import import_object
-from rlrun.settings import model, off_policy, on_policy, optimizer, replay, sac_family, vae
+from rlrun.settings import model, off_policy, on_policy, optimizer, pqn, replay, residual_models, sac_family, td7, vae
 from rlrun.settings.base import Part
 
 S = TypeVar("S", bound=Part)
@@ -38,8 +38,10 @@ ALGORITHMS: dict[str, Entry[Any]] = {
     "sarsa": Entry("rlrun.algorithms.sarsa.SARSA", off_policy.ValueSettings),
     "dqn": Entry("rlrun.algorithms.dqn.DQN", off_policy.DQNSettings),
     "dqn_ensemble": Entry("rlrun.algorithms.dqn.DQN", off_policy.EnsembleSettings),
+    "pqn": Entry("rlrun.algorithms.pqn.PQN", pqn.PQNSettings),
     "ddpg": Entry("rlrun.algorithms.td3.TD3", off_policy.TD3Settings),
     "td3": Entry("rlrun.algorithms.td3.TD3", off_policy.TD3Settings),
+    "td7": Entry("rlrun.algorithms.td7.TD7", td7.TD7Settings),
     "sac": Entry("rlrun.algorithms.sac.SAC", off_policy.SACSettings),
     "tqc": Entry("rlrun.algorithms.tqc.TQC", sac_family.TQCSettings),
     "crossq": Entry("rlrun.algorithms.crossq.CrossQ", sac_family.CrossQSettings),
@@ -51,6 +53,8 @@ MODELS: dict[str, Entry[Any]] = {
     "mlp": Entry("rlrun.models.mlp.MLP", model.ModelSettings),
     "cnn": Entry("rlrun.models.cnn.CNN", model.CNNSettings),
     "two_tower": Entry("rlrun.models.cnn.CNN", model.TwoTowerSettings),
+    "simba": Entry("rlrun.models.simba.Simba", residual_models.SimbaSettings),
+    "impala": Entry("rlrun.models.impala.Impala", residual_models.ImpalaSettings),
     "lstm": Entry("rlrun.models.recurrent.LSTM", model.RecurrentSettings),
     "lnlstm": Entry("rlrun.models.recurrent.LayerNormLSTM", model.RecurrentSettings),
     "encoder": Entry("rlrun.models.encoder.OnLatents", model.EncoderSettings),
@@ -59,6 +63,7 @@ MODELS: dict[str, Entry[Any]] = {
 OPTIMIZERS: dict[str, Entry[Any]] = {
     "adam": Entry("rlrun.optim.rules.Adam", optimizer.AdamSettings),
     "adamw": Entry("rlrun.optim.rules.AdamW", optimizer.AdamSettings),
+    "radam": Entry("rlrun.optim.rules.RAdam", optimizer.AdamSettings),
     "rmsprop": Entry("rlrun.optim.rules.RMSprop", optimizer.RMSpropSettings),
     "sgd": Entry("rlrun.optim.rules.SGD", optimizer.SGDSettings),
 }
@@ -67,6 +72,7 @@ REPLAYS: dict[str, Entry[Any]] = {
     "none": Entry(None, replay.ReplaySettings),
     "uniform": Entry("rlrun.replay.uniform.UniformReplay", replay.UniformSettings),
     "prioritized": Entry("rlrun.replay.prioritized.PrioritizedReplay", replay.PrioritizedSettings),
+    "lap": Entry("rlrun.replay.lap.LAPReplay", td7.LAPSettings),
 }
 
 

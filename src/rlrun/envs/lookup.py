@@ -8,6 +8,7 @@ from gymnasium.envs.registration import EnvSpec, find_highest_version, get_env_i
 from rlrun.envs.atari_ids import atari_protocol
 from rlrun.envs.random_streams import streams_for_imports
 from rlrun.errors import Refusal
+from rlrun.extras import require_extra
 from rlrun.importing import import_module, import_object
 from rlrun.settings.env import EnvSettings
 
@@ -33,6 +34,8 @@ def find_spec(env_id: str | None) -> EnvSpec:
     if module or usual:
         with streams_for_imports():
             import_module(module or usual, source)
+    if name.startswith("MinAtar/"):
+        _register_minatar(source)
     try:
         namespace, base, version = parse_env_id(name)
     except gym.error.Error:
@@ -52,6 +55,14 @@ def find_spec(env_id: str | None) -> EnvSpec:
     if module:
         raise Refusal(f"{source}: importing {module} did not register {name}.{guess}")
     raise Refusal(f"{source} is not registered.{guess} For an env of your own, write env.id=my_module:{name}.")
+
+
+def _register_minatar(source: str) -> None:
+    """Importing the package does not register its games."""
+    if not any(spec.namespace == "MinAtar" for spec in gym.registry.values()):
+        require_extra("minatar", source)
+        with streams_for_imports():
+            import_module("minatar.gym", source).register_envs()
 
 
 def _is_stub(spec: EnvSpec) -> bool:

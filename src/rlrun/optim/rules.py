@@ -71,6 +71,25 @@ class AdamW(Adam):
         return gradient
 
 
+class RAdam(Adam):
+    """Rectified Adam (Liu et al. 2020): Adam's step, shrunk while v is uncertain. The first few are just lr m."""
+
+    def step(self, gradients: Iterable[Tensor]) -> None:
+        beta1, beta2, eps = self.settings.beta1, self.settings.beta2, self.settings.eps
+        count = self.state["count"][0].add_(1)
+        step_size = (self.lr / (1 - beta1**count)).float()
+        most = 2 / (1 - beta2) - 1  # rho, the number of samples that v is worth, tends to this
+        rho = most - 2 * count * beta2**count / (1 - beta2**count)
+        rectifier = ((rho - 4) * (rho - 2) * most / ((most - 4) * (most - 2) * rho)).sqrt()
+        scale, is_adaptive = (rectifier * (1 - beta2**count).sqrt()).float(), rho > 5
+        moments = zip(self.state["mean"], self.state["square"], strict=True)
+        for parameter, gradient, (mean, square) in zip(self.parameters, gradients, moments, strict=True):
+            gradient = self.decayed(parameter, gradient)
+            mean.lerp_(gradient, 1 - beta1)
+            square.mul_(beta2).addcmul_(gradient, gradient, value=1 - beta2)
+            parameter.sub_(step_size * mean * torch.where(is_adaptive, scale / (square.sqrt() + eps), 1.0))
+
+
 class RMSprop(Rule[RMSpropSettings]):
     """RMSprop (Tieleman and Hinton 2012): p <- p - lr g / (sqrt(v) + eps), where v is a running mean of g^2.
 

@@ -45,7 +45,7 @@ def _resolve_model(settings: RunSettings, convolutional: bool) -> ModelSettings:
     rules = settings.algo.default_model.model_dump()
     if convolutional and not settings.model.loads_encoder:
         rules |= {"hidden": [512], "activation": "relu"}
-    model: ModelSettings = _fill(settings.model, rules)
+    model: ModelSettings = _fill(settings.model.with_own_widths(settings.algo.roles_in_use()), rules)
     roles = {
         role: {k: v for k, v in getattr(model, role).items() if v != "auto" or k not in rules} for role in model.roles
     }

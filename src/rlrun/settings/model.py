@@ -8,6 +8,7 @@ from rlrun.settings.base import PositiveCount, ReplaceablePart, Settings
 
 Activation = Literal["tanh", "relu", "leaky_relu", "elu", "gelu", "silu"]
 Init = Literal["orthogonal", "uniform"]
+LayerNorms = bool | Literal["all"]  # true is after the dense layers, and all after the convolutions too
 Width = Annotated[PositiveCount, Field(le=16_384)]
 Widths = Annotated[list[Width], Field(max_length=64)]
 Convs = Annotated[list[tuple[Width, PositiveCount, PositiveCount]], Field(min_length=1)]  # channels, kernel, stride
@@ -33,9 +34,13 @@ class ModelSettings(ReplaceablePart):
     hidden: Widths | Literal["auto"]
     activation: Activation | Literal["auto"]
     init: Init | Literal["auto"]
-    layer_norm: bool
+    layer_norm: LayerNorms
     actor: dict[str, Any]
     critic: dict[str, Any]
+
+    def with_own_widths(self, roles: tuple[str, ...]) -> Self:
+        """These settings with the widths that `auto` stands for, if the model has its own for networks of `roles`."""
+        return self
 
     def frozen_architecture(self) -> "Architecture | None":
         """The encoder that replaces images by latents before the algorithm sees them, if there is one."""
@@ -79,7 +84,7 @@ class Architecture(Settings):
     hidden: Widths
     activation: Activation
     init: Init
-    layer_norm: bool
+    layer_norm: LayerNorms
     latent_size: Width
     frames: PositiveCount  # stacked in its input
 

@@ -19,7 +19,7 @@ class OptimizerSettings(Part):
 
 
 class AdamSettings(OptimizerSettings):
-    """The keys of `optimizer=adam` and `optimizer=adamw`."""
+    """The keys of `optimizer=adam`, `optimizer=adamw` and `optimizer=radam`."""
 
     beta1: Decay
     beta2: Decay

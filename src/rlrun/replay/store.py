@@ -61,7 +61,7 @@ class StepStore:
             self._cut_abandoned_episodes(first[0])
         rows: Rows = {"first": first}
         for key, entry in rollout.obs.items():
-            stacks = self._unstacked(key, entry.cpu().numpy())  # [T+1, B, frames, ...]
+            stacks = self.unstacked(key, entry.cpu().numpy())  # [T+1, B, frames, ...]
             rows[f"frame/{key}"] = stacks[:, :, -1]
             if self.spec.frames[key] > 1:
                 rows[f"filled/{key}"] = np.asarray(stacks.reshape(*stacks.shape[:3], -1).any(-1))
@@ -100,7 +100,14 @@ class StepStore:
             obs[key] = np.concatenate([before[:, frame.shape[1] :], frame], 1)
         return obs
 
-    def _unstacked(self, key: str, entry: np.ndarray) -> np.ndarray:
+    def next_frame(self, key: str, row: np.ndarray, env: np.ndarray) -> np.ndarray:
+        """Return the frame of one entry that each of these steps [N] led to. It is not kept after a termination."""
+        frame, cut = self.column(f"frame/{key}", row + 1, env), self.column("truncated", row, env)
+        frame[cut] = self.endings[f"frame/{key}", self.column("ending", row[cut], env[cut])]
+        return frame
+
+    def unstacked(self, key: str, entry: np.ndarray) -> np.ndarray:
+        """Return an entry of a batch of observations with its frames on an axis of their own, [..., frames, *frame]."""
         frame = self.spec.frame_shapes[key]
         return entry.reshape(*entry.shape[: -len(frame)], self.spec.frames[key], *frame)
 
@@ -110,7 +117,7 @@ class StepStore:
         if truncated.any():
             time, env = rollout.final_obs.time.cpu().numpy(), rollout.final_obs.env.cpu().numpy()
             cut = truncated[time, env]
-            stacks = {key: self._unstacked(key, entry.cpu().numpy()) for key, entry in rollout.final_obs.obs.items()}
+            stacks = {key: self.unstacked(key, entry.cpu().numpy()) for key, entry in rollout.final_obs.obs.items()}
             frames = {f"frame/{key}": stack[cut, -1] for key, stack in stacks.items()}
             numbers[time[cut], env[cut]] = self.endings.append(frames | {"row": self.written + time[cut]})
         return numbers

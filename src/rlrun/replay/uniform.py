@@ -5,12 +5,12 @@ import numpy as np
 from rlrun.errors import Refusal
 from rlrun.interfaces import State
 from rlrun.replay.base import Replay, Sample, Transitions
-from rlrun.replay.ring import Layout
+from rlrun.replay.ring import Layout, Rows
 from rlrun.replay.store import StepStore
 from rlrun.rollout import FinalObs, Rollout
 from rlrun.schedules import Schedules
 from rlrun.settings.replay import UniformSettings
-from rlrun.spaces import ActionSpec, ObservationSpec
+from rlrun.spaces import ActionSpec, Observation, ObservationSpec
 
 
 class UniformReplay(Replay):
@@ -68,6 +68,15 @@ class UniformReplay(Replay):
         return Sample(row + self.store.oldest, env, np.ones(len(numbers), np.float32))
 
     def transitions(self, sample: Sample, steps: int) -> Transitions:
+        obs, columns, next_obs, _ = self._read(sample, steps)
+        return self._as_transitions(sample, obs, columns, next_obs)
+
+    def _as_transitions(self, sample: Sample, obs: Observation, columns: Rows, next_obs: Observation) -> Transitions:
+        weight = self.tensor(sample.weight)
+        return Transitions(self.tensors(obs), next_obs=self.tensors(next_obs), weight=weight, **self.tensors(columns))
+
+    def _read(self, sample: Sample, steps: int) -> tuple[Observation, Rows, Observation, np.ndarray]:
+        """The parts of `Transitions` as new arrays, and the row [N] of each window's last step within its episode."""
         store, env = self.store, sample.env
         rows = sample.row + np.arange(steps)[:, None]
         reward, terminated, truncated = (
@@ -81,15 +90,9 @@ class UniformReplay(Replay):
             cut = store.column("truncated", last, env)
             for key, entry in store.last_observation(last[cut], env[cut]).items():
                 next_obs[key][cut] = entry
-        return Transitions(
-            obs=self.tensors(store.observation(sample.row, env)),
-            action=self.tensor(store.column("action", sample.row, env)),
-            reward=self.tensor(reward),
-            terminated=self.tensor(terminated),
-            truncated=self.tensor(truncated),
-            next_obs=self.tensors(next_obs),
-            weight=self.tensor(sample.weight),
-        )
+        action = store.column("action", sample.row, env)
+        columns = {"action": action, "reward": reward, "terminated": terminated, "truncated": truncated}
+        return store.observation(sample.row, env), columns, next_obs, last
 
     def windows(self, sample: Sample) -> Rollout:
         """The windows whole, as a rollout of `N` envs. Its `final_obs` holds only the truncated episodes."""

@@ -46,6 +46,7 @@ if TYPE_CHECKING:
     from rlrun.ops.distributions import Categorical, Gaussian
     from rlrun.ops.returns import discounted_sum, discounts
     from rlrun.replay.base import Replay, Sample, Transitions
+    from rlrun.replay.hindsight import HindsightReplay
     from rlrun.replay.prioritized import PrioritizedReplay
     from rlrun.replay.uniform import UniformReplay
     from rlrun.reports.api import Report, compare
@@ -54,6 +55,7 @@ if TYPE_CHECKING:
     from rlrun.run.saved_policy import SavedPolicy
     from rlrun.settings.algorithm import AlgorithmSettings, Supports
     from rlrun.settings.base import Count, Fraction, NonNegative, Positive, PositiveCount, Scheduled
+    from rlrun.settings.hindsight import HindsightSettings
     from rlrun.settings.model import ModelSettings
     from rlrun.settings.off_policy import DQNSettings, OffPolicySettings, QACSettings, SACSettings, TD3Settings
     from rlrun.settings.off_policy import EnsembleSettings as DQNEnsembleSettings
@@ -105,6 +107,7 @@ __all__ = [  # noqa: RUF022 (grouped by purpose)
     # What an algorithm learns from.
     "RolloutSource", "Rollout", "FinalObs", "Batch", "PQNBatch", "TDSteps", "ReplayBatch", "Sample", "Transitions",
     "Replay", "UniformReplay", "UniformSettings", "PrioritizedReplay", "PrioritizedSettings",
+    "HindsightReplay", "HindsightSettings",
     # Scoring an algorithm in a way of its own.
     "Score", "Evaluator", "EvaluationContext", "EvaluationResult",
     # Writing a network.

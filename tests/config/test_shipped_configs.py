@@ -26,6 +26,7 @@ NEEDS = {
     "algo=vae": "env=pong",
     "replay=uniform": "algo=dqn",
     "replay=prioritized": "algo=dqn",
+    "replay=hindsight": "algo=dqn env=bit_flip",
 }
 _spaces = {}
 

@@ -114,7 +114,8 @@ class Algorithm(ABC, Generic[S]):
         self.reward_normalizer.update(rollout)
         metrics = self.learn(rollout, step) or {}
         # Only now: learning must see each observation exactly as the policy saw it when it acted.
-        self.policy.normalizer.update(rollout)
+        replay = getattr(self, "replay", None)
+        self.policy.normalizer.update(replay.as_sampled(rollout) if isinstance(replay, Replay) else rollout)
         return self.meter.drain() | metrics
 
     def advance(self, step: int) -> Metrics:

@@ -8,7 +8,19 @@ from typing import Any, Generic, TypeVar
 
 from rlrun.errors import Refusal, suggest
 from rlrun.importing import import_object
-from rlrun.settings import model, off_policy, on_policy, optimizer, pqn, replay, residual_models, sac_family, td7, vae
+from rlrun.settings import (
+    hindsight,
+    model,
+    off_policy,
+    on_policy,
+    optimizer,
+    pqn,
+    replay,
+    residual_models,
+    sac_family,
+    td7,
+    vae,
+)
 from rlrun.settings.base import Part
 
 S = TypeVar("S", bound=Part)
@@ -72,6 +84,7 @@ REPLAYS: dict[str, Entry[Any]] = {
     "none": Entry(None, replay.ReplaySettings),
     "uniform": Entry("rlrun.replay.uniform.UniformReplay", replay.UniformSettings),
     "prioritized": Entry("rlrun.replay.prioritized.PrioritizedReplay", replay.PrioritizedSettings),
+    "hindsight": Entry("rlrun.replay.hindsight.HindsightReplay", hindsight.HindsightSettings),
     "lap": Entry("rlrun.replay.lap.LAPReplay", td7.LAPSettings),
 }
 

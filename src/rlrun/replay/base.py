@@ -87,6 +87,10 @@ class Replay(ABC):
     def update(self, sample: Sample, errors: Tensor) -> None:  # noqa: B027
         """Receive the absolute TD error [N] of each sampled window, from which priorities can be set."""
 
+    def as_sampled(self, rollout: Rollout) -> Rollout:
+        """A new rollout as the observation normaliser should see it, for a replay that alters what it samples."""
+        return rollout
+
     def windows(self, sample: Sample) -> Rollout:
         """Read the sampled windows whole, as a rollout of `N` envs. ACER learns from these."""
         raise NotImplementedError
@@ -124,6 +128,8 @@ def build_replay(kind: Any, settings: UniformSettings, *arguments: Any, **layout
         raise Refusal(f"{source} is not a subclass of rlrun.Replay.")
     if isinstance(settings, PrioritizedSettings) and kind.update is Replay.update:
         raise Refusal(f"{source} sets no priorities. Use replay=uniform, or subclass rlrun.PrioritizedReplay.")
+    if settings.name == "hindsight" and kind.as_sampled is Replay.as_sampled:
+        raise Refusal(f"{source} relabels no goals. Use replay=uniform, or subclass rlrun.HindsightReplay.")
     if layout.get("extras") and kind.windows is Replay.windows:
         raise Refusal(f"{source} does not define `windows`, from which this algorithm learns.")
     try:

@@ -1,6 +1,7 @@
 """Builds the algorithm, its evaluator, its source of rollouts and the trainer, from resolved settings."""
 
 import functools
+from contextlib import ExitStack
 from typing import Any, cast
 
 import torch
@@ -21,10 +22,12 @@ from rlrun.models.inputs import Inputs
 from rlrun.models.shapes_only import shapes_only
 from rlrun.optim.optimizer import Optimizer
 from rlrun.replay.base import Replay, build_replay
+from rlrun.replay.hindsight import HindsightReplay
 from rlrun.run.callbacks.fast_path_guard import FastPathGuard
 from rlrun.run.callbacks.unsaved_state import UnsavedState
 from rlrun.run.compilers import Compilers, choose_compilers, for_algorithm, users_classes
 from rlrun.run.dead_methods import refuse_dead_methods
+from rlrun.run.goal_env import open_goal_rules
 from rlrun.run.rehearsal import RandomEnvs, rehearse
 from rlrun.run.untrained_parameters import UntrainedParameters
 from rlrun.schedules import Schedules
@@ -56,18 +59,28 @@ def build_algorithm(
     actions: ActionSpec,
     compilers: Compilers,
     learning: bool = True,
+    stack: ExitStack | None = None,
 ) -> Learner:
-    """Build an algorithm, whose initial weights depend on the seed alone. Without `learning`, its replay is tiny."""
+    """Build an algorithm, whose initial weights depend on the seed alone. Without `learning`, its replay is tiny.
+
+    A run that trains gives the `stack` that closes what its replay needs.
+    """
     if (architecture := settings.model.frozen_architecture()) is None:
-        return _build_on(settings, observations, actions, compilers, learning)
-    algorithm = _build_on(settings, observations.with_latents(architecture.latent_size), actions, compilers, learning)
+        return _build_on(settings, observations, actions, compilers, learning, stack)
+    latents = observations.with_latents(architecture.latent_size)
+    algorithm = _build_on(settings, latents, actions, compilers, learning, stack)
     encoder = Encoder(Inputs.of(observations), architecture)
     encoder.tower.fast_path = compilers.convolutions
     return BehindFrozenEncoder(algorithm, encoder)
 
 
 def _build_on(
-    settings: RunSettings, observations: ObservationSpec, actions: ActionSpec, compilers: Compilers, learning: bool
+    settings: RunSettings,
+    observations: ObservationSpec,
+    actions: ActionSpec,
+    compilers: Compilers,
+    learning: bool,
+    stack: ExitStack | None = None,
 ) -> Algorithm[Any]:
     kind = registry.load("algo", settings.algo)
     if not (isinstance(kind, type) and issubclass(kind, Algorithm)):
@@ -85,7 +98,11 @@ def _build_on(
         own = settings.replay if learning else settings.replay.model_copy(update={"capacity": window * num_envs})
         if own.target:
             schedules.bind(own := own.model_copy(deep=True), "replay.")
-        return build_replay(replay, own, observations, actions, num_envs, schedules, rng, window=window, **layout)
+        built = build_replay(replay, own, observations, actions, num_envs, schedules, rng, window=window, **layout)
+        if stack and isinstance(built, HindsightReplay):
+            with preserved_global_rng(settings.seed):
+                built.rules = open_goal_rules(built.settings, settings.env, observations.space, stack)
+        return built
 
     context = Context(
         actions=actions,
@@ -199,10 +216,13 @@ def build_trainer(
     callbacks: list[Callback],
     behavior_policy: Policy | None = None,
     compilers: Compilers | None = None,
+    stack: ExitStack | None = None,
 ) -> Trainer:
     """Build a trainer and all its parts. `behavior_policy`, if given, acts in place of the algorithm's own policy."""
     compilers = compilers or choose_compilers(settings, envs.observation_spec, envs)
-    algorithm = build_algorithm(settings, envs.observation_spec, envs.action_spec, compilers)
+    algorithm = build_algorithm(
+        settings, envs.observation_spec, envs.action_spec, compilers, stack=stack or ExitStack()
+    )
     own_callbacks = _own_callbacks(settings, algorithm, envs, compilers)
     if isinstance(compilers.optimizer, GuardedCompiler):
         own_callbacks.append(FastPathGuard(compilers.optimizer))

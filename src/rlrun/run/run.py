@@ -77,7 +77,7 @@ class Run:
         if settings.log.video_every:
             callbacks.append(Videos(self.folder, working))
         network = behavior_policy.network if behavior_policy else None
-        self.trainer = build_trainer(working, envs, self.folder, callbacks, network, compilers)
+        self.trainer = build_trainer(working, envs, self.folder, callbacks, network, compilers, stack)
         stack.callback(self.trainer.evaluator.close)
 
         self._load_state(encoder, compilers)

@@ -8,7 +8,7 @@ from rlrun.settings.algorithm import CadenceSettings, Supports
 from rlrun.settings.base import Count, Decay, Fraction, NonNegative, Number, PositiveCount, Scheduled, ScheduledFraction
 from rlrun.settings.sde import SDESettings
 
-REPLAYS = ("uniform", "prioritized")
+REPLAYS = ("uniform", "prioritized", "hindsight")
 
 SingleSelectorName = Literal["greedy", "epsilon_greedy", "softmax"]
 SelectorName = Literal["greedy", "epsilon_greedy", "softmax", "member", "adaptive_softmax"]
@@ -29,7 +29,8 @@ class OffPolicySettings(CadenceSettings):
 class ValueSettings(OffPolicySettings):
     """The keys of `algo=sarsa`, which DQN has too."""
 
-    supports = Supports(actions=("discrete",), replays=REPLAYS, roles=())
+    # Not hindsight: the next action that SARSA learns from was chosen for the real goal.
+    supports = Supports(actions=("discrete",), replays=("uniform", "prioritized"), roles=())
 
     dueling: bool
     loss: Literal["huber", "squared"]
@@ -47,6 +48,8 @@ class ValueSettings(OffPolicySettings):
 
 class DQNSettings(ValueSettings):
     """The keys of `algo=dqn`."""
+
+    supports = Supports(actions=("discrete",), replays=REPLAYS, roles=())
 
     double: bool
 

@@ -140,3 +140,40 @@ class Gaussian:
         # log(1 - tanh(u)^2), in a form that stays finite where tanh saturates.
         log_slope = 2 * (math.log(2) - u - F.softplus(-2 * u))
         return u.tanh(), (-0.5 * noise.square() - self.log_std - _LOG_SQRT_2PI - log_slope).sum(-1)
+
+
+@dataclass(frozen=True)
+class Hybrid:
+    """Independent discrete and continuous actions. An action is [..., K + D]: the choices, as floats, come first."""
+
+    discrete: MultiCategorical
+    continuous: Gaussian
+
+    def sample(self, noise: Tensor) -> Tensor:
+        """noise: standard Gumbel for each discrete option, then standard normal for the `D` numbers."""
+        gumbel, normal = self._split(noise)
+        return self._join(self.discrete.sample(gumbel), self.continuous.sample(normal))
+
+    def mode(self) -> Tensor:
+        return self._join(self.discrete.mode(), self.continuous.mode())
+
+    def log_prob(self, action: Tensor) -> Tensor:
+        choices, numbers = self._split(action)
+        return self.discrete.log_prob(choices.long()) + self.continuous.log_prob(numbers)
+
+    def entropy(self) -> Tensor:
+        return self.discrete.entropy() + self.continuous.entropy()
+
+    def detach(self) -> "Hybrid":
+        return Hybrid(self.discrete.detach(), self.continuous.detach())
+
+    def kl(self, other: "Hybrid") -> Tensor:
+        return self.discrete.kl(other.discrete) + self.continuous.kl(other.continuous)
+
+    def _split(self, row: Tensor) -> tuple[Tensor, Tensor]:
+        size = self.continuous.mean.shape[-1]
+        return row[..., :-size], row[..., -size:]
+
+    @staticmethod
+    def _join(choices: Tensor, numbers: Tensor) -> Tensor:
+        return torch.cat([choices.to(numbers.dtype), numbers], -1)

@@ -17,7 +17,7 @@ from rlrun.config.library import BUILT_IN, GROUPS
 from rlrun.config.registry import ALGORITHMS, MODELS
 from rlrun.config.yaml_files import description
 from rlrun.importing import import_object
-from rlrun.settings.algorithm import ALL_ACTIONS, Supports
+from rlrun.settings.algorithm import ALL_ACTIONS, WITH_MIXED_ACTIONS, Supports
 
 
 def config_reference() -> Iterator[str]:
@@ -126,8 +126,8 @@ def algorithm_table() -> Iterator[str]:
 
 
 def _actions(supports: Supports) -> str:
-    if supports.actions == ALL_ACTIONS and supports.unbounded_actions:
-        return "any"
+    if supports.actions in (ALL_ACTIONS, WITH_MIXED_ACTIONS) and supports.unbounded_actions:
+        return "any" if "mixed" in supports.actions else "any but mixed"
     bounded = "" if supports.unbounded_actions else "bounded "
     return ", ".join(bounded * (kind == "continuous") + kind for kind in supports.actions)
 

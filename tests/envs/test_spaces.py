@@ -122,9 +122,13 @@ def test_refused_observations(space, hide, message):
         ObservationSpec(space, hide=hide)
 
 
-def test_a_nested_action_space_is_refused():
-    with pytest.raises(Refusal, match="Tuple"):
-        ActionSpec(Tuple([Discrete(2)]))
+@pytest.mark.parametrize(
+    ("space", "message"),
+    [(Dict(say=Tuple([Discrete(2), spaces.Text(3)])), r"entry say\.1 is Text"), (Dict(), "nothing to choose")],
+)
+def test_refused_actions(space, message):
+    with pytest.raises(Refusal, match=message):
+        ActionSpec(space)
 
 
 @pytest.mark.parametrize(

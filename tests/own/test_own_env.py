@@ -43,7 +43,7 @@ def test_other_policy_gradients_take_several_choices_at_once(train, algo):
     ("observation_space", "action_space", "named"),
     [
         (spaces.Sequence(spaces.Discrete(2)), spaces.Discrete(2), "a Sequence space"),
-        (spaces.Discrete(2), spaces.Tuple([spaces.Discrete(2)]), "a Tuple space"),
+        (spaces.Discrete(2), spaces.OneOf([spaces.Discrete(2)]), "a OneOf space"),
     ],
 )
 def test_any_other_space_is_refused_by_name(train, project, observation_space, action_space, named):

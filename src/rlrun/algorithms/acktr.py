@@ -50,7 +50,7 @@ class ACKTR(A2CObjective[ACKTRSettings]):
     def __init__(self, settings: ACKTRSettings, context: Context) -> None:
         super().__init__(settings, context)
         known: dict[Tensor, float] = {}
-        if context.actions.kind == "continuous":
+        if context.actions.size:
             known[self.policy.log_std] = LOG_STD_FISHER
         self.kfac = KFAC(self.policy, settings.statistics_decay, settings.damping, known)
         self._measure = context.compile(self.measure, "ACKTR's gradient")

@@ -11,6 +11,7 @@ from rlrun.envs.shaping import lost_life
 from rlrun.interfaces import Compile, Mode, Policy, eager
 from rlrun.seeding import derive_seed, generator
 from rlrun.spaces import ActionSpec, Observation, ObservationSpec
+from rlrun.spaces.nesting import map_parts, outline
 from rlrun.training.policy_runner import PolicyRunner
 
 
@@ -73,14 +74,15 @@ class Agent:
 
     def act_batch(
         self, observations: Any, greedy: bool = True, starts: Any = None, info: Mapping[str, Any] | None = None
-    ) -> np.ndarray:
+    ) -> Any:
         """The actions [B, ...] for a list of observations, or for a batch as a Gymnasium `VectorEnv` returns it.
 
         A policy that stacks frames or is recurrent takes each row to be the next step of the same env. `starts` [B] is
         true for the rows that begin an episode, and `reset` begins them all. `info` is the vector env's, as in `act`.
+        Mixed actions come as a `VectorEnv` takes them: a dict or a tuple of arrays [B, ...].
         """
         if not (rows := rows_of(observations, self.observation_spec.space)):
-            return np.empty((0, *(self.action_spec.space.shape or ())), self.action_spec.space.dtype)
+            return map_parts(lambda space: np.empty((0, *space.shape), space.dtype), outline(self.action_spec.space))
         memory = self._memory_for(len(rows))
         if starts is not None:
             memory.forget(starts)
@@ -93,7 +95,7 @@ class Agent:
         noise = None if greedy else self.network.sample_noise(self.rng, len(rows))
         actions, _ = runner(_finite(memory.observe(rows)), noise)
         memory.carry[:] = runner.carry
-        return self.action_spec.decode_batch(actions).astype(self.action_spec.space.dtype)
+        return self.action_spec.decode_batch(actions.copy())
 
     def _memory_for(self, size: int) -> BatchMemory:
         remembers = self.network.recurrent or any(count > 1 for count in self.observation_spec.frames.values())

@@ -17,6 +17,7 @@ from rlrun.deploy.verification import sample_observations, verify
 from rlrun.errors import RunFailure
 from rlrun.models.cnn import ImageTower
 from rlrun.spaces import Leaf
+from rlrun.spaces.actions import ActionPart
 
 OPSET = 18
 STATE, NEXT_STATE, ACTION = "state", "next_state", "action"
@@ -50,6 +51,11 @@ def to_onnx(agent: Agent) -> onnx.ModelProto:
 def input_name(leaf: Leaf) -> str:
     """The ONNX input for one array of the observation: `obs`, or `obs.KEY` within a Dict or Tuple."""
     return ".".join(["obs", *map(str, leaf.path)])
+
+
+def output_name(part: ActionPart) -> str:
+    """The ONNX output for one array of the action: `action`, or `action.KEY` within a Dict or Tuple."""
+    return ".".join([ACTION, *map(str, part.path)])
 
 
 def describe(model: onnx.ModelProto) -> list[str]:
@@ -91,7 +97,7 @@ def _trace(graph: AgentGraph) -> onnx.ModelProto:
             graph,
             (arrays, state),
             input_names=[*map(input_name, graph.observations.leaves), *([STATE] if graph.state_size else [])],
-            output_names=[ACTION, NEXT_STATE] if graph.state_size else [ACTION],
+            output_names=[*map(output_name, graph.actions.parts), *([NEXT_STATE] if graph.state_size else [])],
             dynamic_shapes=([batched] * len(arrays), batched if graph.state_size else None),
             opset_version=OPSET,
             dynamo=True,

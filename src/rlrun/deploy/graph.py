@@ -8,10 +8,11 @@ from torch import Tensor, nn
 
 from rlrun.deploy.agent import Agent
 from rlrun.ops.encoding import decode, encode
+from rlrun.spaces.nesting import parts_of
 
 
 class AgentGraph(nn.Module):
-    """From the arrays of `N` raw observations to their greedy actions, [N, *space.shape].
+    """From the arrays of `N` raw observations to the arrays of their greedy actions, each [N, ...].
 
     An agent that remembers also takes and returns a state [N, state_size], which is zeros at an episode's start.
     It holds the earlier frames of each entry, then the network's carry.
@@ -44,5 +45,5 @@ class AgentGraph(nn.Module):
         decision = self.network(obs, carry, torch.zeros(batch, self._noise_size), "greedy")
         if self._carry_size:
             kept.append(decision.carry)
-        action = decode(self.actions, decision.action)
-        return (action, torch.cat(kept, 1)) if kept else (action,)
+        actions = tuple(parts_of(decode(self.actions, decision.action)))
+        return (*actions, torch.cat(kept, 1)) if kept else actions

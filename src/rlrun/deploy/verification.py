@@ -10,6 +10,7 @@ import onnxruntime
 from rlrun.deploy.agent import Agent
 from rlrun.errors import RunFailure
 from rlrun.spaces import ObservationSpec
+from rlrun.spaces.nesting import parts_of
 
 _BATCH, _STEPS = 5, 6
 _TOLERANCE = 1e-3  # as a share of a continuous action's scale
@@ -17,7 +18,7 @@ _TOLERANCE = 1e-3  # as a share of a continuous action's scale
 
 def verify(model: bytes, agent: Agent) -> None:
     """Run short sequences of random observations through both, and raise `RunFailure` if their actions differ."""
-    spec, actions = agent.observation_spec, agent.action_spec
+    spec, parts = agent.observation_spec, agent.action_spec.parts
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
@@ -26,16 +27,20 @@ def verify(model: bytes, agent: Agent) -> None:
     exported = []
     for step in range(_STEPS):
         inputs = [*(array[step] for array in episodes), *states]
-        action, *states = session.run(None, {end.name: x for end, x in zip(session.get_inputs(), inputs, strict=True)})
-        exported.append(action)
+        outputs = session.run(None, {end.name: x for end, x in zip(session.get_inputs(), inputs, strict=True)})
+        exported.append(outputs[: len(parts)])
+        states = outputs[len(parts) :]
 
-    tolerance = _TOLERANCE * actions.scale if actions.kind == "continuous" else 0
+    tolerances = [_TOLERANCE * part.spec.scale if part.spec.size else 0 for part in parts]
     differing = 0
     for row in range(_BATCH):
         agent.reset()
         for step in range(_STEPS):
             own = agent.act(_assemble(spec, [array[step, row] for array in episodes]))
-            differing += not np.allclose(np.ravel(exported[step][row]), np.ravel(own), rtol=0, atol=tolerance)
+            differing += not all(
+                np.allclose(np.ravel(theirs[row]), np.ravel(ours), rtol=0, atol=tolerance)
+                for theirs, ours, tolerance in zip(exported[step], parts_of(own), tolerances, strict=True)
+            )
     if differing > 1:  # Rounding may decide a near tie between two actions the other way.
         raise RunFailure(
             f"The ONNX model chose another action than the policy for {differing} of "

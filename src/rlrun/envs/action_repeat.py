@@ -6,6 +6,7 @@ from typing import Any
 import gymnasium as gym
 
 from rlrun.envs.checks import read_step
+from rlrun.spaces.nesting import map_parts
 
 
 class ActionRepeat(gym.Wrapper):
@@ -24,7 +25,7 @@ class ActionRepeat(gym.Wrapper):
         total = 0.0
         for _ in range(self.times):
             # A copy each time, because an env may scale its action in place.
-            obs, reward, terminated, truncated, info = read_step(self.env.step(copy(action)))
+            obs, reward, terminated, truncated, info = read_step(self.env.step(map_parts(copy, action)))
             total += reward
             if terminated or truncated:
                 break

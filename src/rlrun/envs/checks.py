@@ -24,7 +24,7 @@ def check_started(started: bool) -> None:
         raise ValueError("Reset the envs before the first step")
 
 
-def decode_actions(actions: np.ndarray, spec: ActionSpec, num_envs: int) -> np.ndarray:
+def decode_actions(actions: np.ndarray, spec: ActionSpec, num_envs: int) -> Any:
     """Convert the policy's actions, [B, ...], to members of the env's action space."""
     if actions.shape != (num_envs, *spec.shape):
         raise ValueError(f"Actions must have shape {(num_envs, *spec.shape)}; got {actions.shape}")

@@ -69,7 +69,6 @@ class LocalEnvs(Envs):
         for slot, (index, env) in enumerate(zip(indices, self._envs, strict=True)):
             row = {key: batch[slot] for key, batch in self._obs.items()}
             self._runners.append(EnvRunner(env, index, settings, self.observation_spec, row, restorable=restorable))
-        self._is_scalar_box = self.action_spec.kind == "continuous" and not self.action_spec.space.shape
         # Each env's row, its runner, and where its action lies in the bytes of the batch.
         width = self.action_spec.dtype.itemsize * math.prod(self.action_spec.shape)
         self._slots = [(row, each, slice(row * width, (row + 1) * width)) for row, each in enumerate(self._runners)]
@@ -91,9 +90,7 @@ class LocalEnvs(Envs):
     def step(self, action: np.ndarray) -> Step:
         check_started(self._started)
         action = np.asarray(action, self.action_spec.dtype)
-        decoded: Any = decode_actions(action, self.action_spec, self.num_envs)
-        if self._is_scalar_box:  # Its members are arrays with no axes, which plain indexing would not give.
-            decoded = [decoded[row, ...] for row in range(self.num_envs)]
+        decoded = self.action_spec.rows(decode_actions(action, self.action_spec, self.num_envs))
         if self._any_ended:
             self._ended.fill(False)
             self._any_ended = False

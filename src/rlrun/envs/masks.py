@@ -1,6 +1,7 @@
 """Action masks that an env gives outside its observation: from a method `action_masks()`, or in `info`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import accumulate
 from typing import Any
 
 import gymnasium as gym
@@ -8,7 +9,7 @@ import numpy as np
 
 from rlrun.errors import Refusal
 from rlrun.spaces import ACTION_MASK, ActionSpec, Misfit, ObservationSpec
-from rlrun.spaces.leaves import walk
+from rlrun.spaces.leaves import Leaf, walk
 
 METHOD = "action_masks"  # as sb3-contrib's MaskablePPO calls it
 SOURCES = {"method": f"{METHOD}()", "info": f'info["{ACTION_MASK}"]'}
@@ -34,19 +35,36 @@ def check_mask(observations: ObservationSpec, actions: ActionSpec) -> None:
     """Refuse a mask unless it has one entry for each choice. A Tuple needs a part for each action dimension."""
     parts = [leaf for leaf in observations.leaves if leaf.entry == ACTION_MASK]
     way_out = f"Correct it, or leave it out with env.hide=[{ACTION_MASK}]."
-    if any(isinstance(leaf.path[-1], str) and leaf.path[-1] != ACTION_MASK for leaf in parts):
-        raise Refusal(f"The observation's {ACTION_MASK} is a Dict, where an array or a Tuple is needed. {way_out}")
+    if any(isinstance(key, str) for leaf in parts for key in _path_in_mask(leaf)):
+        if actions.kind != "mixed":
+            raise Refusal(f"The observation's {ACTION_MASK} is a Dict, where an array or a Tuple is needed. {way_out}")
+        wanted = [(path, sum(spec.choices)) for path, spec, _ in actions.parts if spec.choices]
+        if [(_path_in_mask(leaf), leaf.encoded_shape[0]) for leaf in parts] != wanted:
+            listed = ", ".join(f"{'.'.join(map(str, path))} of size {size}" for path, size in wanted) or "none"
+            raise Refusal(
+                f"The observation's {ACTION_MASK} is a Dict, so it needs an array for each discrete part of the "
+                f"action, in the same order: {listed}. {way_out}"
+            )
     if parts and not _fits(sizes := [leaf.encoded_shape[0] for leaf in parts], actions):
         raise Refusal(f"The observation's {ACTION_MASK} {_wrong_size(sizes, actions)}. {way_out}")
 
 
+def _path_in_mask(leaf: Leaf) -> tuple[str | int, ...]:
+    return leaf.path[leaf.path.index(ACTION_MASK) + 1 :]
+
+
 def _fits(sizes: list[int], actions: ActionSpec) -> bool:
-    is_flat = len(sizes) == 1 or set(sizes) == {1}
-    return sum(sizes) == sum(actions.choices) if is_flat else tuple(sizes) == actions.choices
+    """Whether arrays of these sizes cover every choice, with no action dimension split between two of them."""
+    is_aligned = set(sizes) == {1} or set(accumulate(sizes)) <= set(accumulate(actions.choices))
+    return is_aligned and sum(sizes) == sum(actions.choices)
 
 
 def _wrong_size(sizes: list[int], actions: ActionSpec) -> str:
     return f"has {' + '.join(map(str, sizes))} entries, not one for each choice in {actions.space}"
+
+
+def _is_number(entry: Any) -> bool:
+    return np.isscalar(entry) or getattr(entry, "ndim", None) == 0
 
 
 class MaskInObservation(gym.Wrapper):
@@ -87,8 +105,7 @@ class MaskInObservation(gym.Wrapper):
         return {**obs, ACTION_MASK: flat} if self._is_dict else {_OBSERVATION: obs, ACTION_MASK: flat}
 
     def _flat(self, mask: Any) -> np.ndarray:
-        in_parts = isinstance(mask, tuple | list) and len(mask) and np.ndim(mask[0])
-        parts = [np.ravel(part) for part in mask] if in_parts else [np.ravel(mask)]
+        parts = list(self._arrays(mask, self._actions.space))
         if not _fits(sizes := [part.size for part in parts], self._actions):
             raise self._misfit(_wrong_size(sizes, self._actions))
         flat = np.concatenate(parts)
@@ -96,6 +113,24 @@ class MaskInObservation(gym.Wrapper):
         if flat.dtype != bool and not ((flat == 0) | (flat == 1)).all():
             raise self._misfit(f"should hold only 0 and 1, not {mask!r:.100}")
         return flat.astype(np.int8)
+
+    def _arrays(self, mask: Any, space: gym.Space) -> Iterator[np.ndarray]:
+        """A mask's arrays in order. It may be nested as the space is, with None or nothing for what is all allowed."""
+        if mask is None:
+            yield from (np.ones(count, bool) for _, part in walk(space) for count in ActionSpec(part).choices)
+        elif isinstance(mask, Mapping):
+            keys = list(space.keys()) if isinstance(space, gym.spaces.Dict) else []
+            if unknown := [key for key in mask if key not in keys]:
+                raise self._misfit(f"has the key {unknown[0]!r}, which is not in {space}")
+            for key in keys:
+                yield from self._arrays(mask.get(key), space[key])  # type: ignore[index]
+        elif not (isinstance(mask, tuple | list) and mask) or _is_number(mask[0]):
+            yield np.ravel(mask)
+        elif isinstance(space, gym.spaces.Tuple) and len(mask) == len(space):
+            for own, part in zip(mask, space.spaces, strict=True):
+                yield from self._arrays(own, part)
+        else:
+            yield from map(np.ravel, mask)
 
     def _misfit(self, problem: str) -> Misfit:
         return Misfit(f"{SOURCES[self._source]} {problem}. Correct it, or ignore it with env.action_mask=none")

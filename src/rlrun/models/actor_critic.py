@@ -10,13 +10,13 @@ from torch import Tensor, nn
 from rlrun.interfaces import Decision, Mode, Policy
 from rlrun.models.factory import Model
 from rlrun.models.inputs import allowed_actions
-from rlrun.ops.distributions import Categorical, Distribution, Gaussian, MultiCategorical, mask_actions
+from rlrun.ops.distributions import Categorical, Distribution, Gaussian, Hybrid, MultiCategorical, mask_actions
 from rlrun.rollout import Obs
 from rlrun.spaces import ActionSpec
 
 
 class Actor(Policy):
-    """A stochastic policy: a softmax over discrete actions, or a Gaussian whose deviation ignores the state."""
+    """A stochastic policy: a softmax over discrete actions, a Gaussian whose deviation ignores the state, or both."""
 
     def __init__(
         self, model: Model, actions: ActionSpec, log_std_init: float = 0.0, role: str | None = "actor"
@@ -25,26 +25,34 @@ class Actor(Policy):
         self.actions = actions
         self.normalizer = model.normalizer()
         self.torso = model.torso(role)
-        self.width = actions.size if actions.kind == "continuous" else sum(actions.choices)
+        self.width = sum(actions.choices) + actions.size
         # A small gain starts the policy close to uniform, whatever the observation.
         self.action_head = model.head(self.torso, self.width, gain=0.01)
-        if actions.kind == "continuous":
-            self.log_std = nn.Parameter(torch.full((self.width,), log_std_init))
+        if actions.size:
+            self.log_std = nn.Parameter(torch.full((actions.size,), log_std_init))
         self.carry_size = self.torso.carry_size
         self.recurrent = self.carry_size > 0
 
     def distribution(self, features: Tensor, obs: Obs) -> Distribution:
         """Return pi(.|s) from the torso's features [..., F]. `obs` supplies the action mask, if there is one."""
-        outputs = self.action_head(features)
-        if self.actions.kind == "continuous":
+        actions, outputs = self.actions, self.action_head(features)
+        if not actions.choices:
             return Gaussian(outputs, self.log_std)
-        logits = mask_actions(outputs, allowed_actions(obs))
-        if self.actions.kind == "discrete":
-            return Categorical.from_logits(logits)
+        if actions.kind == "discrete":
+            return Categorical.from_logits(mask_actions(outputs, allowed_actions(obs)))
+        if not actions.size:
+            return self._softmaxes(outputs, obs)
+        logits, mean = outputs.split([sum(actions.choices), actions.size], -1)
+        return Hybrid(self._softmaxes(logits, obs), Gaussian(mean, self.log_std))
+
+    def _softmaxes(self, logits: Tensor, obs: Obs) -> MultiCategorical:
+        logits = mask_actions(logits, allowed_actions(obs))
         return MultiCategorical(tuple(map(Categorical.from_logits, logits.split(list(self.actions.choices), -1))))
 
     def sample_noise(self, rng: np.random.Generator, count: int) -> np.ndarray:
-        sample = rng.normal if self.actions.kind == "continuous" else rng.gumbel
+        if self.actions.choices and (size := self.actions.size):
+            return np.hstack([rng.gumbel(size=(count, self.width - size)), rng.normal(size=(count, size))], dtype="f4")
+        sample = rng.gumbel if self.actions.choices else rng.normal
         return sample(size=(count, self.width)).astype(np.float32)
 
     def forward(self, obs: Obs, carry: Tensor | None, noise: Tensor, mode: Mode) -> Decision:

@@ -3,6 +3,8 @@
 Compiled steps run this. So it calls none of Gymnasium's or NumPy's Python code, which would count as a user's.
 """
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -39,8 +41,10 @@ def _encode_leaf(leaf: Leaf, array: Tensor) -> Tensor:
     return (array.movedim(-1, -3) if leaf.channels == "last" else array).reshape(-1, *leaf.encoded_shape)
 
 
-def decode(spec: ActionSpec, action: Tensor) -> Tensor:
-    """The policy's actions [N, *spec.shape] as members of the env's space."""
+def decode(spec: ActionSpec, action: Tensor) -> Any:
+    """The policy's actions [N, *spec.shape] as members of the env's space: a tensor, or a dict or tuple of them."""
+    if spec.kind == "mixed":
+        return spec.nest([decode(own, action[:, at].to(torch_dtype(own.dtype))) for _, own, at in spec.parts])
     dtype = torch_dtype(spec.space.dtype)
     if spec.kind == "continuous":
         scale, centre, low, high = (_constant(row, action) for row in (spec.scale, spec.centre, spec.low, spec.high))

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from rlrun.settings.run import RunSettings
 
 ALL_ACTIONS = ("discrete", "multi_discrete", "continuous")
+WITH_MIXED_ACTIONS = (*ALL_ACTIONS, "mixed")  # Dict and Tuple spaces too, which an algorithm must ask for
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import model_validator
 
-from rlrun.settings.algorithm import AlgorithmSettings, Supports
+from rlrun.settings.algorithm import WITH_MIXED_ACTIONS, AlgorithmSettings, Supports
 from rlrun.settings.base import Count, Decay, Fraction, NonNegative, Number, Positive, PositiveCount, Scheduled
 from rlrun.settings.sde import SDESettings
 
@@ -22,7 +22,7 @@ class PolicyGradientSettings(AlgorithmSettings):
 class ReinforceSettings(PolicyGradientSettings):
     """The keys of `algo=reinforce`."""
 
-    supports = Supports(roles=())
+    supports = Supports(WITH_MIXED_ACTIONS, roles=())
 
     episodes_per_update: PositiveCount
     longest_episode: PositiveCount
@@ -59,7 +59,7 @@ class SharingSettings(AlgorithmSettings):
 class PPOSettings(ActorCriticSettings, SharingSettings, SDESettings):
     """The keys of `algo=ppo`."""
 
-    supports = Supports(recurrent=True)
+    supports = Supports(WITH_MIXED_ACTIONS, recurrent=True)
 
     batch_size: PositiveCount
     epochs: PositiveCount
@@ -77,7 +77,7 @@ class PPOSettings(ActorCriticSettings, SharingSettings, SDESettings):
 class A2CSettings(ActorCriticSettings, SharingSettings):
     """The keys of `algo=a2c` and `algo=vpg`."""
 
-    supports = Supports(recurrent=True)
+    supports = Supports(WITH_MIXED_ACTIONS, recurrent=True)
 
     critic_epochs: PositiveCount
     sequence_steps: PositiveCount
@@ -90,7 +90,7 @@ class A2CSettings(ActorCriticSettings, SharingSettings):
 class SILSettings(A2CSettings):
     """The keys of `algo=sil`."""
 
-    supports = Supports(replays=("prioritized",), recurrent=True)
+    supports = Supports(WITH_MIXED_ACTIONS, replays=("prioritized",), recurrent=True)
     keeps_steps = True
 
     batch_size: PositiveCount
@@ -103,7 +103,7 @@ class SILSettings(A2CSettings):
 class TRPOSettings(ActorCriticSettings):
     """The keys of `algo=trpo`."""
 
-    supports = Supports(without_optimizer=("actor",))
+    supports = Supports(WITH_MIXED_ACTIONS, without_optimizer=("actor",))
 
     max_kl: Positive
     cg_steps: PositiveCount
@@ -119,7 +119,7 @@ class TRPOSettings(ActorCriticSettings):
 class ACKTRSettings(ActorCriticSettings, SharingSettings):
     """The keys of `algo=acktr`."""
 
-    supports = Supports(optimizers=("sgd",))
+    supports = Supports(WITH_MIXED_ACTIONS, optimizers=("sgd",))
 
     max_kl: Positive
     critic_max_kl: Positive | None

@@ -32,7 +32,8 @@ class TensorEnv:
     def step(self, state: Any, action: Tensor, noise: Tensor) -> tuple[Any, ...]:
         """Return the next state, the reward [B] and `terminated` [B], perhaps followed by `truncated` [B].
 
-        `action` [B, ...] holds members of `action_space`, within its bounds.
+        `action` [B, ...] holds members of `action_space`, within its bounds: for a Dict or a Tuple, a dict or a
+        tuple of such tensors.
         """
         raise NotImplementedError(f"{type(self).__name__} must define step(state, action, noise)")
 

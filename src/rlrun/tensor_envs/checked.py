@@ -33,7 +33,7 @@ def reset(env: TensorEnv, noise: Tensor) -> Any:
     return state
 
 
-def step(env: TensorEnv, state: Any, action: Tensor, noise: Tensor) -> Outcome:
+def step(env: TensorEnv, state: Any, action: Any, noise: Tensor) -> Outcome:
     """The env's step, whose state has the same form as the one before."""
     count, before = len(noise), _form(state)
     answer = env.step(state, action, noise)

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from rlrun.kernels.trees import map_tensors
+from rlrun.spaces.nesting import as_batch_of_one, map_parts
 from rlrun.tensor_envs import checked
 from rlrun.tensor_envs.base import TensorEnv
 
@@ -33,7 +34,7 @@ class SingleEnv(gym.Env):
 
     @torch.no_grad()
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        actions = torch.from_numpy(np.array([action], self.action_space.dtype))
+        actions = map_parts(torch.from_numpy, as_batch_of_one(action, self.action_space))
         state = map_tensors(Tensor.clone, self.state)  # The env may write into it.
         self.state, reward, terminated, truncated = checked.step(self.tensor_env, state, actions, self._noise())
         return self._observe(), float(reward), bool(terminated), bool(truncated), self._info()

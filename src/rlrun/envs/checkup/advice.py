@@ -107,7 +107,8 @@ def _on_images(play: RandomPlay, envs: Envs) -> Iterator[str]:
 def _on_scales(play: RandomPlay, settings: EnvSettings, envs: Envs) -> Iterator[str]:
     if (peak := _peak(play, "reward")) > _LARGE_REWARD and not (settings.normalize_reward or settings.clip_reward):
         yield f"Rewards reach {peak:.4g}, which makes values slow to learn. Set env.normalize_reward=true."
-    if envs.action_spec.kind == "continuous" and (reach := envs.action_spec.scale.max()) >= _LARGE_ACTION:
+    reach = max((part.spec.scale.max() for part in envs.action_spec.parts if part.spec.size), default=0)
+    if reach >= _LARGE_ACTION:
         yield (
             f"The policy's -1..1 is spread over the action space, so even its first actions reach {reach:.3g}. "
             "If those bounds stand for none, declare them as infinite."

@@ -18,7 +18,7 @@ class ActionLog:
 
     def __init__(self, seed: int, spec: ActionSpec, num_envs: int) -> None:
         self.seed, self.length, self.checksum = seed, 0, 0
-        self._dtype = np.min_scalar_type(max(spec.choices)) if spec.choices else spec.dtype
+        self._dtype = spec.dtype if spec.size else np.min_scalar_type(max(spec.choices))
         self._shape = (num_envs, *spec.shape)
         self._actions: bytearray | None = bytearray()
 

@@ -94,7 +94,7 @@ class VectorEnvs(Envs):
             self.late_resets.append(self._awaiting_reset)
         return step
 
-    def _step(self, actions: np.ndarray) -> Step:
+    def _step(self, actions: Any) -> Step:
         resetting = self._awaiting_reset
         with self._streams:
             answer, reward, terminated, truncated, last = outcome = self._act(actions)
@@ -116,7 +116,7 @@ class VectorEnvs(Envs):
             reward = np.where(np.isfinite(reward), np.sign(reward), reward)
         return Step(self._obs, reward.astype(np.float32), terminated | cut, truncated, final_obs, episodes)
 
-    def _act(self, actions: np.ndarray) -> _Outcome:
+    def _act(self, actions: Any) -> _Outcome:
         """An env whose episode ends before the last repeat has to step on with the others. Those steps are ignored."""
         driver, repeat, live = self._driver, self._settings.action_repeat, ~self._awaiting_reset
         keys = [*self._settings.info_keys, "is_success"]

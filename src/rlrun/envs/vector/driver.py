@@ -11,6 +11,7 @@ from rlrun.envs.checks import read_reset
 from rlrun.envs.vector.arrays import device_of, info_row, observation_row, one_for_each_env, to_numpy
 from rlrun.errors import Refusal
 from rlrun.spaces import Misfit
+from rlrun.spaces.nesting import map_parts
 
 _FINAL_OBS_KEYS = ("final_obs", "final_observation")  # The second is Gymnasium's name before 1.0.
 _MOST_STEPS_TO_SETTLE = 1000
@@ -43,7 +44,7 @@ class Driver:
         self.mode = self.declared_mode or AutoresetMode.NEXT_STEP  # Gymnasium's default
         self.resets_by_mask = self.mode == AutoresetMode.DISABLED or _honours_mask(env, self.mode)
         self._device: Any = None
-        self._unsettled: np.ndarray | None = None  # the last actions, if they left a reset pending
+        self._unsettled: Any = None  # the last actions, if they left a reset pending
         self._forgets_to_cancel = self.mode == AutoresetMode.NEXT_STEP and _lacks_shared_memory(env.unwrapped)
 
     def reset(self, seed: int | None) -> tuple[Any, Mapping[str, Any]]:
@@ -62,11 +63,11 @@ class Driver:
         obs, info = read_reset(self.env.reset(options={"reset_mask": mask.copy()}))
         return to_numpy(obs), info
 
-    def step(self, actions: np.ndarray) -> Answer:
+    def step(self, actions: Any) -> Answer:
         """Step with members of the action space, [B, ...]."""
-        given: Any = actions.copy()  # The env may keep it, or change it in place.
+        given = map_parts(np.ndarray.copy, actions)  # The env may keep it, or change it in place.
         if self._device is not None:
-            given = sys.modules["torch"].from_numpy(given).to(self._device)
+            given = map_parts(lambda part: sys.modules["torch"].from_numpy(part).to(self._device), given)
         returned, count = self.env.step(given), self.num_envs
         if not (isinstance(returned, tuple | list) and len(returned) == 5 and isinstance(returned[4], Mapping)):
             raise Misfit(

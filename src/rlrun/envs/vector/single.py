@@ -12,6 +12,7 @@ from rlrun.envs.vector.arrays import info_row, observation_row, to_numpy
 from rlrun.envs.vector.driver import Driver
 from rlrun.envs.vector.making import inner_wrappers, make_vector_env, vector_spec
 from rlrun.settings.env import EnvSettings
+from rlrun.spaces.nesting import as_batch_of_one
 
 
 def make_batch_of_one(settings: EnvSettings, render_mode: str | None = None) -> gym.Env:
@@ -48,7 +49,7 @@ class BatchOfOne(FirstCopy):
         return deepcopy((observation_row(obs, self.observation_space, 0), info_row(info, 0)))
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        answer = self._driver.step(np.asarray(action, self.action_space.dtype)[None])
+        answer = self._driver.step(as_batch_of_one(action, self.action_space))
         ((obs, info),) = deepcopy(self._driver.last_moments(answer, [0]))
         return obs, float(answer.reward[0]), bool(answer.terminated[0]), bool(answer.truncated[0]), info
 

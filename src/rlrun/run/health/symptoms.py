@@ -89,9 +89,8 @@ def entropy_gone(run: Vitals) -> Finding | None:
 
 
 def _least_entropy(actions: ActionSpec) -> float:
-    if actions.kind == "continuous":
-        return actions.size * math.log(_NOISE_LEFT * math.sqrt(2 * math.pi * math.e))
-    return _ENTROPY_LEFT * sum(map(math.log, actions.choices))
+    continuous = actions.size * math.log(_NOISE_LEFT * math.sqrt(2 * math.pi * math.e))
+    return continuous + _ENTROPY_LEFT * sum(map(math.log, actions.choices))
 
 
 def values_diverge(run: Vitals) -> Finding | None:

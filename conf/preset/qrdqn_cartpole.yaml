@@ -1,0 +1,13 @@
+# QR-DQN on CartPole.
+steps: 50k
+env: {normalize_obs: true}
+model: {hidden: [64, 64]}
+algo:
+  quantiles: 10
+  double: true
+  n_step: 8
+  train_every: 64
+  gradient_steps: 32
+  target_every: 128
+  epsilon: linear:1:0.04:0.16
+optimizer: {lr: "linear:1e-3:0"}

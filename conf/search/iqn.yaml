@@ -1,0 +1,8 @@
+# IQN's default search space.
+optimizer.lr: tag(log, interval(3e-5, 3e-3))
+algo.gamma: choice(0.9, 0.95, 0.98, 0.99, 0.995)
+algo.batch_size: choice(32, 64, 128)
+algo.target_every: choice(100, 500, 2000, 10000)
+algo.n_step: choice(1, 3, 5)
+algo.epsilon: choice(linear:1:0.05:0.1, linear:1:0.05:0.3, linear:1:0.01:0.1, linear:1:0.01:0.3)
+algo.quantiles: choice(8, 16, 32)

@@ -15,6 +15,8 @@ SMALL = {
     "rollout_steps": 16,
     "batch_size": 16,
     "epochs": 2,
+    "head_hidden": "[8]",
+    "cosines": 8,
     "random_steps": 24,
     "learning_starts": 32,
     "train_every": 4,

@@ -19,6 +19,9 @@ VARIANTS = {
     "sil": [SEPARATE_CRITIC],
     "dqn": ["algo.selector=softmax replay=prioritized"],
     "dqn_ensemble": ["algo.selector=softmax"],
+    "qrdqn": ["algo.selector=softmax"],
+    "iqn": ["algo.selector=softmax"],
+    "rainbow": ["algo.selector=softmax"],
     "sarsa": ["algo.selector=softmax"],
     "vae": ["algo.predict=next_frame algo.loss=capacity"],
 }

@@ -1,6 +1,5 @@
 # @package _global_
-# Deep Q-learning, with double, dueling and n-step options. Discrete actions.
-defaults: [_value_based, _self_]
+# Deep Q-learning, with double, dueling, n-step and Munchausen options. Discrete actions.
+defaults: [_value_based, _backup, _self_]
 algo:
   name: dqn
-  double: false  # the online network chooses the next action, and the target network values it

@@ -22,11 +22,14 @@ if TYPE_CHECKING:
     from rlrun.algorithms.crossq import CrossQ
     from rlrun.algorithms.dqn import DQN
     from rlrun.algorithms.dqn import DQN as DQNEnsemble
+    from rlrun.algorithms.iqn import IQN
     from rlrun.algorithms.off_policy import OffPolicyAlgorithm, ReplayBatch
     from rlrun.algorithms.on_policy import ActorCriticAlgorithm, Batch, TDSteps
     from rlrun.algorithms.ppo import PPO
     from rlrun.algorithms.pqn import PQN, PQNBatch
     from rlrun.algorithms.qac import QAC
+    from rlrun.algorithms.qrdqn import QRDQN
+    from rlrun.algorithms.rainbow import Rainbow
     from rlrun.algorithms.reinforce import Reinforce
     from rlrun.algorithms.sac import SAC
     from rlrun.algorithms.sarsa import SARSA
@@ -55,6 +58,7 @@ if TYPE_CHECKING:
     from rlrun.run.saved_policy import SavedPolicy
     from rlrun.settings.algorithm import AlgorithmSettings, Supports
     from rlrun.settings.base import Count, Fraction, NonNegative, Positive, PositiveCount, Scheduled
+    from rlrun.settings.distributional import IQNSettings, QRDQNSettings, RainbowSettings
     from rlrun.settings.hindsight import HindsightSettings
     from rlrun.settings.model import ModelSettings
     from rlrun.settings.off_policy import DQNSettings, OffPolicySettings, QACSettings, SACSettings, TD3Settings
@@ -99,6 +103,7 @@ __all__ = [  # noqa: RUF022 (grouped by purpose)
     "SAC", "SACSettings", "SARSA", "SARSASettings", "TD3", "TD3Settings", "VAE", "VAESettings",
     "CrossQ", "CrossQSettings", "TQC", "TQCSettings",
     "PQN", "PQNSettings", "TD7", "TD7Settings",
+    "IQN", "IQNSettings", "QRDQN", "QRDQNSettings", "Rainbow", "RainbowSettings",
     # Writing an algorithm.
     "Algorithm", "AlgorithmSettings", "ActorCriticAlgorithm", "ActorCriticSettings",
     "OffPolicyAlgorithm", "OffPolicySettings", "Context", "Supports", "Entry", "discounts", "discounted_sum",

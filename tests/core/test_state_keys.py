@@ -36,6 +36,9 @@ KEYS = {
     "pqn": "",
     "td7": "critics encoders fixed_encoders replay target_actor target_critics target_encoders target_updates trials "
     "updates_owed value_range",
+    "qrdqn": "replay target_q target_updates",
+    "iqn": "replay target_q target_updates",
+    "rainbow": "replay target_q target_updates",
     "ddpg": "critics replay target_actor target_critics target_updates",
     "td3": "critics replay target_actor target_critics target_updates",
     "sac": "critics log_alpha replay target_critics target_updates",

@@ -1,8 +1,9 @@
 """Deep Q-learning (Mnih et al. 2015), alone or as an ensemble (Osband et al. 2016, arXiv 1602.04621).
 
 Options: double Q-learning (van Hasselt et al. 2016), a dueling head (Wang et al. 2016) that is linear on the
-torso's features rather than two streams, and n-step returns without off-policy correction. An ensemble's members
-share convolutions, if there are any, and nothing else; they have no prior networks.
+torso's features rather than two streams, n-step returns without off-policy correction, and Munchausen's bonus
+(Vieillard et al. 2020, arXiv 2007.14430), which of n steps only the first receives. An ensemble's members share
+convolutions, if there are any, and nothing else; they have no prior networks.
 """
 
 from typing import Protocol, cast
@@ -10,6 +11,7 @@ from typing import Protocol, cast
 import torch
 from torch import Tensor, nn
 
+from rlrun.algorithms import munchausen
 from rlrun.algorithms.base import Context
 from rlrun.algorithms.meter import Meter
 from rlrun.algorithms.off_policy import OffPolicyAlgorithm, ReplayBatch
@@ -84,10 +86,16 @@ class DQN(OffPolicyAlgorithm[DQNSettings, *tuple[Tensor, ...]]):
         return QPolicy(context.model, self.make_critic(), context.actions.choices[0], *selectors)
 
     def next_value(self, batch: ReplayBatch, *_: object) -> Tensor:
-        """Return Q_target(s', a*), [..., N]. The target network chooses a*, or with `double` the online one."""
+        """Return Q_target(s', a*), [..., N]. The target network chooses a*, or with `double` the online one.
+
+        With `munchausen` the choice is a softmax, and the value includes its entropy.
+        """
         target_q = self.target_q(batch.next_obs)
         choosing_q = self.policy.q(batch.next_obs) if self.settings.double else target_q
-        return greedy_value(choosing_q, target_q, allowed_actions(batch.next_obs))
+        allowed = allowed_actions(batch.next_obs)
+        if self.settings.munchausen:
+            return munchausen.soft_value(choosing_q, target_q, allowed, self.settings)
+        return greedy_value(choosing_q, target_q, allowed)
 
     def loss(self, batch: ReplayBatch, q: Tensor, error: Tensor) -> dict[str, Tensor]:
         """Return the loss's terms by name: the weighted mean of huber(error), or of error^2.
@@ -108,4 +116,6 @@ class DQN(OffPolicyAlgorithm[DQNSettings, *tuple[Tensor, ...]]):
             batch = batch._replace(weight=batch.weight * masks[0])
         with torch.no_grad():
             target = batch.reward + batch.discount * self.next_value(batch)
+            if self.settings.munchausen:
+                target = target + munchausen.bonus(self.target_q(batch.obs), batch, self.settings)
         return fit_q(self, batch, target, self.settings.td_rate)

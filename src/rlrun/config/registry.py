@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 from rlrun.errors import Refusal, suggest
 from rlrun.importing import import_object
 from rlrun.settings import (
+    distributional,
     hindsight,
     model,
     off_policy,
@@ -51,6 +52,9 @@ ALGORITHMS: dict[str, Entry[Any]] = {
     "dqn": Entry("rlrun.algorithms.dqn.DQN", off_policy.DQNSettings),
     "dqn_ensemble": Entry("rlrun.algorithms.dqn.DQN", off_policy.EnsembleSettings),
     "pqn": Entry("rlrun.algorithms.pqn.PQN", pqn.PQNSettings),
+    "qrdqn": Entry("rlrun.algorithms.qrdqn.QRDQN", distributional.QRDQNSettings),
+    "iqn": Entry("rlrun.algorithms.iqn.IQN", distributional.IQNSettings),
+    "rainbow": Entry("rlrun.algorithms.rainbow.Rainbow", distributional.RainbowSettings),
     "ddpg": Entry("rlrun.algorithms.td3.TD3", off_policy.TD3Settings),
     "td3": Entry("rlrun.algorithms.td3.TD3", off_policy.TD3Settings),
     "td7": Entry("rlrun.algorithms.td7.TD7", td7.TD7Settings),

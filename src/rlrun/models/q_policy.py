@@ -1,4 +1,4 @@
-"""The policy of DQN and SARSA, which chooses actions from their values."""
+"""The policy of the DQN family and SARSA, which chooses actions from their values."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from rlrun.models.inputs import allowed_actions
 from rlrun.ops.distributions import mask_actions
 from rlrun.rollout import Obs
 from rlrun.schedules import Schedules
-from rlrun.settings.off_policy import SelectorName, ValueSettings
+from rlrun.settings.off_policy import QSettings, SelectorName
 
 
 class Selector(NamedTuple):
@@ -23,7 +23,7 @@ class Selector(NamedTuple):
     temperature: Tensor | float = 1.0
 
 
-def make_selectors(settings: ValueSettings, schedules: Schedules) -> tuple[Selector, Selector]:
+def make_selectors(settings: QSettings, schedules: Schedules) -> tuple[Selector, Selector]:
     """Return the selector that explores, with its schedule registered, and the one for sampled evaluations."""
     acting = Selector(settings.selector)
     if settings.selector == "epsilon_greedy":
@@ -75,7 +75,10 @@ class QPolicy(Policy):
         return np.hstack([rng.random((count, 1), np.float32), rng.gumbel(size=(count, self.actions))], dtype=np.float32)
 
     def forward(self, obs: Obs, carry: Tensor | None, noise: Tensor, mode: Mode) -> Decision:
-        q = self.q(self.normalizer(obs))
+        return self.decide(self.q(self.normalizer(obs)), obs, carry, noise, mode)
+
+    def decide(self, q: Tensor, obs: Obs, carry: Tensor | None, noise: Tensor, mode: Mode) -> Decision:
+        """Choose actions from their values, [N, A] or [K, N, A]."""
         q = q if q.dim() == 3 else q[None]
         if mode == "greedy":
             return Decision(mask_actions(q.mean(0), allowed_actions(obs)).argmax(-1), carry, {})

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from rlrun.settings.algorithm import CadenceSettings, Supports
+from rlrun.settings.backup import BackupSettings
 from rlrun.settings.base import Count, Decay, Fraction, NonNegative, Number, PositiveCount, Scheduled, ScheduledFraction
 from rlrun.settings.sde import SDESettings
 
@@ -26,15 +27,12 @@ class OffPolicySettings(CadenceSettings):
     tau: Share
 
 
-class ValueSettings(OffPolicySettings):
-    """The keys of `algo=sarsa`, which DQN has too."""
+class QSettings(OffPolicySettings):
+    """The keys of every algorithm that replays transitions and acts on action values."""
 
-    # Not hindsight: the next action that SARSA learns from was chosen for the real goal.
-    supports = Supports(actions=("discrete",), replays=("uniform", "prioritized"), roles=())
+    supports = Supports(actions=("discrete",), replays=REPLAYS, roles=())
 
     dueling: bool
-    loss: Literal["huber", "squared"]
-    td_rate: Share
     selector: SingleSelectorName
     epsilon: ScheduledFraction
     temperature: Scheduled
@@ -46,12 +44,20 @@ class ValueSettings(OffPolicySettings):
         return None if self.eval_selector is None else self.eval_selector == "greedy"
 
 
-class DQNSettings(ValueSettings):
+class ValueSettings(QSettings):
+    """The keys of `algo=sarsa`, which DQN has too."""
+
+    # Not hindsight: the next action that SARSA learns from was chosen for the real goal.
+    supports = Supports(actions=("discrete",), replays=("uniform", "prioritized"), roles=())
+
+    loss: Literal["huber", "squared"]
+    td_rate: Share
+
+
+class DQNSettings(ValueSettings, BackupSettings):
     """The keys of `algo=dqn`."""
 
-    supports = Supports(actions=("discrete",), replays=REPLAYS, roles=())
-
-    double: bool
+    supports = QSettings.supports
 
 
 class EnsembleSettings(DQNSettings):

@@ -1,0 +1,3 @@
+# @package _global_
+# One stream of layers gives the action values.
+algo: {dueling: false}

@@ -21,6 +21,7 @@ def make(overrides, groups):
     [
         ("adam", torch.optim.Adam, {"eps": 1e-3, "weight_decay": 0.1}),
         ("adamw", torch.optim.AdamW, {"weight_decay": 0.1}),
+        ("radam", torch.optim.RAdam, {"eps": 1e-3, "weight_decay": 0.1}),
         ("rmsprop", torch.optim.RMSprop, {"eps": 1e-3, "alpha": 0.9}),
         ("rmsprop", torch.optim.RMSprop, {"eps": 1e-3, "momentum": 0.9, "centered": True}),
         ("sgd", torch.optim.SGD, {"momentum": 0.9, "weight_decay": 0.1}),

@@ -25,7 +25,14 @@ from rlrun.config.library import GROUPS, Library, Selection
 from rlrun.config.overrides import OPEN_KEYS, apply_overrides, key_of
 from rlrun.config.own_settings import BASES, own_defaults
 from rlrun.config.parse import ParsedOverrides, parse
-from rlrun.config.presets import experiment_values, extended_algorithm, preset_name, preset_values, split_at_preset
+from rlrun.config.presets import (
+    experiment_values,
+    extended_algorithm,
+    fitted_to_optimizer,
+    preset_name,
+    preset_values,
+    split_at_preset,
+)
 from rlrun.config.references import escaped, references
 from rlrun.config.saved_config import read_config_file, was_saved_by_a_run
 from rlrun.config.trees import ABSENT, Tree, is_under, lookup, merge, replaced, written
@@ -138,7 +145,7 @@ class Composer:
         chosen = replace(above, layers=[layer for layer in above.layers if _is_chosen(layer.path, parsed.choices)])
         groups, recipe = below.merged(), merge(merge(above.merged(), experiment_values(selection)), chosen.merged())
         typed = {override.key_or_group: override.value() for override in parsed.values}
-        groups = inherited.laid_over(groups)
+        groups = inherited.laid_over(fitted_to_optimizer(groups, below))
 
         def final(key: str) -> str | None:
             """The value that a key will end up with, for the keys that decide what else is merged."""

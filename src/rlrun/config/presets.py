@@ -70,6 +70,16 @@ def _contested_keys(preset: Tree, selection: Selection) -> list[str]:
     return [key for key, value in flatten(preset).items() if key in own and not same(own[key], value)]
 
 
+def fitted_to_optimizer(groups: Tree, selection: Selection) -> Tree:
+    """The groups' values, less a registered algorithm's for keys that the chosen optimizer lacks, as SGD does beta1."""
+    known = registry.keys_of("optimizer", str(lookup(groups, "optimizer.name")))
+    for layer in selection.layers:
+        if known and layer.group == "algo" and layer.path.removeprefix("algo/") in registry.algorithms():
+            for key in layer.values.get("optimizer", {}).keys() - known:
+                groups = replaced(groups, f"optimizer.{key}", ABSENT)
+    return groups
+
+
 def split_at_preset(selection: Selection) -> tuple[Selection, Selection]:
     """The files that a preset overrides, and the user's files after the groups, which override the preset.
 

@@ -12,6 +12,7 @@ from rlrun.kernels.decompositions import (  # noqa: F401 (they fill the table)
     normalization,
     products,
     reductions,
+    sorting,
 )
 from rlrun.kernels.decompositions.draws import DRAWS
 from rlrun.kernels.decompositions.moving import one_hot

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from rlrun.zoo.entry import Entry
+from rlrun.zoo.replays import replay_values
 
 Values = dict[str, Any]  # by rlrun's dotted keys
 
@@ -120,6 +121,7 @@ def _off_policy(
         "algo.learning_starts": learning_starts,
         "algo.random_steps": learning_starts,
         **_cadence(entry, num_envs, train_freq),
+        **replay_values(entry),
     }
 
 

@@ -128,6 +128,21 @@ PANELS = [
         ],
     ),
     Panel(
+        "mountain-car-continuous",
+        "MountainCarContinuous",
+        [
+            _row("sac", "mountain_car_continuous", 90, "94.7", "50k", ZOO, seeds=3),
+            Row(
+                "sac-without-sde-mountain_car_continuous",
+                "algo=sac algo.sde=false env=mountain_car_continuous",
+                None,
+                seeds=3,
+            ),
+        ],
+        by="algo.sde",
+        note="The preset explores with [gSDE](off-policy.md#state-dependent-exploration). A car that stands still scores 0.",
+    ),
+    Panel(
         "pendulum",
         "Pendulum",
         [

@@ -78,6 +78,25 @@ TRANSLATIONS = [
     ("a2c", ["use_rms_prop: False"], {"optimizer.name": "adam", "optimizer.eps": 1e-5, "optimizer.lr": 7e-4}),
     ("sac", ["n_envs: 4", "train_freq: 8", "gradient_steps: -1"], {"algo.train_every": 32, "algo.gradient_steps": 32}),
     ("sac", ["train_freq: [8, step]", "ent_coef: 0.1"], {"algo.train_every": 8, "algo.tune_temperature": False}),
+    ("ppo", ["use_sde: True", "sde_sample_freq: 8"], {"algo.sde": True, "algo.sde_steps": 8, "algo.log_std_init": 0}),
+    ("ppo_lstm", ["use_sde: True", "sde_sample_freq: -1"], {"algo.sde": True, "algo.sde_steps": 128}),
+    ("sac", ["use_sde: True", "sde_sample_freq: 8"], {"algo.sde_steps": 1, "algo.log_std_init": -3}),
+    (
+        "sac",
+        [
+            "use_sde: True",
+            "use_sde_at_warmup: True",
+            "n_envs: 2",
+            "train_freq: 32",
+            "policy_kwargs: {log_std_init: -4}",
+        ],
+        {"algo.sde_steps": 32, "algo.random_steps": 0, "algo.learning_starts": 100, "algo.log_std_init": -4},
+    ),
+    (
+        "tqc",
+        ["use_sde: True", "top_quantiles_to_drop_per_net: 5", "policy_kwargs: dict(n_critics=3, n_quantiles=9)"],
+        {"algo.sde": True, "algo.dropped_quantiles": 5, "algo.critics": 3, "algo.quantiles": 9},
+    ),
     ("sac", ["ent_coef: auto_0.2"], {"algo.temperature": 0.2, "algo.tune_temperature": True}),
     ("sac", ["policy_kwargs: {net_arch: {pi: [8], qf: [9]}}"], {"model.hidden": [8], "model.critic.hidden": [9]}),
     ("td3", ["noise_type: ornstein-uhlenbeck", "noise_std: 0.5"], {"algo.ou_dt": 0.01, "algo.noise_std": 0.5}),
@@ -114,7 +133,7 @@ def test_what_is_not_carried_over_is_named_on_the_console_and_in_the_file(zoo, p
         "policy_kwargs: dict(log_std_init=-3, activation_fn=nn.Mish, optimizer_kwargs=dict(amsgrad=True))",
         '"odd\\nsteps: 5": 1',
     ]
-    printed, read = zoo("sac", lines, env="Old-v0")
+    printed, read = zoo("td3", lines, env="Old-v0")
     (file,) = project.glob("conf/experiment/*")
     named = "use_sde sde_sample_freq train_freq HerReplayBuffer TimeFeatureWrapper normalize.clip_obs log_std_init"
     for word in [*named.split(), "nn.Mish", "policy_kwargs.optimizer_kwargs.amsgrad", "env: Old-v0", "odd"]:
@@ -148,7 +167,7 @@ def test_a_literal_reads_as_python_would_read_it(value):
 @pytest.mark.parametrize(
     ("algo", "lines", "options", "named"),
     [
-        ("tqc", [], {}, "algo=tqc"),
+        ("ars", [], {}, "algo=ars"),
         ("ppo", [], {"name": "Pendulum-v0"}, "Did you mean Pendulum-v0"),
         ("ppo", ["gamma: 2"], {}, "algo.gamma=2"),
         ("ppo", ["n_steps: many"], {}, "n_steps: many"),

@@ -4,7 +4,7 @@ Usage: rlrun zoo FILE ENV [algo=NAME] [env=ID] [out=FILE] [--force]
 
   FILE      a YAML file of the Zoo's, such as hyperparams/ppo.yml
   ENV       the entry's name, such as CartPole-v1; an Atari id finds the entry `atari`
-  algo      ppo, ppo_lstm, a2c, trpo, dqn, sac, td3 or ddpg; default: FILE's name
+  algo      ppo, ppo_lstm, a2c, trpo, dqn, sac, tqc, td3 or ddpg; default: FILE's name
   env       the env to train on, if it is not ENV: a newer version of it, for example
   out       a .yaml file in a folder named experiment; default: conf/experiment/zoo_ALGO_ENV.yaml
   --force   replace that file if it exists

@@ -127,6 +127,7 @@ def _build_on(
             raise
         raise Refusal(f"The algorithm {kind.__name__}, given (settings, context), failed: {explain(error)}") from error
     algorithm.note_built()
+    settings.algo.check_built(algorithm)
     return algorithm
 
 

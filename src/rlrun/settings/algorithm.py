@@ -1,7 +1,7 @@
 """What the settings of every algorithm have in common."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from rlrun.settings.base import Count, Fraction, PositiveCount, ReplaceablePart
 from rlrun.settings.model import DefaultModel
@@ -50,6 +50,9 @@ class AlgorithmSettings(ReplaceablePart):
     def needs_continuous_actions(self) -> str | None:
         """The key of an option that is on and works only with continuous actions, if there is one."""
         return None
+
+    def check_built(self, algorithm: Any) -> None:
+        """Raise a `Refusal` if the algorithm that was built, which may be a user's subclass, ignores a setting."""
 
     def behavior_policy_source(self) -> str | None:
         """The run whose last policy acts in the envs instead of the algorithm's own, if there is one.

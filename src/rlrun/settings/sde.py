@@ -1,9 +1,10 @@
 """The keys of generalised state-dependent exploration, gSDE."""
 
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import model_validator
 
+from rlrun.errors import Refusal
 from rlrun.settings.algorithm import AlgorithmSettings
 from rlrun.settings.base import PositiveCount
 
@@ -30,6 +31,13 @@ class SDESettings(AlgorithmSettings):
 
     def needs_continuous_actions(self) -> str | None:
         return "algo.sde" if self.sde else None
+
+    def check_built(self, algorithm: Any) -> None:
+        if self.sde and algorithm.policy.noise_steps != self.held_steps(algorithm.rollout_steps):
+            raise Refusal(
+                f"algo.sde=true has no effect: {type(algorithm).__name__} builds a {type(algorithm.policy).__name__}, "
+                "which has no gSDE. Set algo.sde=false, or call super().make_policy()."
+            )
 
     def held_steps(self, rollout_steps: int) -> int:
         """For how many of its steps each env keeps its noise."""

@@ -84,6 +84,10 @@ def _sac(entry: Entry, num_envs: int) -> Values:
     }
 
 
+def _tqc(entry: Entry, num_envs: int) -> Values:
+    return _sac(entry, num_envs) | {"algo.dropped_quantiles": entry.number("top_quantiles_to_drop_per_net", 2)}
+
+
 def _td3(entry: Entry, num_envs: int) -> Values:
     return _ddpg(entry, num_envs) | {
         "algo.policy_delay": entry.number("policy_delay", 2),
@@ -168,6 +172,7 @@ HYPERPARAMETERS: dict[str, Callable[[Entry, int], Values]] = {
     "trpo": _trpo,
     "dqn": _dqn,
     "sac": _sac,
+    "tqc": _tqc,
     "td3": _td3,
     "ddpg": _ddpg,
 }

@@ -35,7 +35,9 @@ def translate(entry: Entry, algo: str, env_id: str, origin: str) -> Experiment:
     if "seed" in entry:
         values["seed"] = entry.number("seed", 0)
     values |= env_values(entry, env_id)
-    values |= HYPERPARAMETERS[algo](entry, values["env.num_envs"]) | policy_values(entry, algo)
+    values |= HYPERPARAMETERS[algo](entry, values["env.num_envs"])
+    rollout_steps = values.get("algo.rollout_steps") or values.get("algo.train_every", 0) // values["env.num_envs"]
+    values |= policy_values(entry, algo, rollout_steps)
     if "env.id" in values and ":" not in env_id and env_id not in gym.registry:
         why = "Gymnasium has no such id; give env=ID for a newer version, or env=module:ID to import its package"
         entry.drop("env", env_id, why)

@@ -9,11 +9,15 @@ from rlrun.zoo.algorithms import Values
 from rlrun.zoo.entry import Entry
 
 _ON_POLICY = ("ppo", "ppo_lstm", "a2c", "trpo")
+_WITH_SDE = ("ppo", "ppo_lstm", "sac", "tqc")
 _MODELS = {"MlpPolicy": "mlp", "CnnPolicy": "cnn", "MultiInputPolicy": "auto"}
 _LSTM_MODELS = {name.replace("Policy", "LstmPolicy"): model for name, model in _MODELS.items()}
 _ACTIVATIONS = {"Tanh": "tanh", "ReLU": "relu", "LeakyReLU": "leaky_relu", "ELU": "elu", "GELU": "gelu", "SiLU": "silu"}
 # SB3's dense layers without convolutions before them, and with.
-_NET_ARCHS = {"sac": ([256, 256], [256, 256]), "td3": ([400, 300], [256, 256]), "ddpg": ([400, 300], [256, 256])}
+_NET_ARCHS = {
+    **dict.fromkeys(("sac", "tqc"), ([256, 256], [256, 256])),
+    **dict.fromkeys(("td3", "ddpg"), ([400, 300], [256, 256])),
+}
 _USUAL_NET_ARCHS: tuple[list[int], list[int]] = ([64, 64], [])
 # Each optimizer's option, and the defaults of its arguments.
 _RMSPROP = {"alpha": 0.99, "eps": 1e-8, "weight_decay": 0, "momentum": 0, "centered": False}
@@ -26,14 +30,16 @@ _OPTIMIZERS: dict[str, tuple[str, dict[str, Any]]] = {
 }
 
 
-def policy_values(entry: Entry, algo: str) -> Values:
+def policy_values(entry: Entry, algo: str, rollout_steps: int) -> Values:
     """The networks, the exploration noise that is part of them, and their optimizer."""
     policies = _LSTM_MODELS if algo == "ppo_lstm" else _MODELS
     model = policies[entry.class_name("policy", policies, next(iter(policies)))]
     kwargs = entry.section("policy_kwargs")
-    values = _layers(kwargs, algo, model) | _noise(entry, kwargs, algo) | _optimizer(entry, kwargs, algo)
-    if algo in ("sac", "td3", "ddpg"):
+    values = _layers(kwargs, algo, model) | _noise(entry, kwargs, algo, rollout_steps) | _optimizer(entry, kwargs, algo)
+    if algo in ("sac", "tqc", "td3", "ddpg"):
         values["algo.critics"] = kwargs.number("n_critics", 1 if algo == "ddpg" else 2)
+    if algo == "tqc":
+        values["algo.quantiles"] = kwargs.number("n_quantiles", 25)
     return values
 
 
@@ -96,12 +102,28 @@ def _is_shared(kwargs: Entry, algo: str, convolves: bool) -> bool:
     return shares_convs and can_share
 
 
-def _noise(entry: Entry, kwargs: Entry, algo: str) -> Values:
-    if uses_sde := entry.flag("use_sde", False):
-        entry.drop("use_sde", True, "there is no gSDE, so the policy has ordinary Gaussian noise and may learn less")
-    if uses_sde and "log_std_init" in kwargs:
-        kwargs.drop("log_std_init", kwargs.take("log_std_init"), "it sets the scale of gSDE's noise")
+def _noise(entry: Entry, kwargs: Entry, algo: str, rollout_steps: int) -> Values:
+    if entry.flag("use_sde", False):
+        if algo in _WITH_SDE:
+            return _sde(entry, kwargs, algo, rollout_steps)
+        entry.drop("use_sde", True, f"{algo} has no gSDE, so the policy has ordinary Gaussian noise and may learn less")
+        for section, key in ((entry, "sde_sample_freq"), (kwargs, "log_std_init")):
+            if key in section:
+                section.drop(key, section.take(key), "it belongs to gSDE")
     return {"algo.log_std_init": kwargs.number("log_std_init", 0)} if algo in _ON_POLICY else {}
+
+
+def _sde(entry: Entry, kwargs: Entry, algo: str, rollout_steps: int) -> Values:
+    """SB3 samples new noise every `sde_sample_freq` steps, if that is positive, and also as each rollout starts."""
+    every = entry.number("sde_sample_freq", -1)
+    values: Values = {
+        "algo.sde": True,
+        "algo.sde_steps": min(every, rollout_steps) if every > 0 else rollout_steps,
+        "algo.log_std_init": kwargs.number("log_std_init", 0 if algo in _ON_POLICY else -3),
+    }
+    if algo not in _ON_POLICY and entry.flag("use_sde_at_warmup", False):
+        values["algo.random_steps"] = 0
+    return values
 
 
 def _optimizer(entry: Entry, kwargs: Entry, algo: str) -> Values:

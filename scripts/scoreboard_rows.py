@@ -63,6 +63,7 @@ _LAKE = (
     "algo.entropy_coef=0.01"
 )
 _CONTINUOUS_LANDER = _with_steps("ppo", "LunarLanderContinuous-v3", "500k", 200, Published("271", "1M", ZOO), seeds=3)
+_SPREAD = "env=pettingzoo env.id=mpe2.simple_spread_v3 eval.episodes=200"
 _STEADY = "optimizer.tensorflow_style=true"
 
 PANELS = [
@@ -249,6 +250,16 @@ PANELS = [
         ],
         by=None,
         note="The general Box2D preset was tuned on this env. The second row turns it off.",
+    ),
+    Panel(
+        "simple-spread",
+        "simple_spread, with three agents",
+        [
+            Row("mappo-simple-spread", f"algo=mappo {_SPREAD}", -20, Published("-18.1", "2M", "XuanCe"), seeds=3),
+            Row("ppo-simple-spread", f"algo=ppo {_SPREAD}", -20, seeds=3),
+        ],
+        by=None,
+        note="The score is the mean over the agents, in 200 episodes. XuanCe's agents had continuous actions.",
     ),
     Panel(
         "memory",

@@ -17,6 +17,7 @@ normalize_reward: false  # divide rewards by the running deviation of the discou
 clip_reward: false  # learn from each reward's sign
 life_loss: false  # for the learner, losing a life (info["lives"]) ends the episode
 hide: []  # observation entries that the agent does not see: indices of a vector, or keys of a Dict
+critic_only: []  # keys of a Dict observation that the critic sees and the actor does not
 info_keys: []  # entries of an episode's last info to log, such as is_success
 channels: auto  # where an image's channel axis is: auto, first or last
 pixels: false  # observe what the env draws instead, scaled to a side such as 64, or to [height,width]; true is 84

@@ -77,6 +77,7 @@ def _report(settings: "RunSettings", envs: "Envs", checkup: "Checkup") -> dict[s
     play, observations = checkup.play, envs.observation_spec
     return {
         "env": settings.env.label,
+        "agents": observations.agents,
         "observation_space": str(observations.space),
         "action_space": str(envs.action_spec.space),
         "network_input": observations.shapes,
@@ -102,6 +103,7 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
 
     facts = {
         "env": report["env"],
+        **({"agents": " ".join(report["agents"])} if report["agents"] else {}),
         "observations": report["observation_space"],
         "network input": ", ".join(f"{key} {list(shape)}" for key, shape in report["network_input"].items()),
         "actions": report["action_space"],

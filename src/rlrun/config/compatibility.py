@@ -27,6 +27,7 @@ def algorithms_for(observations: ObservationSpec, actions: ActionSpec) -> list[s
         for name, entry in registry.algorithms().items()
         if not _misfit(entry.settings.supports, "the env", observations, actions)
         and (not entry.settings.takes_one_image or len(observations.images) == 1)
+        and not (observations.agents and entry.settings.keeps_steps)
     ]
 
 

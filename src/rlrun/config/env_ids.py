@@ -11,6 +11,7 @@ _COMMON = "env/_common"
 # Listed here because asking Gymnasium would make every config wait for its import.
 _FAMILIES = {
     "mujoco": "Ant|HalfCheetah|Hopper|Humanoid(Standup)?|Inverted(Double)?Pendulum|Pusher|Reacher|Swimmer|Walker2d",
+    "mpe": r"mpe2\.\w+",
     "box2d": "BipedalWalker(Hardcore)?|LunarLander(Continuous)?",  # Not CarRacing, whose observations are images.
 }
 _DM_CONTROL_TASKS = (
@@ -48,6 +49,8 @@ def env_values(library: Library, selection: Selection, env_id: str | None) -> Tr
     elif env_id and option == "gym":
         options = (library.layer(f"env/{name}").values for name in library.options("env"))
         implied = next((values for values in options if values.get("id") == env_id), _family_of(library, env_id))
+    elif env_id and option == "pettingzoo":
+        implied = _family_of(library, env_id)
     values = merge(merge(library.layer(_COMMON).values, implied), own)
     return values | {"name": implied.get("name", option) if option == "gym" else option}
 

@@ -9,6 +9,7 @@ from rlrun.errors import Refusal
 from rlrun.settings.algorithm import AlgorithmSettings, Supports
 from rlrun.settings.env import AtariSettings
 from rlrun.settings.run import RunSettings
+from rlrun.settings.teams import TeamSettings
 
 
 def algorithms_that(fits: Callable[[Supports], bool]) -> str:
@@ -80,6 +81,8 @@ def check_pairings(settings: RunSettings) -> None:
                     f"Set {group}.{key}{separate}."
                 )
     env = settings.env
+    _check_agents(settings)
+    _check_critic_inputs(settings)
     if isinstance(env, AtariSettings) and not env.game:
         raise Refusal(f"env={env.name} needs a game, such as env.game=space_invaders.")
     if not isinstance(env, AtariSettings) and not (env.id or env.target):
@@ -91,3 +94,29 @@ def check_pairings(settings: RunSettings) -> None:
         raise Refusal("env.grayscale=true has no effect without env.pixels. Set env.pixels=true, or drop it.")
     if settings.resume == "auto" and settings.run_dir is None:
         raise Refusal("resume=auto needs a run_dir in which to look for the run, such as run_dir=runs/my_run.")
+
+
+def _check_agents(settings: RunSettings) -> None:
+    """Agents come and go, so their rollouts do not follow on from each other."""
+    if isinstance(settings.env, TeamSettings) and settings.algo.keeps_steps:
+        names = [name for name, entry in registry.algorithms().items() if not entry.settings.keeps_steps]
+        raise Refusal(
+            f"algo={settings.algo.name} cannot train the several agents of env={settings.env.name}, because it keeps "
+            f"steps from one rollout to the next. Use algo={', '.join(names)}."
+        )
+
+
+def _check_critic_inputs(settings: RunSettings) -> None:
+    algo, env = settings.algo, settings.env
+    asked = f"env.critic_only={written(env.critic_only)}" if env.critic_only else f"algo={algo.name}"
+    if env.critic_only and "critic" not in algo.roles_in_use():
+        others = algorithms_that(lambda other: "critic" in other.roles)
+        way_out = "Set algo.shared=false" if getattr(algo, "shared", False) else f"Use {others}"
+        raise Refusal(
+            f"{asked} needs a separate critic, and algo={algo.name} has none here. {way_out}, or leave those keys "
+            "out with env.hide."
+        )
+    if settings.model.loads_encoder and (env.critic_only or (isinstance(env, TeamSettings) and env.with_state)):
+        raise Refusal(
+            f"{asked} gives the critic more inputs, which model={settings.model.name} cannot take. Use model=auto."
+        )

@@ -6,7 +6,7 @@ from rlrun.config import registry
 from rlrun.config.library import GROUPS, Library, Selection
 from rlrun.config.trees import ABSENT, Tree, flatten, lookup, merge, replaced, same
 
-_ENV_IDENTITY = {"name", "family", "id", "_target_", "game", "kwargs", "wrappers", "hide", "info_keys"}
+_ENV_IDENTITY = {"name", "family", "id", "_target_", "game", "kwargs", "wrappers", "hide", "critic_only", "info_keys"}
 
 
 def extended_algorithm(selection: Selection) -> str | None:

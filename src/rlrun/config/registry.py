@@ -20,6 +20,7 @@ from rlrun.settings import (
     residual_models,
     sac_family,
     td7,
+    teams,
     vae,
 )
 from rlrun.settings.base import Part
@@ -40,6 +41,7 @@ class Entry(Generic[S]):
 
 ALGORITHMS: dict[str, Entry[Any]] = {
     "ppo": Entry("rlrun.algorithms.ppo.PPO", on_policy.PPOSettings),
+    "mappo": Entry("rlrun.algorithms.ppo.PPO", teams.MAPPOSettings),
     "a2c": Entry("rlrun.algorithms.a2c.A2C", on_policy.A2CSettings),
     "vpg": Entry("rlrun.algorithms.a2c.A2C", on_policy.A2CSettings),
     "reinforce": Entry("rlrun.algorithms.reinforce.Reinforce", on_policy.ReinforceSettings),

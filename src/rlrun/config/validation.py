@@ -16,6 +16,7 @@ from rlrun.settings.base import Part, ReplaceablePart, Settings
 from rlrun.settings.env import AtariSettings, EnvSettings
 from rlrun.settings.run import RunSettings
 from rlrun.settings.schedules import SHAPES
+from rlrun.settings.teams import TeamSettings
 
 S = TypeVar("S", bound=Settings)
 
@@ -28,6 +29,8 @@ def validate(config: Tree) -> RunSettings:
     assert isinstance(algo, AlgorithmSettings)
     check_options(algo, lookup(config, "replay.name"), lookup(config, "optimizer.name"))
     parts = {group: algo if group == "algo" else _validate_part(group, config) for group in GROUPS}
+    if isinstance(env := parts["env"], TeamSettings):
+        parts["env"] = env.for_critic(algo.sees_state)
     settings = checked(RunSettings, config | parts, config=config)
     check_pairings(settings)
     return settings
@@ -45,7 +48,7 @@ def _validate_part(group: str, config: Tree) -> Part:
     kind: type[Part]
     declared = own_settings(group, values.get("_target_"))
     if group == "env":
-        kind = AtariSettings if "game" in values else EnvSettings
+        kind = AtariSettings if "game" in values else TeamSettings if "agent_id" in values else EnvSettings
     elif declared:
         kind = declared
     else:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from rlrun.deploy.batches import BatchMemory, rows_of
+from rlrun.deploy.teams import TeamMemory
 from rlrun.envs.shaping import lost_life
 from rlrun.interfaces import Compile, Mode, Policy, eager
 from rlrun.seeding import derive_seed, generator
@@ -28,13 +29,14 @@ class Agent:
         life_loss: bool = False,
     ) -> None:
         self.network = network.eval()
-        self.observation_spec = observation_spec
+        self.observation_spec = observation_spec.for_actor()
         self.action_spec = action_spec
         self.seed = seed
         self.life_loss = life_loss  # whether a lost life clears the network's memory, as it did in training
         self.rng = np.random.default_rng(seed)  # for actions that are not greedy
         self._compile = compile
-        self._observer = observation_spec.observer()
+        self._observer = self.observation_spec.observer()
+        self._team = TeamMemory(self.observation_spec, network.carry_size)
         self._carry = np.zeros((1, network.carry_size), np.float32)
         self._lives = 0
         self._policy_runners: dict[Mode, PolicyRunner] = {}
@@ -43,6 +45,7 @@ class Agent:
     def reset(self) -> None:
         """Clear the frame stack and the recurrent state. Call it at the start of each episode."""
         self._observer.reset()
+        self._team.keep_only(())
         self._carry[:] = 0
         self._lives = 0
         self._batch = None
@@ -57,19 +60,35 @@ class Agent:
         """The action for one observation. Raises `ValueError` if that does not fit the observation space.
 
         `info` came with the observation. It is needed only to tell a network with memory of a lost life.
+
+        A policy of several agents also takes a dict of observations by agent, with their infos, and returns a dict.
         """
+        if self._team.is_by_agent(obs):
+            return self._act_for_team(obs, greedy, info or {})
         if self.life_loss:  # It clears the recurrent state. The frame stack is kept, as in training.
             before, self._lives = self._lives, self._lives_in(info)
             if lost_life(before, self._lives):
                 self._carry[:] = 0
-        mode: Mode = "greedy" if greedy else "sample"
+        encoded = self._observer(obs)
+        return self._action(encoded, self._carry, None if greedy else self.network.sample_noise(self.rng, 1))
+
+    def _act_for_team(self, observations: Any, greedy: bool, infos: Mapping[Any, Any]) -> dict[Any, Any]:
+        # Absent agents use up their noise too, as in an evaluation.
+        noise = [None if greedy else self.network.sample_noise(self.rng, 1) for _ in self._team.carry]
+        return {
+            agent: self._action(encoded, self._team.carry[number : number + 1], noise[number])
+            for agent, number, encoded in self._team.observe(observations, infos)
+        }
+
+    def _action(self, encoded: Observation, carry: np.ndarray, noise: np.ndarray | None) -> Any:
+        """The env's form of one action, which is greedy without `noise`. `carry` [1, carry_size] moves on in place."""
+        mode: Mode = "greedy" if noise is None else "sample"
         if mode not in self._policy_runners:
             self._policy_runners[mode] = PolicyRunner(self.network, self.observation_spec, 1, mode, self._compile)
         policy_runner = self._policy_runners[mode]
-        encoded = _finite(self._observer(obs))
-        policy_runner.carry[:] = self._carry
-        action, _ = policy_runner(encoded, None if greedy else self.network.sample_noise(self.rng, 1))
-        self._carry[:] = policy_runner.carry
+        policy_runner.carry[:] = carry
+        action, _ = policy_runner(_finite(encoded), noise)
+        carry[:] = policy_runner.carry
         return self.action_spec.decode(action[0].copy())
 
     def act_batch(

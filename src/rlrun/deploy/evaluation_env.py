@@ -17,7 +17,7 @@ class EvaluationEnv(gym.Wrapper):
     def __init__(self, env: gym.Env, settings: RunSettings) -> None:
         super().__init__(env)
         limit = atari_time_limit(settings.env) if isinstance(settings.env, AtariSettings) else time_limit(env)
-        self._cap = settings.eval.cap(limit)
+        self._cap = settings.eval.cap(limit or settings.env.max_episode_steps)
         self._before_reset = pre_reset_hook(env)
         self._steps = 0
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from rlrun.settings.env import AtariSettings, EnvSettings
+from rlrun.settings.teams import TeamSettings
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Backend:
     make_batch: str  # (settings, num_envs, *, threads, restorable, watched) -> Envs
     make_single: str = "rlrun.envs.building:make_single"  # (settings, render_mode) -> gymnasium.Env
     needs_trial: bool = True  # whether `rlrun.envs.trial` steps copies of the Gymnasium env before a run
+    make_for_check: str | None = None  # (settings) -> gymnasium.Env of one agent, if `make_single` gives no such
 
 
 def _is_for(name: str) -> Callable[[EnvSettings], bool]:
@@ -38,6 +40,13 @@ BACKENDS = {
         "rlrun.envs.atari:make_batch",
         "rlrun.envs.atari_single:make_single_atari",
         needs_trial=False,
+    ),
+    "pettingzoo": Backend(
+        lambda settings: isinstance(settings, TeamSettings),
+        "rlrun.envs.teams:make_batch",
+        "rlrun.envs.teams:make_single",
+        needs_trial=False,
+        make_for_check="rlrun.envs.teams:make_for_check",
     ),
     "vector": Backend(
         _is_for("vector"), "rlrun.envs.vector:make_batch", "rlrun.envs.vector:make_single", needs_trial=False

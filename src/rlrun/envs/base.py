@@ -40,6 +40,9 @@ class Envs(ABC):
     # A list, for envs that cannot but spend a step on each reset. That step is then returned as an episode of its
     # own, which nothing may learn from. Each `step` appends the mask [B] of the envs whose next step is such a one.
     late_resets: list[np.ndarray] | None = None
+    # A list, for training envs of several agents, which have a row for each. Each `step` appends the mask [B] of the
+    # agents that were there to take it. Nothing may learn from the other rows.
+    attendance: list[np.ndarray] | None = None
 
     @property
     def own_observation_spec(self) -> ObservationSpec:

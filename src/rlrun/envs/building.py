@@ -70,6 +70,7 @@ def read_spaces(env: gym.Env, settings: EnvSettings) -> tuple[ObservationSpec, A
         env.observation_space,
         frame_stack=settings.frame_stack,
         hide=settings.hide,
+        critic_only=settings.critic_only,
         channels=settings.channels,
         image_max=settings.image_max,
         legacy=settings.legacy_spaces,

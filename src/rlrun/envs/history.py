@@ -53,10 +53,11 @@ class History:
         if self.actions is not None:
             self.checksum = crc32(frame, self.checksum)
 
-    def state_dict(self, spec: ActionSpec) -> dict[str, Any]:
+    def state_dict(self, spec: ActionSpec, *agents: int) -> dict[str, Any]:
+        """`agents` is their number, for an env of several."""
         actions = None
         if self.actions is not None:
-            actions = np.frombuffer(self.actions, spec.dtype).reshape(self.steps, *spec.shape).copy()
+            actions = np.frombuffer(self.actions, spec.dtype).reshape(self.steps, *agents, *spec.shape).copy()
         return {"seed": self.seed, "steps": self.steps, "checksum": self.checksum, "actions": actions}
 
     def confirm(self, saved: dict[str, Any], index: int) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 from rlrun.envs.lookup import spec_of
 from rlrun.errors import FAULTS, Refusal
 from rlrun.settings.env import EnvSettings
+from rlrun.settings.teams import TeamSettings
 
 # By the package and the name of a base class, which need not be imported to be recognised.
 _BACKEND_OF_BASE = {
@@ -26,6 +27,8 @@ class OtherBackend(Refusal):
 
 def backend_name(settings: EnvSettings) -> str:
     """The value of `env.backend`, or in place of its default the only backend that can step this env."""
+    if isinstance(settings, TeamSettings):
+        return "pettingzoo"
     if settings.backend != "gymnasium":
         return settings.backend
     spec = spec_of(settings)
@@ -52,6 +55,8 @@ def require_kind(made: Any, backend: str, settings: EnvSettings) -> None:
         return
     with suppress(*FAULTS):
         made.close()
+    if any(base.__module__.startswith("pettingzoo.") for base in type(made).__mro__):
+        raise Refusal(f"{settings.named_by} returned a PettingZoo env. Add env=pettingzoo.")
     if found is None:
         kind = "None" if made is None else f"a {type(made).__module__}.{type(made).__name__}"
         *others, last = _CLASSES.values()

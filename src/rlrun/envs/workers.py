@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
@@ -35,6 +35,12 @@ class WorkerEnvs(Envs):
     def __init__(
         self, spec: EnvSpec, settings: EnvSettings, num_envs: int, *, restorable: bool, watched: bool = False
     ) -> None:
+        # The spec itself is sent, so that an env which the parent's own script registered works too.
+        builder = partial(WorkerShare, spec, settings, restorable=restorable, watched=watched, in_worker=True)
+        self._start(builder, settings, num_envs)
+
+    def _start(self, builder: Callable[[range], Any], settings: EnvSettings, num_envs: int) -> None:
+        """Start the workers, and have each call `builder` with the numbers of its envs."""
         self.num_envs = num_envs
         self._timeout = settings.worker_timeout
         self._started = False
@@ -42,20 +48,19 @@ class WorkerEnvs(Envs):
         count = min(settings.workers, num_envs)
         shares = [range(*ends) for ends in itertools.pairwise(num_envs * n // count for n in range(count + 1))]
         self._slices = [slice(share.start, share.stop) for share in shares]
-        # The spec itself is sent, so that an env which the parent's own script registered works too.
-        builder = partial(WorkerShare, spec, settings, restorable=restorable, watched=watched, in_worker=True)
         try:
             with nameless_file() as memory:
                 self._workers.extend(Worker(share, shared_file=memory.fileno()) for share in shares)
                 for worker in self._workers:
                     worker.build(partial(builder, worker.indices))
                 self._answers(max(self._timeout, _SECONDS_TO_START))
-                self._share_memory(memory.fileno())
+                self._connect(memory.fileno())
         except BaseException:
             self.close()
             raise
 
-    def _share_memory(self, descriptor: int) -> None:
+    def _connect(self, descriptor: int) -> None:
+        """Learn the workers' spaces, and share the arrays of a step with them in the file `descriptor`."""
         (observations, actions, self.time_limit), *others = self._call("describe", None, self._timeout)
         self.observation_spec = ObservationSpec.from_json(observations)
         self.action_spec = ActionSpec.from_json(actions)
@@ -88,7 +93,7 @@ class WorkerEnvs(Envs):
         return {"envs": [env for state in self._call("state_dict", None, self._timeout) for env in state["envs"]]}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        saved = saved_envs(state, self.num_envs)
+        saved = saved_envs(state, self._slices[-1].stop)
         steps = sum(history["steps"] for env in saved for history in env)
         timeout = self._timeout * (1 + steps / _REPLAYED_STEPS_PER_TIMEOUT)
         self._call("load_state_dict", [{"envs": saved[share]} for share in self._slices], timeout)

@@ -13,6 +13,7 @@ from rlrun.models.cnn import ConvFastPath, ImageTower
 from rlrun.models.inputs import Inputs
 from rlrun.models.layers import linear
 from rlrun.models.normalizers import ObservationNormalizer
+from rlrun.models.privileged import PrivilegedTorso
 from rlrun.rollout import Obs
 from rlrun.settings.model import ModelSettings
 
@@ -41,11 +42,11 @@ class Model:
 
     def normalizer(self) -> ObservationNormalizer:
         """Build an observation normaliser, which changes nothing unless `env.normalize_obs` is set."""
-        return ObservationNormalizer(self.inputs.vector_size, self.normalize_obs)
+        return ObservationNormalizer(self.inputs.vector_size, self.normalize_obs, self.inputs.critic_vectors)
 
     def torso(self, role: str | None = None, *, action_size: int = 0, members: int | None = None) -> Torso:
         """Build a torso with the settings of `role`: for Q(s, a) with `action_size`, an ensemble with `members`."""
-        inputs, settings = self.inputs.with_action(action_size), self.settings.for_role(role)
+        inputs, settings = self.inputs.for_role(role).with_action(action_size), self.settings.for_role(role)
         if members is None:
             torso = self._checked_torso(inputs, settings)
         elif "members" in inspect.signature(self.build).parameters:
@@ -55,6 +56,8 @@ class Model:
         for module in torso.modules():
             if isinstance(module, ImageTower):
                 module.fast_path = self.conv_fast_path
+        if role == "critic" and self.inputs.critic_vectors:
+            return PrivilegedTorso(torso, list(self.inputs.critic_vectors))
         return torso
 
     def _checked_torso(self, inputs: Inputs, settings: ModelSettings, **ensemble: int) -> Torso:

@@ -1,13 +1,14 @@
 """What a torso is told about its input."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import torch
 from torch import Tensor
 
 from rlrun.rollout import Obs
 from rlrun.spaces import ACTION_MASK, VECTOR, ObservationSpec
+from rlrun.spaces.privileged import is_privileged
 
 
 @dataclass(frozen=True)
@@ -17,12 +18,25 @@ class Inputs:
     vector_size: int  # of obs["vector"]; 0 when there is none
     images: dict[str, tuple[int, ...]]  # the shape [C, H, W] of each obs[key]
     pixel_scales: dict[str, float]  # the factor that brings each image's values to about 0..1
+    critic_vectors: dict[str, int] = field(default_factory=dict)  # the sizes of the vectors that only a critic reads
+    of_critic: "Inputs | None" = None  # what a critic's torso reads, where that is more
 
     @classmethod
     def of(cls, spec: ObservationSpec) -> "Inputs":
         """Describe an env's observations."""
         vector_size = math.prod(spec.shapes.get(VECTOR, (0,)))
-        return cls(vector_size, {key: spec.shapes[key] for key in spec.images}, dict(spec.images))
+        vectors = {key: shape[0] for key, shape in spec.shapes.items() if is_privileged(key) and key not in spec.images}
+        everything = cls(
+            vector_size + sum(vectors.values()), {key: spec.shapes[key] for key in spec.images}, dict(spec.images)
+        )
+        if not any(map(is_privileged, spec.shapes)):
+            return everything
+        scales = {key: scale for key, scale in spec.images.items() if not is_privileged(key)}
+        return cls(vector_size, {key: spec.shapes[key] for key in scales}, scales, vectors, everything)
+
+    def for_role(self, role: str | None) -> "Inputs":
+        """What the torso of this role reads. Only the role "critic" gets `env.critic_only` and a global state."""
+        return self.of_critic if role == "critic" and self.of_critic else self
 
     def with_action(self, size: int) -> "Inputs":
         """The input of a critic Q(s, a): see `append_action`."""

@@ -1,5 +1,7 @@
 """Running statistics that bring observations and rewards to a scale that networks learn well from."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -40,20 +42,27 @@ class RunningMoments(nn.Module):
 class ObservationNormalizer(nn.Module):
     """Standardises the vector of an observation. It is part of the policy, and is saved with it."""
 
-    def __init__(self, vector_size: int, enabled: bool) -> None:
+    def __init__(self, vector_size: int, enabled: bool, critic_vectors: dict[str, int] | None = None) -> None:
         super().__init__()
         self.moments = RunningMoments((vector_size,)) if enabled and vector_size else None
+        sizes = critic_vectors if enabled and critic_vectors else {}
+        self.critic_moments = nn.ModuleDict({key: RunningMoments((size,)) for key, size in sizes.items()})
 
     def forward(self, obs: Obs) -> Obs:
-        if self.moments is None:
-            return obs
-        standard = (obs[VECTOR] - self.moments.mean) / self.moments.deviation()
-        return obs | {VECTOR: standard.clamp(-LIMIT, LIMIT).float()}
+        for key, moments in self._moments_in(obs):
+            standard = (obs[key] - moments.mean) / moments.deviation()
+            obs = obs | {key: standard.clamp(-LIMIT, LIMIT).float()}
+        return obs
 
     def update(self, rollout: Rollout) -> None:
         """Add a rollout's observations to the statistics."""
-        if self.moments is not None:
-            self.moments.update(rollout.obs[VECTOR][:-1].flatten(0, 1))
+        for key, moments in self._moments_in(rollout.obs):
+            moments.update(rollout.obs[key][:-1].flatten(0, 1))
+
+    def _moments_in(self, obs: Obs) -> list[tuple[str, Any]]:
+        """A policy that only acts is not given the critic's vectors."""
+        own = [] if self.moments is None else [(VECTOR, self.moments)]
+        return [*own, *((key, moments) for key, moments in self.critic_moments.items() if key in obs)]
 
 
 class RewardNormalizer(nn.Module):

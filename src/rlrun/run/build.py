@@ -43,6 +43,7 @@ from rlrun.training.collector import Collector
 from rlrun.training.encoded_envs import EncodedEnvs
 from rlrun.training.evaluation import EvaluationContext, Evaluator
 from rlrun.training.global_rng import preserved_global_rng, seed_global_rng
+from rlrun.training.present_agents import PresentAgents
 from rlrun.training.rollout_source import RolloutSource
 from rlrun.training.tensor_collector import TensorCollector
 from rlrun.training.trainer import Trainer
@@ -106,7 +107,7 @@ def _build_on(
 
     context = Context(
         actions=actions,
-        num_envs=settings.env.num_envs,
+        num_envs=settings.env.num_envs * observations.team_size,
         normalize_reward=settings.env.normalize_reward,
         model=model,
         optimizer=lambda groups: Optimizer(
@@ -166,13 +167,15 @@ def build_rollout_source(
     settings: RunSettings, envs: Envs, algorithm: Learner, behavior_policy: Policy | None, compilers: Compilers
 ) -> RolloutSource:
     """The source of the rollouts that `algorithm` learns from. This is the only place that chooses one."""
-    policy, late_resets = behavior_policy or algorithm.policy, envs.late_resets
+    policy, late_resets, attendance = behavior_policy or algorithm.policy, envs.late_resets, envs.attendance
     if isinstance(frozen := algorithm.policy, EncodingPolicy):  # Each image is encoded once, as it arrives.
         latents = envs.observation_spec.with_latents(frozen.encoder.mean.out_features)
         envs, policy = EncodedEnvs(envs, frozen.encoder.replace_image, latents, algorithm.device), frozen.on_latents
     if isinstance(envs, TensorEnvs):
         return TensorCollector(envs, policy, settings.seed, compilers.steps, compilers.optimizer)
     collector = Collector(envs, policy, settings.seed, compilers.steps)
+    if attendance is not None:
+        return PresentAgents(collector, attendance)
     if late_resets is None:
         return collector
     return WithoutResetSteps(collector, late_resets, keep_surplus=settings.algo.keeps_steps)

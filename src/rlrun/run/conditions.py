@@ -15,7 +15,9 @@ import torch
 from rlrun.kernels import toolchain
 from rlrun.run.compilers import Compilers
 from rlrun.run.passed_objects import checksums_of
+from rlrun.settings.env import AtariSettings
 from rlrun.settings.run import RunSettings
+from rlrun.settings.teams import TeamSettings
 from rlrun.system.own_code import code_digests, import_paths
 
 Conditions = dict[str, Any]  # `versions`, `machine`, `code`, `variables`, `compiled` and `not_compiled`
@@ -91,7 +93,7 @@ def _env_entry_point(settings: RunSettings) -> Iterator[str]:
     if (
         "gymnasium" in sys.modules
         and settings.env.id
-        and not hasattr(settings.env, "game")
+        and not isinstance(settings.env, AtariSettings | TeamSettings)
         and settings.env.backend != "envpool"
     ):
         from rlrun.envs.lookup import find_spec

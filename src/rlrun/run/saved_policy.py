@@ -113,4 +113,4 @@ def kept_collecting_policy(folder: RunFolder, device: str) -> SavedPolicy | None
 
 def layout(observations: ObservationSpec, actions: ActionSpec) -> tuple[object, ...]:
     """The properties of the spaces that the networks depend on, for comparing two envs."""
-    return observations.shapes, actions.kind, actions.choices, actions.shape
+    return observations.for_actor().shapes, actions.kind, actions.choices, actions.shape

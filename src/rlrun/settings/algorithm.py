@@ -38,6 +38,7 @@ class AlgorithmSettings(ReplaceablePart):
     evaluator_factory: ClassVar[str] = "rlrun.training.policy_evaluator.build_policy_evaluator"
     scored_by: ClassVar[Score] = MEAN_RETURN
     keeps_steps: ClassVar[bool] = True  # whether it joins rollouts up, so that each must follow on from the last
+    sees_state: ClassVar[bool] = False  # whether its critic takes the global state of an env of several agents
     takes_one_image: ClassVar[bool] = False  # whether the observation must hold exactly one image
     provides_encoder: ClassVar[bool] = False  # whether its policy is an `EncoderProvider`, for `model.source`
 

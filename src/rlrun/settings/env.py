@@ -10,7 +10,7 @@ from rlrun.settings.base import Count, Fraction, Part, Positive, PositiveCount
 Side = Annotated[PositiveCount, Field(ge=4, le=1024)]
 
 _USUAL_SIDE = 84
-_OPTIONS_FOR_MANY_ENVS = (None, "gym", "atari", "dm_control", "minigrid")
+_OPTIONS_FOR_MANY_ENVS = (None, "gym", "atari", "dm_control", "minigrid", "pettingzoo")
 
 
 def env_title(env: Mapping[str, Any]) -> str:
@@ -41,6 +41,7 @@ class EnvSettings(Part):
     clip_reward: bool
     life_loss: bool
     hide: list[Count | str]
+    critic_only: list[str] = Field([])
     info_keys: list[str]
     channels: Literal["auto", "first", "last"]
     pixels: StrictBool | Side | tuple[Side, Side]
@@ -117,7 +118,7 @@ class AtariSettings(EnvSettings):
             raise ValueError(f"env.action_repeat={self.action_repeat} does not apply to Atari. Use env.frame_skip")
         if self.backend != "gymnasium":
             raise ValueError(f"env.backend={self.backend} does not apply to Atari, which runs on ALE's own. Drop it")
-        for key in ("image_max", "action_mask", "copies"):
+        for key in ("image_max", "action_mask", "copies", "critic_only"):
             if (value := getattr(self, key)) != EnvSettings.model_fields[key].default:
                 raise ValueError(f"env.{key}={value} does not apply to Atari. Drop it")
         return self

@@ -3,15 +3,19 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate, pairwise
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from gymnasium import spaces
 
 from rlrun.errors import Refusal
-from rlrun.spaces.leaves import ACTION_MASK, VECTOR, Misfit, Observation, find_leaves
+from rlrun.spaces.leaves import ACTION_MASK, VECTOR, Leaf, Misfit, Observation, find_leaves
+from rlrun.spaces.privileged import CRITIC_VECTOR, STATE, is_privileged, set_aside
 from rlrun.spaces.serialise import REVISED, space_from_json, space_to_json
 from rlrun.spaces.stacking import FrameStack
+
+# The space of an env's `state()`, or "joined" for all its agents' observations side by side.
+GlobalState = spaces.Space | Literal["joined"] | None
 
 
 class ObservationSpec:
@@ -22,6 +26,9 @@ class ObservationSpec:
 
     With `stacked_by_env`, as on Atari, axis 0 of `space` counts frames, and `leaves` describe one of them.
     `image_max` replaces the largest bound of each image's space. For `legacy`, see `find_leaves`.
+
+    The keys in `critic_only` go to entries of their own, which only a critic reads. With several `agents`, the spec is
+    that of each one. Their global `state` adds more such entries, which are in `shapes` but are no part of a frame.
     """
 
     def __init__(
@@ -34,9 +41,14 @@ class ObservationSpec:
         stacked_by_env: bool = False,
         image_max: float | None = None,
         legacy: bool = False,
+        critic_only: Sequence[str] = (),
+        agents: Sequence[str] = (),
+        state: GlobalState = None,
     ) -> None:
         self.space = space
         self.stacked_by_env = stacked_by_env
+        self.agents, self.team_size, self.state = list(agents), max(len(agents), 1), state
+        self._legacy = legacy
         self._options: dict[str, Any] = {"frame_stack": frame_stack, "hide": list(hide), "channels": channels}
         if stacked_by_env:
             assert isinstance(space, spaces.Box) and space.shape[0] == frame_stack
@@ -46,6 +58,10 @@ class ObservationSpec:
         self.leaves, self.notes = find_leaves(space, hidden, channels, legacy=legacy)
         if self.leaves != find_leaves(space, hidden, channels, legacy=True)[0]:
             self._options[REVISED] = True
+        self._options |= {
+            key: list(value) for key, value in (("critic_only", critic_only), ("agents", agents)) if value
+        }
+        self.leaves = set_aside(self.leaves, critic_only)
         if image_max is not None:
             self._rescale_images(image_max)
         self._mask_leaves = [leaf for leaf in self.leaves if leaf.entry == ACTION_MASK]
@@ -53,18 +69,19 @@ class ObservationSpec:
         self._image_leaves = [leaf for leaf in self.leaves if leaf.kind == "image"]
         width = sum(leaf.encoded_shape[0] for leaf in self._vector_leaves)
         self.visible = _visible_columns(width, [index for index in hide if isinstance(index, int)])
-        ends = list(accumulate(leaf.encoded_shape[0] for leaf in self._vector_leaves))
-        self._columns = [
-            (leaf, slice(*span)) for leaf, span in zip(self._vector_leaves, pairwise([0, *ends]), strict=True)
-        ]
+        self._columns = _with_columns(self._vector_leaves)
+        self._critic_columns = _with_columns([leaf for leaf in self.leaves if leaf.entry == CRITIC_VECTOR])
         if self.visible is not None:
             width = len(self.visible)
 
         self.frame_shapes: dict[str, tuple[int, ...]] = {VECTOR: (width,)} if width else {}
         self.dtypes: dict[str, np.dtype] = {VECTOR: np.dtype(np.float32)} if width else {}
+        if self._critic_columns:
+            self.frame_shapes[CRITIC_VECTOR] = (self._critic_columns[-1][1].stop,)
+            self.dtypes[CRITIC_VECTOR] = np.dtype(np.float32)
         owners: dict[str, tuple[str | int, ...]] = {}
         for leaf in self.leaves:
-            if leaf.entry == VECTOR:
+            if leaf.entry in (VECTOR, CRITIC_VECTOR):
                 continue
             owner = leaf.path[: leaf.path.index(ACTION_MASK)] if leaf.kind == "mask" else leaf.path
             if owners.setdefault(leaf.entry, owner) != owner:
@@ -72,7 +89,7 @@ class ObservationSpec:
             self.frame_shapes[leaf.entry], self.dtypes[leaf.entry] = leaf.encoded_shape, leaf.encoded_dtype
         if self._mask_leaves:
             self.frame_shapes[ACTION_MASK] = (sum(leaf.encoded_shape[0] for leaf in self._mask_leaves),)
-        if not self.dtypes.keys() - {ACTION_MASK}:
+        if all(key == ACTION_MASK or is_privileged(key) for key in self.dtypes):
             raise Refusal(f"Nothing is left for the agent to see of {space}, with env.hide={list(hide)}.")
 
         self.frames = {key: 1 if key == ACTION_MASK else frame_stack for key in self.dtypes}
@@ -82,6 +99,36 @@ class ObservationSpec:
         self.images = {leaf.entry: leaf.scale for leaf in self._image_leaves}
         is_plain_vector = isinstance(space, spaces.Box) and space.shape == (width,)
         self._plain_shape = space.shape if is_plain_vector else None
+        self.state_spec = ObservationSpec(state, channels=channels) if isinstance(state, spaces.Space) else None
+        if state is not None:
+            self._add_state(self.state_spec or self, 1 if self.state_spec else self.team_size)
+
+    def _add_state(self, parts: "ObservationSpec", copies: int) -> None:
+        for key, (first, *rest) in list(parts.shapes.items()):
+            if key != ACTION_MASK or parts is not self:
+                name = STATE + key
+                self.shapes[name], self.dtypes[name], self.frames[name] = (copies * first, *rest), parts.dtypes[key], 1
+        self.images |= {STATE + key: scale for key, scale in parts.images.items()}
+
+    def of_team(self, agents: Sequence[str], state: GlobalState) -> "ObservationSpec":
+        """This spec as that of each of these agents."""
+        return self._rebuilt(agents=agents, state=state)
+
+    def for_actor(self) -> "ObservationSpec":
+        """The spec of what a policy takes to act: this one without the entries that only a critic reads."""
+        if not any(map(is_privileged, self.shapes)):
+            return self
+        hide = [*self._options["hide"], *self._options.get("critic_only", ())]
+        # Hiding a key hides those below it, which must then not be named.
+        hide = [key for key in hide if not any(str(key).startswith(f"{other}.") for other in hide)]
+        has_images = not all(map(is_privileged, self.images))
+        image_max = self._options.get("image_max") if has_images else None
+        return self._rebuilt(hide=hide, critic_only=(), state=None, image_max=image_max)
+
+    def _rebuilt(self, **changes: Any) -> "ObservationSpec":
+        options = {key: value for key, value in self._options.items() if key != REVISED}
+        options |= {"stacked_by_env": self.stacked_by_env, "legacy": self._legacy, "state": self.state}
+        return ObservationSpec(self.space, **options | changes)
 
     def _rescale_images(self, image_max: float) -> None:
         if not any(leaf.kind == "image" for leaf in self.leaves):
@@ -104,6 +151,8 @@ class ObservationSpec:
                 frame[VECTOR][columns] = leaf.encode(raw)
         elif VECTOR in frame:
             frame[VECTOR][...] = np.concatenate([leaf.encode(raw) for leaf in self._vector_leaves])[self.visible]
+        for leaf, columns in self._critic_columns:
+            frame[CRITIC_VECTOR][columns] = leaf.encode(raw)
         for leaf in self._image_leaves:
             frame[leaf.entry][...] = leaf.encode(raw)
         if self._mask_leaves:
@@ -133,7 +182,7 @@ class ObservationSpec:
         }
         if ACTION_MASK in self.shapes:
             parts[ACTION_MASK] = spaces.MultiBinary(self.shapes[ACTION_MASK][0])
-        return ObservationSpec(spaces.Dict(parts))
+        return ObservationSpec(spaces.Dict(parts), agents=self.agents)
 
     def zeros(self, *batch: int) -> Observation:
         """Zeroed arrays for a batch of observations, [*batch, ...]."""
@@ -144,11 +193,18 @@ class ObservationSpec:
 
     def to_json(self) -> dict[str, Any]:
         space = space_to_json(self.space, exact_bounds=False)
-        return {"space": space, "stacked_by_env": self.stacked_by_env, **self._options}
+        saved = {"space": space, "stacked_by_env": self.stacked_by_env, **self._options}
+        if self.state is not None:
+            saved["state"] = (
+                self.state if isinstance(self.state, str) else space_to_json(self.state, exact_bounds=False)
+            )
+        return saved
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
         options = dict(saved)
+        if isinstance(options.get("state"), dict):
+            options["state"] = space_from_json(options["state"])
         return cls(space_from_json(options.pop("space")), legacy=not options.pop(REVISED, False), **options)
 
 
@@ -187,6 +243,12 @@ class Observer:
             f"one of shape {frame_shape}, or a stack of shape {stack_shape}. Make the env with frameskip=1 "
             "and wrap it in gymnasium.wrappers.AtariPreprocessing, or use ale_py's AtariVectorEnv."
         )
+
+
+def _with_columns(leaves: list[Leaf]) -> list[tuple[Leaf, slice]]:
+    """Each leaf with its place in the vector that joins them."""
+    ends = accumulate((leaf.encoded_shape[0] for leaf in leaves), initial=0)
+    return [(leaf, slice(*span)) for leaf, span in zip(leaves, pairwise(ends), strict=True)]
 
 
 def _visible_columns(width: int, hidden: list[int]) -> list[int] | None:

@@ -32,7 +32,8 @@ def import_paths(config: Mapping[str, Any]) -> list[str]:
     env = config.get("env")
     env = env if isinstance(env, Mapping) else {}
     listed = [entry for each in (env.get("wrappers"), config.get("callbacks")) if type(each) is list for entry in each]
-    paths = [str(env.get("id")).rpartition(":")[0], *listed, *_targets(config)]
+    # The id of a PettingZoo env is an import path. A Gymnasium id may have a module in front.
+    paths = [env.get("id") if "agent_id" in env else str(env.get("id")).rpartition(":")[0], *listed, *_targets(config)]
     dotted = (path.replace(":", ".") for path in paths if isinstance(path, str))
     return [path for path in dict.fromkeys(dotted) if (top := _top(path)).isidentifier() and top != "rlrun"]
 

@@ -136,20 +136,21 @@ class PolicyEvaluator:
         numbers, clock = itertools.count(), 0
         running: dict[int, _OpenEpisode] = {}
         played: dict[int, tuple[Episode, bool]] = {}
-        free = list(range(envs.num_envs))
+        size = envs.observation_spec.team_size  # An env of several agents goes by the first of its rows.
+        free = list(range(0, envs.num_envs, size))
         while len(played) < self.episodes:
             poll()
             if free:
                 for env in free:
                     running[env] = _OpenEpisode(next(numbers), clock)
-                    actor.rngs[env] = generator(self.seed, episode_set, "noise", running[env].number)
-                actor.carry[free] = 0
+                    rng = generator(self.seed, episode_set, "noise", running[env].number)
+                    actor.rngs[env : env + size], actor.carry[env : env + size] = [rng] * size, 0
                 obs = envs.reset({env: derive_seed(self.seed, episode_set, running[env].number) for env in free})
                 free, next_cut = [], min(slot.started for slot in running.values()) + cap
             obs, reward, _, _, final_obs, finished = envs.step(actor(obs))
             clock += 1
-            for env, earned in enumerate(reward.tolist()):
-                running[env].score += earned
+            for slot, earned in zip(running.values(), reward[::size].tolist(), strict=True):
+                slot.score += earned
             if not (final_obs or finished or clock == next_cut):
                 continue
             actor.carry[list(final_obs)] = 0  # Also at a lost life, where training clears the memory too.

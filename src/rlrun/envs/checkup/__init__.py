@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pkgutil import resolve_name
 
 import gymnasium as gym
 
 from rlrun.envs import make_env
+from rlrun.envs.backends import backend_for
 from rlrun.envs.base import Envs
 from rlrun.envs.building import close_quietly
 from rlrun.envs.checkup.advice import advice
@@ -51,7 +53,8 @@ def check_up(settings: EnvSettings, envs: Envs, seed: int, budget: Budget) -> Ch
 
 @contextmanager
 def _one_env(settings: EnvSettings) -> Iterator[gym.Env]:
-    env = make_env(settings)
+    maker = backend_for(settings).make_for_check
+    env = resolve_name(maker)(settings) if maker else make_env(settings)
     try:
         yield env
     finally:

@@ -58,8 +58,9 @@ def _play(envs: Envs, obs: Observation, steps: int, seed: int) -> tuple[list[obj
     """All that the env answered, in a form that compares, and its last observation."""
     rng, trace = generator(seed, "check", "actions"), list[object]()
     for _ in range(steps):
-        obs, reward, terminated, truncated, *_ = envs.step(envs.action_spec.random(1, obs.get(ACTION_MASK), rng))
-        trace.append((_digest(obs), reward.tobytes(), terminated.item(), truncated.item()))
+        action = envs.action_spec.random(envs.num_envs, obs.get(ACTION_MASK), rng)
+        obs, reward, terminated, truncated, *_ = envs.step(action)
+        trace.append((_digest(obs), reward.tobytes(), terminated.tolist(), truncated.tolist()))
     return trace, obs
 
 

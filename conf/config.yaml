@@ -14,6 +14,7 @@ preset: auto  # tuned settings: those for the algo and env (or the env's family)
 run_dir: null  # default: a new folder under runs/
 resume: never  # auto continues the run in run_dir, if it has this same config
 init_from: null  # a run whose weights and normalisers start this one; its env and model are the defaults
+data: null  # a Minari data set's id or folder, or a run with a replay, to learn from; its env is the default
 jobs: auto  # how many jobs of a sweep run at once
 device: auto  # auto, cpu, cuda or cuda:N
 threads: auto  # CPU threads for the networks and the emulator

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from small_data import record_data_sets
 
 import rlrun
 
@@ -21,6 +22,8 @@ def _shared_environment(tmp_path_factory):
         patch.setenv("RLRUN_CACHE", os.environ.get("RLRUN_CACHE", str(TESTS.parent / ".test_cache")))
         patch.setenv("RLRUN_CORES", "1")  # Tests run side by side, one to a core.
         patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        patch.setenv("MINARI_DATASETS_PATH", str(tmp_path_factory.mktemp("minari")))
+        record_data_sets()
         for name in ("MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME", "MLFLOW_EXPERIMENT_ID"):
             patch.delenv(name, raising=False)
         yield

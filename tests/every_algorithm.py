@@ -26,11 +26,18 @@ SMALL = {
 }
 
 
+def data_set(kind, pixels=False):
+    """The Minari id of a few random episodes in one of the envs above."""
+    return f"tests/{kind}{'-pixels' * pixels}-v0"
+
+
 def quick(name, kind, pixels=False):
     settings = ALGORITHMS[name].settings
     env = (PIXEL_ENVS if pixels or not settings.supports.learns_policy else ENVS)[kind]
     overrides = [f"algo={name} {env} preset=none steps=320 env.num_envs=2 model.hidden=[16]"]
     overrides += [f"algo.{key}={value}" for key, value in SMALL.items() if key in settings.model_fields]
+    if settings.supports.offline:  # conftest.py records the data.
+        overrides.append(f"data={data_set(kind, pixels)} env.num_envs=1")
     if "none" not in settings.supports.replays:
         overrides.append("replay.capacity=150")
     return " ".join(overrides)

@@ -19,11 +19,14 @@ if TYPE_CHECKING:
     from rlrun.algorithms.acer import ACER
     from rlrun.algorithms.acktr import ACKTR
     from rlrun.algorithms.base import Algorithm, Context
+    from rlrun.algorithms.bc import BC
     from rlrun.algorithms.crossq import CrossQ
     from rlrun.algorithms.dqn import DQN
     from rlrun.algorithms.dqn import DQN as DQNEnsemble
+    from rlrun.algorithms.iql import IQL
     from rlrun.algorithms.iqn import IQN
     from rlrun.algorithms.off_policy import OffPolicyAlgorithm, ReplayBatch
+    from rlrun.algorithms.offline import OfflineAlgorithm
     from rlrun.algorithms.on_policy import ActorCriticAlgorithm, Batch, TDSteps
     from rlrun.algorithms.ppo import PPO
     from rlrun.algorithms.pqn import PQN, PQNBatch
@@ -36,6 +39,7 @@ if TYPE_CHECKING:
     from rlrun.algorithms.sil import SIL
     from rlrun.algorithms.td3 import TD3
     from rlrun.algorithms.td3 import TD3 as DDPG
+    from rlrun.algorithms.td3_bc import TD3BC
     from rlrun.algorithms.td7 import TD7
     from rlrun.algorithms.tqc import TQC
     from rlrun.algorithms.trpo import TRPO
@@ -65,6 +69,7 @@ if TYPE_CHECKING:
     from rlrun.settings.off_policy import EnsembleSettings as DQNEnsembleSettings
     from rlrun.settings.off_policy import TD3Settings as DDPGSettings
     from rlrun.settings.off_policy import ValueSettings as SARSASettings
+    from rlrun.settings.offline import BCSettings, IQLSettings, OfflineSettings, TD3BCSettings
     from rlrun.settings.on_policy import (
         A2CSettings,
         ACERSettings,
@@ -104,7 +109,9 @@ __all__ = [  # noqa: RUF022 (grouped by purpose)
     "CrossQ", "CrossQSettings", "TQC", "TQCSettings",
     "PQN", "PQNSettings", "TD7", "TD7Settings",
     "IQN", "IQNSettings", "QRDQN", "QRDQNSettings", "Rainbow", "RainbowSettings",
+    "BC", "BCSettings", "IQL", "IQLSettings", "TD3BC", "TD3BCSettings",
     # Writing an algorithm.
+    "OfflineAlgorithm", "OfflineSettings",
     "Algorithm", "AlgorithmSettings", "ActorCriticAlgorithm", "ActorCriticSettings",
     "OffPolicyAlgorithm", "OffPolicySettings", "Context", "Supports", "Entry", "discounts", "discounted_sum",
     # Types for the fields of your own settings. A count accepts values such as `50k` and `1e6`.

@@ -141,6 +141,9 @@ class Learner(Stateful, Protocol):
     def prefill(self, state: State, source: str) -> None:
         """Take the replay's steps from another run's `state_dict`. `source` names that run in a refusal."""
 
+    def fill_replay(self, rollouts: Iterable[Rollout]) -> None:
+        """Store the rollouts of `data`, without learning from them yet."""
+
 
 class Assessment(NamedTuple):
     """A `Predictor`'s errors on a set of examples, and pictures of its predictions."""

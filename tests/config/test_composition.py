@@ -175,6 +175,7 @@ def test_a_saved_config_gets_defaults_for_keys_added_since():
         (0.5, [0.5, 0.5, 0.5, 0.5, 0.5]),
         ("linear:2:0", [2, 1.6, 1, 0.4, 0]),
         ("linear:1:0.1:0.5", [1, 0.64, 0.1, 0.1, 0.1]),
+        ("cosine:3:1", [3, 2.809017, 2, 1.190983, 1]),
         ("double_linear_con:2", [2, 1.2, 0.25, 0.25, 0.25]),
         ("middle_drop:2", [2, 1.6, 0.15, 0.15, 0.15]),
         ("double_middle_drop:2", [2, 1.6, 0.15, 0.25, 0.25]),

@@ -44,6 +44,9 @@ KEYS = {
     "sac": "critics log_alpha replay target_critics target_updates",
     "tqc": "critics log_alpha replay target_critics target_updates",
     "crossq": "critics log_alpha replay target_updates",
+    "bc": "replay target_updates",
+    "td3_bc": "critics replay target_actor target_critics target_updates",
+    "iql": "advantage_scale critics replay target_critics target_updates value",
     "vae": "beta frame_channels frames predicts replay",
     "vae algo.loss=capacity": "beta capacity frame_channels frames predicts replay",
 }

@@ -103,6 +103,21 @@ class Algorithm(ABC, Generic[S]):
 
     def train_on(self, rollout: Rollout, step: int) -> Metrics:
         """The trainer's entry point: call `learn`, update the normalisers, and return the rollout's metrics."""
+        rollout = self._with_own_rewards(rollout)
+        self.reward_normalizer.update(rollout)
+        metrics = self.learn(rollout, step) or {}
+        # Only now: learning must see each observation exactly as the policy saw it when it acted.
+        self._update_observation_normalizer(rollout)
+        return self.meter.drain() | metrics
+
+    def fill_replay(self, rollouts: Iterable[Rollout]) -> None:
+        """For `data`: store recorded rollouts, and update the normalisers with them, before any learning."""
+        for rollout in map(self._with_own_rewards, rollouts):
+            self.reward_normalizer.update(rollout)
+            self.replay.add(rollout)
+            self._update_observation_normalizer(rollout)
+
+    def _with_own_rewards(self, rollout: Rollout) -> Rollout:
         if (reward := self.transform_rewards(rollout)) is not rollout.reward:
             if not isinstance(reward, Tensor) or reward.shape != rollout.reward.shape:
                 found = f"shape {list(reward.shape)}" if isinstance(reward, Tensor) else type(reward).__name__
@@ -111,12 +126,11 @@ class Algorithm(ABC, Generic[S]):
                     f"{list(rollout.reward.shape)}, and returned {found}."
                 )
             rollout = replace(rollout, reward=reward.detach().to(rollout.reward))
-        self.reward_normalizer.update(rollout)
-        metrics = self.learn(rollout, step) or {}
-        # Only now: learning must see each observation exactly as the policy saw it when it acted.
+        return rollout
+
+    def _update_observation_normalizer(self, rollout: Rollout) -> None:
         replay = getattr(self, "replay", None)
         self.policy.normalizer.update(replay.as_sampled(rollout) if isinstance(replay, Replay) else rollout)
-        return self.meter.drain() | metrics
 
     def advance(self, step: int) -> Metrics:
         """Set every schedule to its value at `step`, and return those values by name."""

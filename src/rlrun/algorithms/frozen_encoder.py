@@ -1,5 +1,7 @@
 """Runs any algorithm on the latents of a frozen encoder."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, cast
 
 import torch
@@ -8,6 +10,7 @@ from rlrun.algorithms.base import Algorithm
 from rlrun.errors import Refusal
 from rlrun.interfaces import Learner, Policy, State
 from rlrun.models.encoder import Encoder, EncodingPolicy
+from rlrun.rollout import Obs, Rollout, map_obs
 
 _ENCODER, _ON_LATENTS = "encoder.", "on_latents."
 
@@ -36,6 +39,19 @@ class BehindFrozenEncoder:
         if own.keys() != theirs.keys() or not all(torch.equal(own[key].cpu(), theirs[key]) for key in own):
             raise Refusal(f"{source} did not store this encoder's latents. Name a run with the same frozen encoder.")
         self.on_latents.prefill(state, source)
+
+    def fill_replay(self, rollouts: Iterable[Rollout]) -> None:
+        """Store recorded rollouts with latents in the place of their images."""
+        self.on_latents.fill_replay(map(self._encoded, rollouts))
+
+    @torch.no_grad()
+    def _encoded(self, rollout: Rollout) -> Rollout:
+        encode, final = cast(EncodingPolicy, self.policy).encoder.replace_image, rollout.final_obs
+        steps = {key: entry.flatten(0, 1) for key, entry in rollout.obs.items()}
+        both: Obs = encode({key: torch.cat([entry, final.obs[key]]) for key, entry in steps.items()})
+        count = rollout.first.numel()
+        obs = {key: entry[:count].unflatten(0, rollout.first.shape) for key, entry in both.items()}
+        return replace(rollout, obs=obs, final_obs=final._replace(obs=map_obs(both, slice(count, None))))
 
     def state_dict(self) -> State:
         return self.on_latents.state_dict() | {"policy": self.policy.state_dict()}

@@ -65,12 +65,7 @@ class OffPolicyAlgorithm(LearnsInRounds[S], Generic[S, *Extra]):
         settings, before = self.settings, step - rollout.size
         self.replay.add(rollout)
         for _ in range(self.updates_due(rollout, step) if len(self.replay) else 0):
-            sample = self.replay.sample(settings.batch_size)
-            errors = self._update(self.replay.transitions(sample, settings.n_step), *self.update_inputs(sample))
-            self.replay.update(sample, errors)
-            self.updates += 1
-            if settings.target_every is None and self.targets_are_due():
-                self._count_and_move_targets()
+            self._update_from_replay()
         for _ in range(multiples_passed(settings.target_every, before, step) if settings.target_every else 0):
             self._count_and_move_targets()
         return {"count/target_updates": self.target_updates, "count/replay_size": len(self.replay)}
@@ -84,6 +79,14 @@ class OffPolicyAlgorithm(LearnsInRounds[S], Generic[S, *Extra]):
         super().start_from(state)
         for target in self.targets:
             target.soft_update(1.0)
+
+    def _update_from_replay(self) -> None:
+        sample = self.replay.sample(self.settings.batch_size)
+        errors = self._update(self.replay.transitions(sample, self.settings.n_step), *self.update_inputs(sample))
+        self.replay.update(sample, errors)
+        self.updates += 1
+        if self.settings.target_every is None and self.targets_are_due():
+            self._count_and_move_targets()
 
     def _count_and_move_targets(self) -> None:
         self._move_targets()

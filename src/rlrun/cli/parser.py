@@ -14,6 +14,7 @@ COMMANDS = {
     "eval": "score a run's policy",
     "play": "watch a run's policy, or record it",
     "export": "write a run's policy as ONNX",
+    "record": "write a run's episodes as a Minari data set",
     "tune": "search for hyperparameters",
     "compare": "tell which settings score better, with intervals",
     "check": "look an env over before training on it",

@@ -21,11 +21,12 @@ def check_fit(settings: RunSettings, observations: ObservationSpec, actions: Act
 
 
 def algorithms_for(observations: ObservationSpec, actions: ActionSpec) -> list[str]:
-    """The names of the algorithms that can handle these observations and actions."""
+    """The names of the algorithms that can learn by playing with these observations and actions."""
     return [
         name
         for name, entry in registry.algorithms().items()
-        if not _misfit(entry.settings.supports, "the env", observations, actions)
+        if not entry.settings.supports.offline
+        and not _misfit(entry.settings.supports, "the env", observations, actions)
         and (not entry.settings.takes_one_image or len(observations.images) == 1)
         and not (observations.agents and entry.settings.keeps_steps)
     ]

@@ -1,4 +1,7 @@
-"""`init_from`: a new run takes the env and the model of the run that it starts from, unless it names its own."""
+"""`init_from`: a new run takes the env and the model of the run that it starts from, unless it names its own.
+
+Without `init_from`, a run takes the env of its `data` in the same way.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,7 +15,7 @@ from rlrun.config.trees import ABSENT, Tree, is_under, lookup, merge, nest, repl
 # Given a new run's values of `LOCATING_KEYS` and the groups that it leaves open, it returns its source's saved config.
 SourceReader = Callable[[Tree, Sequence[str]], Tree]
 
-LOCATING_KEYS = ("init_from", "tracking.uri", "run_dir", "resume")
+LOCATING_KEYS = ("init_from", "data", "tracking.uri", "run_dir", "resume")
 # The keys that name a group's part, as well as a choice of the group does.
 _NAMING_KEYS = {"env": ("id", "_target_", "game"), "model": ("_target_",)}
 # These suit an algorithm more than an env, so a run of another algorithm keeps its own.
@@ -37,16 +40,18 @@ class Inheritance:
 
 
 def open_groups(library: Library, selection: Selection, parsed: ParsedOverrides) -> list[str] | None:
-    """Which of `env` and `model` neither the command line nor a file of the user's names. None without `init_from`."""
+    """Which of `env` and `model` neither the command line nor a file of the user's names. None without a source."""
     recipe = selection.without(*GROUPS, "hydra")
     written = recipe.merged()
     for override in parsed.values:
         written = merge(written, nest(override.key_or_group, override.value()))
-    if not written.get("init_from"):
+    if not (written.get("init_from") or written.get("data")):
         return None
     own_files = [layer for layer in recipe.layers if library.file(layer.path) != BUILT_IN.resolve() / "config.yaml"]
     named = {*parsed.choices, *(group for layer in own_files for group in layer.chooses)}
     named |= {group for group, keys in _NAMING_KEYS.items() if any(lookup(written, f"{group}.{key}") for key in keys)}
+    if not written.get("init_from"):
+        return None if "env" in named else ["env"]
     return [group for group in _NAMING_KEYS if group not in named]
 
 
@@ -65,6 +70,9 @@ def inherit(library: Library, source: Tree, groups: Sequence[str], config: Tree)
         general = "auto" if group == "model" else "atari" if part.get("game") else "gym"
         choices[group] = part["name"] if part.get("name") in library.options(group) else general
         labels.append(f"{group}={next(filter(None, map(part.get, _NAMING_KEYS[group])), choices[group])}")
+    if not config.get("init_from"):  # How to normalise is for the algorithm to say, and no part of the data.
+        env = {key: value for key, value in values["env"].items() if key not in (*_OF_THE_ALGORITHM, "normalize_obs")}
+        return Inheritance(choices, {"env": env}, [f"data brings the settings for {labels[0]}."])
     notes = [f"init_from brings that run's settings for {' and '.join(labels)}."] if labels else []
     # The normaliser is part of the policy, so it comes even to another env.
     return Inheritance(choices, merge(nest("env.normalize_obs", lookup(source, "env.normalize_obs")), values), notes)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from operator import attrgetter
 
 from rlrun.config import registry
+from rlrun.config.recorded_data import check_data_settings
 from rlrun.config.trees import written
 from rlrun.errors import Refusal
 from rlrun.settings.algorithm import AlgorithmSettings, Supports
@@ -13,11 +14,11 @@ from rlrun.settings.teams import TeamSettings
 
 
 def algorithms_that(fits: Callable[[Supports], bool]) -> str:
-    """The algorithms with a policy whose `Supports` pass a test, as words for a refusal."""
+    """The algorithms that learn a policy by playing, and whose `Supports` pass a test, as words for a refusal."""
     names = [
         name
         for name, entry in registry.algorithms().items()
-        if (can := entry.settings.supports).learns_policy and fits(can)
+        if (can := entry.settings.supports).learns_policy and not can.offline and fits(can)
     ]
     return f"algo={', '.join(names)}" if names else "another algorithm"
 
@@ -60,6 +61,7 @@ def check_pairings(settings: RunSettings) -> None:
             f"{algorithms_with_encoders()}."
         )
     settings.algo.check_run(settings)
+    check_data_settings(settings)
     if not supports.learns_policy:
         if settings.algo.evaluator_factory == AlgorithmSettings.evaluator_factory:
             raise Refusal(f"{algo} learns no policy, so its Settings must name an evaluator_factory of its own.")
@@ -85,7 +87,7 @@ def check_pairings(settings: RunSettings) -> None:
     _check_critic_inputs(settings)
     if isinstance(env, AtariSettings) and not env.game:
         raise Refusal(f"env={env.name} needs a game, such as env.game=space_invaders.")
-    if not isinstance(env, AtariSettings) and not (env.id or env.target):
+    if not isinstance(env, AtariSettings) and not (env.id or env.target or env.is_absent):
         raise Refusal(
             f"env={env.name} needs an id, such as env.id=Acrobot-v1 or env.id=my_envs:Inventory-v0, "
             "or a function that makes the env, such as env._target_=my_envs.make."

@@ -13,6 +13,7 @@ from rlrun.settings import (
     hindsight,
     model,
     off_policy,
+    offline,
     on_policy,
     optimizer,
     pqn,
@@ -63,6 +64,9 @@ ALGORITHMS: dict[str, Entry[Any]] = {
     "sac": Entry("rlrun.algorithms.sac.SAC", off_policy.SACSettings),
     "tqc": Entry("rlrun.algorithms.tqc.TQC", sac_family.TQCSettings),
     "crossq": Entry("rlrun.algorithms.crossq.CrossQ", sac_family.CrossQSettings),
+    "bc": Entry("rlrun.algorithms.bc.BC", offline.BCSettings),
+    "td3_bc": Entry("rlrun.algorithms.td3_bc.TD3BC", offline.TD3BCSettings),
+    "iql": Entry("rlrun.algorithms.iql.IQL", offline.IQLSettings),
     "vae": Entry("rlrun.algorithms.vae.VAE", vae.VAESettings),
 }
 

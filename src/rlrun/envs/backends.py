@@ -35,6 +35,9 @@ def _is_for(name: str) -> Callable[[EnvSettings], bool]:
 
 # The first entry that serves the settings is chosen, so a new one goes above the last two.
 BACKENDS = {
+    "none": Backend(
+        lambda settings: settings.is_absent, "rlrun.envs.absent:refuse", "rlrun.envs.absent:refuse", needs_trial=False
+    ),
     "atari": Backend(
         lambda settings: isinstance(settings, AtariSettings),
         "rlrun.envs.atari:make_batch",

@@ -47,6 +47,7 @@ from rlrun.training.present_agents import PresentAgents
 from rlrun.training.rollout_source import RolloutSource
 from rlrun.training.tensor_collector import TensorCollector
 from rlrun.training.trainer import Trainer
+from rlrun.training.update_clock import UpdateClock
 from rlrun.training.without_reset_steps import WithoutResetSteps
 
 
@@ -167,6 +168,8 @@ def build_rollout_source(
     settings: RunSettings, envs: Envs, algorithm: Learner, behavior_policy: Policy | None, compilers: Compilers
 ) -> RolloutSource:
     """The source of the rollouts that `algorithm` learns from. This is the only place that chooses one."""
+    if settings.algo.supports.offline:
+        return UpdateClock(envs.observation_spec, envs.action_spec, settings.steps)
     policy, late_resets, attendance = behavior_policy or algorithm.policy, envs.late_resets, envs.attendance
     if isinstance(frozen := algorithm.policy, EncodingPolicy):  # Each image is encoded once, as it arrives.
         latents = envs.observation_spec.with_latents(frozen.encoder.mean.out_features)

@@ -6,6 +6,7 @@ from pathlib import Path
 from rlrun import passed
 from rlrun.config.compose import Composer
 from rlrun.config.trees import Tree, replaced
+from rlrun.data.locating import open_data
 from rlrun.errors import Refusal
 from rlrun.files import typed_path
 from rlrun.run.passed_objects import remembered
@@ -20,29 +21,35 @@ def composer_for_new_runs(config_dirs: Sequence[Path] = (), config_name: str = "
 
 
 def read_source(keys: Tree, groups: Sequence[str]) -> Tree:
-    """The config of the run that `init_from` names. The code that its `groups` name must be importable from here."""
-    reference = str(keys["init_from"])
+    """The config of the run that `init_from` names, or else the env of `data`. Its code must be importable here."""
+    key = "init_from" if keys["init_from"] else "data"
+    reference, uri = str(keys[key]), keys["tracking.uri"] and str(keys["tracking.uri"])
     # A command that is repeated goes on with what it took the first time, even if the source has gone since.
     folder = RunFolder(typed_path(str(keys["run_dir"])))
-    if not (keys["resume"] == "auto" and keys["run_dir"] and folder.holds_run()):
-        folder = find_run(reference, Path.cwd(), keys["tracking.uri"] and str(keys["tracking.uri"]))
-    config = folder.read_config()
+    if keys["resume"] == "auto" and keys["run_dir"] and folder.holds_run():
+        config = folder.read_config()
+    elif key == "data":
+        data = open_data(reference, Path.cwd(), uri)
+        folder, config = RunFolder(data.path), {"env": data.env_config()}
+    else:
+        folder = find_run(reference, Path.cwd(), uri)
+        config = folder.read_config()
     for group in groups:
         if not isinstance(config.get(group), dict):
-            raise Refusal(f"init_from={reference}: {folder.config_file} has no section `{group}`.")
-        config = _with_own_names(config, group, folder)
+            raise Refusal(f"{key}={reference}: {folder.config_file} has no section `{group}`.")
+        config = _with_own_names(config, group, folder, key)
         section = {group: config[group]}
         import_from_working_folder(Path.cwd(), section)
         if missing := missing_modules(section):
             raise Refusal(
-                f"init_from={reference} has its {group} from the module {missing[0]}, which is not found here. "
+                f"{key}={reference} has its {group} from the module {missing[0]}, which is not found here. "
                 f"Type the command in the folder that holds it, or give this run its own {group}=..."
             )
         import_named_modules(section, None)  # It warns, since the run may be a stranger's.
     return config
 
 
-def _with_own_names(config: Tree, group: str, source: RunFolder) -> Tree:
+def _with_own_names(config: Tree, group: str, source: RunFolder, named_by: str) -> Tree:
     """Add the passed objects of a source's group to the current scope, in which their names may be taken."""
     objects = remembered(source.path, [config])
     for key, name in passed.names_in(config[group], group).items():
@@ -52,7 +59,7 @@ def _with_own_names(config: Tree, group: str, source: RunFolder) -> Tree:
             )
         elif passed.in_script(name) is None:
             raise Refusal(
-                f"init_from={source.path} has {key}={name}, which was passed from Python in another process. "
+                f"{named_by}={source.path} has {key}={name}, which was passed from Python in another process. "
                 f"Give this run its own {group}=..."
             )
     return config

@@ -16,6 +16,7 @@ from rlrun.errors import RunFailure, explain
 from rlrun.run.memory import require_memory
 from rlrun.run.passed_objects import gather, remember
 from rlrun.run.plan import Plan
+from rlrun.run.recorded_data import spaces_of_data
 from rlrun.run.working_folder import with_anchored_paths, working_in
 from rlrun.settings.run import RunSettings
 from rlrun.storage.folder import RunFolder
@@ -96,7 +97,7 @@ def launch(plan: Plan, *, quiet: bool = False, work_in_folder: bool = False) -> 
         settings = as_trained(settings, plan.folder.saved_spaces()) if plan.resuming else prepare_env(settings)
         # The config that is saved keeps its paths as they were typed.
         plan = replace(plan, settings=settings.replacing("env.kwargs", plan.settings.env.kwargs))
-        envs = _open_envs(settings, stack)
+        envs = _open_envs(settings, plan, stack)
         tracker = stack.enter_context(Tracker(plan.folder, plan.address).getting_ready())
         with importing_torch():
             require_memory(settings, envs.observation_spec, envs.action_spec)
@@ -128,12 +129,15 @@ def _already_finished(plan: Plan) -> Result:
     return Result(plan.folder.path, plan.folder.read_summary())
 
 
-def _open_envs(settings: RunSettings, stack: ExitStack) -> Envs:
+def _open_envs(settings: RunSettings, plan: Plan, stack: ExitStack) -> Envs:
     """The training envs, once the run is known to fit their spaces."""
     if settings.env.num_envs > _MOST_ENVS_UNCHECKED:
         with closing(make_envs(settings.env, num_envs=1)) as one:
             require_memory(settings, one.observation_spec, one.action_spec)
-    envs = open_training_envs(settings, available_cores() if settings.threads == "auto" else settings.threads)
+    if settings.env.is_absent:
+        envs: Envs = spaces_of_data(settings, plan.cwd, plan.folder.saved_spaces() if plan.resuming else None)
+    else:
+        envs = open_training_envs(settings, available_cores() if settings.threads == "auto" else settings.threads)
     stack.callback(envs.close)
     check_fit(settings, envs.observation_spec, envs.action_spec)
     return envs

@@ -10,6 +10,7 @@ from typing import Any
 
 from rlrun.config.compose import Composer
 from rlrun.config.trees import Tree, differences, is_under, lookup, merge, same
+from rlrun.data.locating import find_data, minari_root
 from rlrun.errors import Refusal
 from rlrun.files import obstacle_to_writing, typed_path
 from rlrun.run.passed_objects import config_with_objects
@@ -61,7 +62,7 @@ def plan_run(settings: RunSettings, cwd: Path, notes: Sequence[str] = ()) -> Pla
         return _plan_repeat(settings, folder, cwd)
     require_vacant(folder)
     for key, reference in settings.other_runs().items():
-        settings = settings.replacing(key, _folder_of(reference, settings, cwd))
+        settings = settings.replacing(key, _located(key, reference, settings, cwd))
     settings = settings.replacing("tracking.experiment", choose_experiment(settings.tracking.experiment, address))
     return Plan(_placed(settings, folder, address), folder, address, cwd, notes)
 
@@ -82,22 +83,29 @@ def _plan_repeat(asked: RunSettings, folder: RunFolder, cwd: Path) -> Plan:
     before, config = composer.revive(saved).settings, asked.plain()
     for key, (recorded, value) in differences(before.plain(), config).items():
         is_source = key in OTHER_RUNS and recorded and value
-        if value == "auto" or (is_source and _may_be(value, recorded, asked, cwd)):
+        if value == "auto" or (is_source and _may_be(key, value, recorded, asked, cwd)):
             section, _, name = key.rpartition(".")
             (lookup(config, section) if section else config)[name] = lookup(before.plain(), key)
     return _plan_with_changes(before, composer.revive(config).settings, folder, asked.tracking.uri, cwd)
 
 
-def _folder_of(reference: str, settings: RunSettings, cwd: Path) -> str:
+def _located(key: str, reference: str, settings: RunSettings, cwd: Path) -> str:
+    """What a key of `OTHER_RUNS` is saved as: a folder, or the id of a data set."""
+    if key == "data":
+        return find_data(reference, cwd, settings.tracking.uri)
     return str(find_run(reference, cwd, settings.tracking.uri).path)
 
 
-def _may_be(reference: str, recorded: str, settings: RunSettings, cwd: Path) -> bool:
+def _may_be(key: str, reference: str, recorded: str, settings: RunSettings, cwd: Path) -> bool:
     """Whether a run that was read at the start is the one named now. It may since have been moved or deleted."""
     try:
-        return _folder_of(reference, settings, cwd) == recorded or not Path(recorded).exists()
+        return _located(key, reference, settings, cwd) == recorded or not _still_exists(recorded, cwd)
     except Refusal:
         return True
+
+
+def _still_exists(located: str, cwd: Path) -> bool:
+    return (minari_root(cwd) / located).exists()  # An absolute path replaces the root.
 
 
 def _plan_with_changes(before: RunSettings, after: RunSettings, folder: RunFolder, uri: str | None, cwd: Path) -> Plan:

@@ -17,6 +17,7 @@ from rlrun.run.compilers import Compilers
 from rlrun.run.conditions import Conditions, RunConditions, changed_modules, what_changed
 from rlrun.run.networks import describe_loading
 from rlrun.run.plan import Plan
+from rlrun.run.recorded_data import fitted_offline_policy, is_offline
 from rlrun.settings.base import Settings
 from rlrun.settings.schedules import Schedule
 from rlrun.storage.backup import RECORDER_KEY
@@ -33,6 +34,12 @@ _NO_EFFECT_ON_WEIGHTS = (
 )
 # A run has these callbacks only with code of the user's own, and the first only on the fast path.
 _OPTIONAL_KEYS = (f"{FastPathGuard.state_key}:0", f"{UnsavedState.state_key}:0")
+
+_CONTINUED_BY = {
+    "bc": ". Online, ppo can continue it, or td3 if it had algo.loss=squared",
+    "td3_bc": ". Online, td3 can continue it",
+    "iql": ". Online, td3 can continue it, or sac if its actions are discrete",
+}
 
 log = logging.getLogger(__name__)
 
@@ -198,12 +205,14 @@ def start_from_other_run(trainer: Trainer, source: str) -> str:
     checkpoints = Checkpoints(folder.checkpoints)
     policy = checkpoints.load_policy("last")
     networks = (checkpoints.peek() or {}).get("algorithm", {}) | {"policy": policy["weights"]}
+    if is_offline(folder.read_config()):
+        networks["policy"] = fitted_offline_policy(policy["weights"], trainer.algorithm.policy.state_dict())
     try:
         trainer.algorithm.start_from(networks)
     except RuntimeError as error:
         mismatch = str(error).splitlines()[:2][-1].strip()[:300]
         advice = "Use the same spaces, model settings and env.normalize_obs as that run"
         if (algo := lookup(folder.read_config(), "algo.name")) != trainer.settings.algo.name:
-            advice += f", and its algo={algo}"
+            advice += f", and its algo={algo}" + _CONTINUED_BY.get(algo, "")
         raise Refusal(f"init_from={source} has other networks than this run. {mismatch}\n{advice}.") from None
     return f"init_from={source}, at its step {policy['step']:,}: {describe_loading(trainer.algorithm, networks)}."

@@ -27,6 +27,7 @@ from rlrun.run.conditions import RunConditions
 from rlrun.run.health.monitor import HealthMonitor
 from rlrun.run.networks import describe_networks
 from rlrun.run.plan import Plan, require_vacant
+from rlrun.run.recorded_data import fill_from_data
 from rlrun.run.resolve import resolve
 from rlrun.run.resume import prefill_from_other_run, restore, start_from_other_run
 from rlrun.run.sources import CollectingPolicy, EncoderSource, open_sources
@@ -112,6 +113,9 @@ class Run:
             self._notes.append(start_from_other_run(self.trainer, self.settings.init_from))
         if source := self.settings.other_runs().get("replay.prefill"):
             prefill_from_other_run(self.trainer, source)
+        if self.settings.data is not None:
+            specs = self.trainer.collector.observation_spec, self.trainer.collector.action_spec
+            self._notes.append(fill_from_data(self.trainer.algorithm, self.settings, plan.cwd, *specs))
 
     def _open_folder(self, stack: ExitStack, behavior_policy: CollectingPolicy | None, chdir: bool) -> None:
         if not self.plan.resuming:

@@ -28,6 +28,7 @@ class Supports:
     unbounded_actions: bool = True
     models: tuple[str, ...] | None = None  # None is any
     learns_policy: bool = True  # if not, it cannot be played or exported, and needs an evaluator of its own
+    offline: bool = False  # whether it learns from `data` alone, so that `steps` counts its updates
 
 
 class AlgorithmSettings(ReplaceablePart):

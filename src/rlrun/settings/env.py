@@ -79,6 +79,11 @@ class EnvSettings(Part):
         return self._legacy_spaces
 
     @property
+    def is_absent(self) -> bool:
+        """Whether the run has `env=none`, and no env has been named since."""
+        return self.name == "none" and not (self.id or self.target)
+
+    @property
     def label(self) -> str:
         """The env's name in messages: its id, its target or its Atari game."""
         return self.id or self.target or getattr(self, "game", None) or self.name

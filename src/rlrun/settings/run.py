@@ -13,9 +13,9 @@ from rlrun.settings.optimizer import OptimizerSettings
 from rlrun.settings.replay import ReplaySettings
 
 _CAP_WITHOUT_A_TIME_LIMIT = 10_000
-# Keys whose value is another run: those that load a network from it, and all of them.
+# Keys whose value is another run: those that load a network from it, and all of them. `data` may be a data set.
 NETWORK_SOURCES = ("model.source", "algo.collect_with")
-OTHER_RUNS = ("init_from", "replay.prefill", *NETWORK_SOURCES)
+OTHER_RUNS = ("init_from", "data", "replay.prefill", *NETWORK_SOURCES)
 
 
 def _device(name: str) -> str:
@@ -92,6 +92,7 @@ class RunSettings(Settings):
     run_dir: str | None
     resume: Literal["auto", "never"]
     init_from: str | None
+    data: Annotated[str, Field(min_length=1)] | None = None
     jobs: PositiveCount | Literal["auto"]
     device: Annotated[str, AfterValidator(_device)]
     threads: Annotated[PositiveCount, Field(le=1024)] | Literal["auto"]

@@ -12,6 +12,10 @@ def _linear(progress: float, start: float, end: float = 0.0, reached_at: float =
     return (1 - share) * start + share * end
 
 
+def _cosine(progress: float, start: float, end: float = 0.0) -> float:
+    return end + (start - end) * (1 + math.cos(math.pi * progress)) / 2
+
+
 def _middle_drop(progress: float, start: float) -> float:
     return start * (1 - progress if progress <= 0.25 else 0.075)
 
@@ -24,6 +28,7 @@ def _double_middle_drop(progress: float, start: float) -> float:
 SHAPES: dict[str, tuple[Callable[..., float], str]] = {
     "constant": (lambda progress, value: value, "constant:VALUE"),
     "linear": (_linear, "linear:START[:END[:FRACTION]]"),
+    "cosine": (_cosine, "cosine:START[:END]"),
     "double_linear_con": (lambda progress, start: start * max(1 - 2 * progress, 0.125), "double_linear_con:START"),
     "middle_drop": (_middle_drop, "middle_drop:START"),
     "double_middle_drop": (_double_middle_drop, "double_middle_drop:START"),

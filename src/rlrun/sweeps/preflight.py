@@ -14,6 +14,7 @@ from rlrun.envs.opening import prepare_env
 from rlrun.errors import Refusal
 from rlrun.importing import import_object
 from rlrun.run.memory import require_memory
+from rlrun.run.recorded_data import require_data_for_sweep, spaces_of_data
 from rlrun.settings.run import NETWORK_SOURCES, RunSettings
 from rlrun.spaces import ActionSpec, ObservationSpec
 from rlrun.storage.folder import RunFolder
@@ -67,21 +68,29 @@ def _check_envs(jobs: Sequence[Job]) -> dict[str, Spaces]:
                 settings = prepare_env(settings)
             elif ":" in str(settings.env.id) or settings.env.target or settings.env.wrappers:
                 continue
-            if (env := _values(job, "env")) not in spaces:
-                with closing(make_envs(settings.env.model_copy(update={"workers": 0}), num_envs=1)) as envs:
-                    spaces[env] = pickle.dumps((envs.observation_spec, envs.action_spec))
+            if (env := _values(job, "env", "data")) not in spaces:
+                spaces[env] = pickle.dumps(_read_spaces(job, settings))
             check_fit(settings, *pickle.loads(spaces[env]))
     return spaces
 
 
+def _read_spaces(job: Job, settings: RunSettings) -> tuple[ObservationSpec, ActionSpec]:
+    """The spaces of the job's env, once its `data` is known to fit them."""
+    cwd, env = job.plan().cwd, settings.env.model_copy(update={"workers": 0})
+    with closing(spaces_of_data(settings, cwd) if env.is_absent else make_envs(env, num_envs=1)) as envs:
+        specs = envs.observation_spec, envs.action_spec
+    require_data_for_sweep(settings, cwd, *specs)
+    return specs
+
+
 def _check_networks(jobs: Sequence[Job], spaces: dict[str, Spaces]) -> None:
     for job in {_values(job, *_KEYS_OF_MEMORY): job for job in jobs}.values():
-        if specs := spaces.get(_values(job, "env")):
+        if specs := spaces.get(_values(job, "env", "data")):
             with _checking(job):
                 observations, actions = pickle.loads(specs)
                 require_memory(validate(job.config), observations, actions, _memory_on_node(job))
     for job in {_values(job, "env", "model", *NETWORK_SOURCES): job for job in jobs}.values():
-        if specs := spaces.get(_values(job, "env")):
+        if specs := spaces.get(_values(job, "env", "data")):
             with _checking(job):
                 # Another run's policy may need code or a device that only the cluster's nodes have.
                 if _runs_here(job) or not validate(job.config).algo.behavior_policy_source():

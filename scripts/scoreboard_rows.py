@@ -93,6 +93,7 @@ PANELS = [
                 Published("500", "100k", OLD_ZOO),
             ),
             _row("dqn_ensemble", "cartpole", 475),
+            _row("pqn", "cartpole", 475, "495", "500k", "CleanRL"),
             _row("sarsa", "cartpole", 400, "431", "200k", SLM_LAB),
             _row("qac", "cartpole", 400),
             _row("sac", "cartpole", 400, "406", "200k", SLM_LAB),
@@ -117,6 +118,7 @@ PANELS = [
         [
             _row("dqn", "acrobot", -100, "-77", "100k", ZOO),
             _row("dqn_ensemble", "acrobot", -100),
+            _row("pqn", "acrobot", -100, "-96", "500k", "CleanRL"),
             _row("sac", "acrobot", -100, "-93", "300k", SLM_LAB),
         ],
     ),
@@ -151,6 +153,7 @@ PANELS = [
             _row("trpo", "pendulum", -250, "-175", "100k", ZOO),
             _row("ddpg", "pendulum", -200, "-152", "20k", ZOO),
             _row("td3", "pendulum", -200, "-152", "20k", ZOO),
+            _row("td7", "pendulum", -200),
             _row("sac", "pendulum", -200, "-157", "20k", ZOO),
             _row("acktr", "pendulum", None, "-214", "2M", OLD_ZOO, seeds=3),
         ],
@@ -195,6 +198,30 @@ PANELS = [
             ),
             _atari("acktr-breakout", "algo=acktr env=breakout", "1M", 5, "10.7", BASELINES),
         ],
+    ),
+    Panel(
+        "minatar-breakout",
+        "MinAtar Breakout",
+        [
+            Row(
+                "pqn-minatar-breakout",
+                "algo=pqn env=MinAtar/Breakout-v0 steps=1M",
+                9,
+                Published("9", "1M", "MinAtar's DQN"),
+                seeds=3,
+                score="train_return",
+            )
+        ],
+        note="The published score is DQN's, read from a plot. Both are training returns, with all six actions.",
+    ),
+    Panel(
+        "cheetah-run",
+        "dm_control's cheetah-run",
+        [
+            _with_steps("td7", "CheetahRun-v1", "100k", None, Published("778", "100k", "SimBa"), seeds=3),
+            _with_steps("sac", "CheetahRun-v1", "100k", None, Published("493", "100k", "SimBa"), seeds=3),
+        ],
+        note="Each action is repeated twice, so 100k steps are 200k steps of the simulator.",
     ),
     Panel(
         "inverted-pendulum",

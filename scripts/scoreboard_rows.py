@@ -101,6 +101,26 @@ PANELS = [
         by="algo,replay",
     ),
     Panel(
+        "cartpole-distributional",
+        "CartPole, distributional DQN and Munchausen",
+        [
+            _row("qrdqn", "cartpole", 475, "500", "50k", ZOO),
+            _row("iqn", "cartpole", 475),
+            _row("rainbow", "cartpole", 475),
+            Row("dqn-munchausen-cartpole", "algo=dqn algo.munchausen=true env=cartpole", 475),
+        ],
+    ),
+    Panel(
+        "acrobot-distributional",
+        "Acrobot, distributional DQN and Munchausen",
+        [
+            _row("qrdqn", "acrobot", -100, "-73", "100k", "sb3-contrib"),
+            _row("iqn", "acrobot", -100),
+            Row("dqn-munchausen-acrobot", "algo=dqn algo.munchausen=true env=acrobot", -100),
+            _row("rainbow", "acrobot", -100),
+        ],
+    ),
+    Panel(
         "acrobot-policy-gradient",
         "Acrobot, policy gradients",
         [

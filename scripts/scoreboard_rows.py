@@ -6,6 +6,7 @@ ZOO = "RL Baselines3 Zoo"
 OLD_ZOO = "RL Baselines Zoo"
 BASELINES = "OpenAI Baselines"
 SLM_LAB = "SLM Lab"
+SIMBA_V2 = "SimbaV2"
 _ATARI_SOURCES = f"CleanRL, {BASELINES}, {ZOO}"
 
 
@@ -64,6 +65,7 @@ _LAKE = (
 )
 _CONTINUOUS_LANDER = _with_steps("ppo", "LunarLanderContinuous-v3", "500k", 200, Published("271", "1M", ZOO), seeds=3)
 _SPREAD = "env=pettingzoo env.id=mpe2.simple_spread_v3 eval.episodes=200"
+_SHORT_CHEETAH = "env=halfcheetah steps=50k"
 _STEADY = "optimizer.tensorflow_style=true"
 
 PANELS = [
@@ -179,6 +181,15 @@ PANELS = [
         ],
     ),
     Panel(
+        "pendulum-sac-family",
+        "Pendulum, the successors of SAC",
+        [
+            _row("tqc", "pendulum", -200, "-151", "20k", ZOO),
+            _row("crossq", "pendulum", -200),
+            Row("droq-pendulum", "experiment=droq env=pendulum steps=5k", -200),
+        ],
+    ),
+    Panel(
         "lunar-lander",
         "LunarLander",
         [
@@ -194,6 +205,12 @@ PANELS = [
     ),
     Panel("bipedal-walker", "BipedalWalker", [_row("ppo", "bipedal_walker", 260, "288", "5M", ZOO, seeds=3)]),
     Panel(
+        "bipedal-walker-tqc",
+        "BipedalWalker with TQC",
+        [_with_steps("tqc", "bipedal_walker", "150k", 280, Published("325", "100k", ZOO), seeds=3)],
+        by=None,
+    ),
+    Panel(
         "halfcheetah",
         "HalfCheetah",
         [
@@ -202,6 +219,23 @@ PANELS = [
             _with_steps("td3", "halfcheetah", "200k", 4500, Published("7,300", "200k", ZOO)),
             _with_steps("ddpg", "halfcheetah", "200k", 4500, Published("10,374", "1M", "CleanRL")),
         ],
+    ),
+    Panel(
+        "halfcheetah-50k",
+        "HalfCheetah after 50k steps",
+        [
+            Row("sac-halfcheetah-50k", f"algo=sac {_SHORT_CHEETAH}", None, Published("4,212", "50k", SIMBA_V2), 3),
+            Row(
+                "crossq-halfcheetah-50k",
+                f"algo=crossq {_SHORT_CHEETAH} model.critic.hidden=[256,256]",
+                None,
+                Published("6,345", "50k", SIMBA_V2),
+                seeds=3,
+            ),
+            Row("droq-halfcheetah-50k", "experiment=droq steps=50k", None, Published("6,383", "50k", SIMBA_V2), 3),
+        ],
+        by=None,
+        note="The published CrossQ has critics of 2,048 units, which cost about 50 times as much.",
     ),
     Panel("hopper", "Hopper", [_row("ppo", "hopper", 2000, "2,410", "1M", ZOO, seeds=3)]),
     Panel(
@@ -215,6 +249,14 @@ PANELS = [
                 "500k",
                 4,
                 "5 to 8",
+            ),
+            _atari(
+                "qrdqn-prioritized-breakout",
+                "algo=qrdqn replay=prioritized replay.capacity=500k env=breakout",
+                "500k",
+                8,
+                "18.7",
+                "Dopamine",
             ),
             _atari("acktr-breakout", "algo=acktr env=breakout", "1M", 5, "10.7", BASELINES),
         ],

@@ -11,6 +11,7 @@ from bench_workloads import BREAKOUT, WORKLOADS, Workload
 
 WARM_UP_SECONDS = 1.0
 REJAX_ROLLOUTS = 10  # in each call
+IN_CONTRIB = ("RecurrentPPO", "TQC", "CrossQ", "QRDQN")
 
 
 def make_env(workload: Workload):
@@ -34,7 +35,7 @@ def make_model(peer: str, workload: Workload):
 
         activations = {"tanh": flax.linen.tanh, "relu": flax.linen.relu}
     else:
-        library = __import__("sb3_contrib" if workload.algorithm == "RecurrentPPO" else "stable_baselines3")
+        library = __import__("sb3_contrib" if workload.algorithm in IN_CONTRIB else "stable_baselines3")
         activations = {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU}
     policy = dict(workload.policy)
     if "activation_fn" in policy:

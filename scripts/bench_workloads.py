@@ -24,6 +24,14 @@ TANH_64 = {"net_arch": [64, 64], "activation_fn": "tanh"}
 RELU_256 = {"net_arch": [256, 256], "activation_fn": "relu"}
 # Exploration is at its final rate throughout, as it is for most of a run.
 FINAL_EPSILON = {"exploration_initial_eps": 0.05, "exploration_final_eps": 0.05}
+CARTPOLE_DQN = {
+    "batch_size": 64,
+    "train_freq": 256,
+    "gradient_steps": 128,
+    "target_update_interval": 256,
+    "buffer_size": 100_000,
+    **FINAL_EPSILON,
+}
 
 WORKLOADS = {
     "ppo_breakout": Workload(
@@ -89,14 +97,7 @@ WORKLOADS = {
         "DQN",
         "CartPole-v1",
         1,
-        {
-            "batch_size": 64,
-            "train_freq": 256,
-            "gradient_steps": 128,
-            "target_update_interval": 256,
-            "buffer_size": 100_000,
-            **FINAL_EPSILON,
-        },
+        CARTPOLE_DQN,
         policy=RELU_256,
         warm_up_steps=1000,
     ),
@@ -107,6 +108,36 @@ WORKLOADS = {
         1,
         {"batch_size": 256, "train_freq": 1, "gradient_steps": 1},
         policy=RELU_256,
+        warm_up_steps=1000,
+    ),
+    "tqc_halfcheetah": Workload(
+        "algo=tqc env=halfcheetah model.hidden=[256,256] algo.batch_size=256 algo.learning_starts=1000",
+        "TQC",
+        "HalfCheetah-v5",
+        1,
+        {"batch_size": 256, "train_freq": 1, "gradient_steps": 1},
+        policy=RELU_256,
+        warm_up_steps=1000,
+    ),
+    "crossq_halfcheetah": Workload(
+        "algo=crossq env=halfcheetah model.hidden=[256,256] algo.batch_size=256 algo.learning_starts=1000",
+        "CrossQ",
+        "HalfCheetah-v5",
+        1,
+        {"batch_size": 256, "train_freq": 1, "gradient_steps": 1, "policy_delay": 3},
+        policy=RELU_256,
+        warm_up_steps=1000,
+    ),
+    "qrdqn_cartpole": Workload(
+        "algo=qrdqn env=cartpole algo.quantiles=10 model.hidden=[256,256] algo.batch_size=64 algo.train_every=256 "
+        "algo.gradient_steps=128 algo.learning_starts=1000 algo.target_every=256 algo.epsilon=0.05 "
+        "replay.capacity=100k optimizer.lr=1e-4",
+        "QRDQN",
+        "CartPole-v1",
+        1,
+        CARTPOLE_DQN,
+        peers=("sb3",),
+        policy=RELU_256 | {"n_quantiles": 10},
         warm_up_steps=1000,
     ),
     "a2c_breakout": Workload(

@@ -19,7 +19,7 @@ import time
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from scoreboard_page import CPU_FILE, regressions, write_page
+from scoreboard_page import CPU_FILE, regressions, score_of, write_page
 from scoreboard_rows import ROWS, Row
 
 import rlrun
@@ -41,8 +41,8 @@ def train(row: Row, seed: int, folder: Path, extra: list[str]) -> None:
         shutil.rmtree(folder)
         summary = _train_on_the_clock(overrides, folder)
     training, seconds = summary["train_return"] or 0, float((folder / CPU_FILE).read_text())
-    name = " ".join([row.name, *extra])
-    print(f"{name} seed {seed}: {summary[row.score]:.4g} (training {training:.4g}, {seconds:.0f} s)", flush=True)
+    name, score = " ".join([row.name, *extra]), score_of(row, RunFolder(folder))
+    print(f"{name} seed {seed}: {score:.4g} (training {training:.4g}, {seconds:.0f} s)", flush=True)
 
 
 def _train_on_the_clock(overrides: list[str], folder: Path) -> dict:

@@ -36,6 +36,13 @@ def regressions() -> Iterator[str]:
                 yield f"{row.name} scores {score}, which is below its floor of {row.floor:,g}."
 
 
+def score_of(row: Row, run: RunFolder) -> float:
+    """The score of one seed of a row."""
+    if row.score in (summary := run.read_summary()):
+        return summary[row.score]
+    return [logged[row.score] for logged in run.read_metrics() if row.score in logged][-1]
+
+
 def _lines_on_the_page() -> dict[str, str]:
     return {line.split("|")[1].strip(): line for line in PAGE.read_text().splitlines() if line.startswith("| ")}
 
@@ -73,7 +80,7 @@ def _compare(folders: list[RunFolder], *arguments: str) -> dict:
 
 def _line(row: Row, folders: list[RunFolder]) -> str:
     summaries = [folder.read_summary() for folder in folders]
-    scores = [summary[row.score] for summary in summaries]
+    scores = [score_of(row, folder) for folder in folders]
     score, interval = statistics.mean(scores), ""
     if row.score == "eval_return":
         (group,) = _compare(folders)["groups"]

@@ -28,7 +28,7 @@ class Row:
     floor: float | None  # a lower score is a regression, and makes scoreboard.py exit with status 1
     published: Published | None = None
     seeds: int = 5  # 0, 1, 2...; presets are tuned on seeds from 100 up
-    score: str = "eval_return"  # the key of summary.json
+    score: str = "eval_return"  # a key of summary.json, or a metric whose last value counts
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,11 @@ def _atari(name: str, overrides: str, steps: str, floor: float, published: str, 
     return Row(name, f"{overrides} stop.steps={steps}", floor, theirs, seeds=1, score="train_return")
 
 
+def _goals(algo: str, replay: str, env: str, floor: float | None) -> Row:
+    overrides = f"algo={algo} replay={replay} env={env} eval.episodes=100"
+    return Row(f"{algo}-{replay}-{env}", overrides, floor, score="eval/success_rate")
+
+
 _LAKE = (
     "env=FrozenLake-v1 env.kwargs.map_name=8x8 env.kwargs.is_slippery=false env.num_envs=16 steps=50k "
     "algo.entropy_coef=0.01"
@@ -66,6 +71,7 @@ _LAKE = (
 _CONTINUOUS_LANDER = _with_steps("ppo", "LunarLanderContinuous-v3", "500k", 200, Published("271", "1M", ZOO), seeds=3)
 _SPREAD = "env=pettingzoo env.id=mpe2.simple_spread_v3 eval.episodes=200"
 _SHORT_CHEETAH = "env=halfcheetah steps=50k"
+_WORKSHOP = "env._target_=examples.my_workshop.Workshop env.num_envs=8 algo.rollout_steps=64 steps=50k"
 _STEADY = "optimizer.tensorflow_style=true"
 
 PANELS = [
@@ -341,6 +347,18 @@ PANELS = [
         note="The general Box2D preset was tuned on this env. The second row turns it off.",
     ),
     Panel(
+        "goals",
+        "Goal envs",
+        [
+            _goals("dqn", "hindsight", "bit_flip", 0.95),
+            _goals("dqn", "uniform", "bit_flip", None),
+            *(_goals(algo, "hindsight", "reach", 0.95) for algo in ("sac", "tqc", "td3", "ddpg")),
+            _goals("sac", "uniform", "reach", None),
+        ],
+        by=None,
+        note="The score is the share of 100 episodes that end at their [goal](goals.md). There are 15 bits to flip.",
+    ),
+    Panel(
         "simple-spread",
         "simple_spread, with three agents",
         [
@@ -359,6 +377,13 @@ PANELS = [
         ],
         by=None,
         note="The first row has an LSTM, and the second is the same experiment without one.",
+    ),
+    Panel(
+        "workshop",
+        "A task with mixed actions",
+        [Row("ppo-workshop", f"algo=ppo {_WORKSHOP}", 9)],
+        by=None,
+        note="Each of ten steps pays 1 if [both parts of the action](environments.md#mixed-actions) are right.",
     ),
     Panel(
         "lake",

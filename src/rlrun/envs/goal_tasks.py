@@ -90,7 +90,7 @@ class Reach(gym.Env):
 
     def render(self) -> np.ndarray:
         """The cube from above and from the side."""
-        y, x = np.mgrid[1 : -1 : self.PIXELS * 1j, -1 : 1 : self.PIXELS * 1j]  # type: ignore[misc]
+        y, x = np.mgrid[1 : -1 : self.PIXELS * 1j, -1 : 1 : self.PIXELS * 1j]
         views = np.full((2, self.PIXELS, self.PIXELS, 3), [[[[245]]], [[[225]]]], np.uint8)
         discs = (self._goal, self.tolerance, (120, 200, 120)), (self._position, 0.04, (70, 130, 220))
         for view, axis in zip(views, (1, 2), strict=True):

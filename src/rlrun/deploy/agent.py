@@ -36,7 +36,7 @@ class Agent:
         self.rng = np.random.default_rng(seed)  # for actions that are not greedy
         self._compile = compile
         self._observer = self.observation_spec.observer()
-        self._team = TeamMemory(self.observation_spec, network.carry_size)
+        self._team = TeamMemory(self.observation_spec, action_spec, network.carry_size)
         self._carry = np.zeros((1, network.carry_size), np.float32)
         self._lives = 0
         self._policy_runners: dict[Mode, PolicyRunner] = {}

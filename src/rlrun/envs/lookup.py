@@ -45,6 +45,8 @@ def find_spec(env_id: str | None) -> EnvSpec:
     spec = gym.registry.get(name) or (gym.registry.get(newest) if version is None else None)
     if spec is not None and not _is_stub(spec):
         return spec
+    if name.startswith(("mpe2.", "pettingzoo.")):
+        raise Refusal(f"{source} is an env of several agents. Write env=pettingzoo {source}.")
     prefix = f"{module}:" if module else ""
     if version is not None and newest in gym.registry and newest != name:
         problem = "is retired" if version < (gym.registry[newest].version or 0) else "does not exist"

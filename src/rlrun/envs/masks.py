@@ -25,6 +25,11 @@ def offered_mask(env: gym.Env, info: Mapping[str, Any]) -> str | None:
     return "info" if any(key in info for key in _INFO_KEYS) else None
 
 
+def mask_in(info: Mapping[str, Any]) -> Any:
+    """The mask in this info as the env gave it, or None."""
+    return next((info[key] for key in _INFO_KEYS if key in info), None)
+
+
 def lacks_mask(observations: ObservationSpec, actions: ActionSpec) -> bool:
     """Whether the actions are discrete, so that a mask could apply, and the observation has none."""
     in_space = any(ACTION_MASK in path for path, _ in walk(observations.space))
@@ -67,44 +72,16 @@ def _is_number(entry: Any) -> bool:
     return np.isscalar(entry) or getattr(entry, "ndim", None) == 0
 
 
-class MaskInObservation(gym.Wrapper):
-    """Adds the mask to a Dict observation. Any other observation becomes `{"observation", "action_mask"}`."""
+class MaskReader:
+    """Reads the masks that come from one of the `SOURCES`, in any of the forms that envs give them."""
 
-    def __init__(self, env: gym.Env, source: str) -> None:
-        super().__init__(env)
-        self._source, self._actions = source, ActionSpec(env.action_space)
-        space, asked = env.observation_space, f"env.action_mask={source}"
-        if not self._actions.choices:
-            raise Refusal(f"{asked}: a mask needs discrete actions, not {env.action_space}. Drop it.")
-        if any(ACTION_MASK in path for path, _ in walk(space)):
-            raise Refusal(f"{asked}: the observation has an {ACTION_MASK} already. Drop it.")
-        if source == "method" and not env.has_wrapper_attr(METHOD):
-            raise Refusal(f"{asked}: neither the env nor a wrapper has a method {METHOD}(). Add one, or drop it.")
-        self._method = env.get_wrapper_attr(METHOD) if source == "method" else None
-        self._is_dict = isinstance(space, gym.spaces.Dict)
-        parts = list(space.items()) if isinstance(space, gym.spaces.Dict) else [(_OBSERVATION, space)]
-        self._size = sum(self._actions.choices)
-        self.observation_space = gym.spaces.Dict([*parts, (ACTION_MASK, gym.spaces.MultiBinary(self._size))])
+    def __init__(self, actions: ActionSpec, source: str) -> None:
+        self._actions, self._source = actions, source
 
-    def reset(self, **arguments: Any) -> Any:
-        obs, info = self.env.reset(**arguments)
-        return self._joined(obs, self._mask(info)), info
-
-    def step(self, action: Any) -> Any:
-        obs, reward, terminated, truncated, info = self.env.step(action)
-        # Nothing is chosen in a terminal state, and an env may have no actions to list there.
-        return self._joined(obs, None if terminated else self._mask(info)), reward, terminated, truncated, info
-
-    def _mask(self, info: dict[str, Any]) -> Any:
-        if self._method is not None:
-            return self._method() if callable(self._method) else self._method
-        return next((info[key] for key in _INFO_KEYS if key in info), None)
-
-    def _joined(self, obs: Any, mask: Any) -> dict[str, Any]:
-        flat = np.ones(self._size, np.int8) if mask is None else self._flat(mask)
-        return {**obs, ACTION_MASK: flat} if self._is_dict else {_OBSERVATION: obs, ACTION_MASK: flat}
-
-    def _flat(self, mask: Any) -> np.ndarray:
+    def flat(self, mask: Any) -> np.ndarray:
+        """One 0 or 1 for each choice. None allows them all. Raises `Misfit` for a mask that does not fit."""
+        if mask is None:
+            return np.ones(sum(self._actions.choices), np.int8)
         parts = list(self._arrays(mask, self._actions.space))
         if not _fits(sizes := [part.size for part in parts], self._actions):
             raise self._misfit(_wrong_size(sizes, self._actions))
@@ -134,3 +111,41 @@ class MaskInObservation(gym.Wrapper):
 
     def _misfit(self, problem: str) -> Misfit:
         return Misfit(f"{SOURCES[self._source]} {problem}. Correct it, or ignore it with env.action_mask=none")
+
+
+class MaskInObservation(gym.Wrapper):
+    """Adds the mask to a Dict observation. Any other observation becomes `{"observation", "action_mask"}`."""
+
+    def __init__(self, env: gym.Env, source: str) -> None:
+        super().__init__(env)
+        actions = ActionSpec(env.action_space)
+        space, asked = env.observation_space, f"env.action_mask={source}"
+        if not actions.choices:
+            raise Refusal(f"{asked}: a mask needs discrete actions, not {env.action_space}. Drop it.")
+        if any(ACTION_MASK in path for path, _ in walk(space)):
+            raise Refusal(f"{asked}: the observation has an {ACTION_MASK} already. Drop it.")
+        if source == "method" and not env.has_wrapper_attr(METHOD):
+            raise Refusal(f"{asked}: neither the env nor a wrapper has a method {METHOD}(). Add one, or drop it.")
+        self._method = env.get_wrapper_attr(METHOD) if source == "method" else None
+        self._is_dict = isinstance(space, gym.spaces.Dict)
+        parts = list(space.items()) if isinstance(space, gym.spaces.Dict) else [(_OBSERVATION, space)]
+        self._reader = MaskReader(actions, source)
+        self.observation_space = gym.spaces.Dict([*parts, (ACTION_MASK, gym.spaces.MultiBinary(sum(actions.choices)))])
+
+    def reset(self, **arguments: Any) -> Any:
+        obs, info = self.env.reset(**arguments)
+        return self._joined(obs, self._mask(info)), info
+
+    def step(self, action: Any) -> Any:
+        obs, reward, terminated, truncated, info = self.env.step(action)
+        # Nothing is chosen in a terminal state, and an env may have no actions to list there.
+        return self._joined(obs, None if terminated else self._mask(info)), reward, terminated, truncated, info
+
+    def _mask(self, info: dict[str, Any]) -> Any:
+        if self._method is not None:
+            return self._method() if callable(self._method) else self._method
+        return mask_in(info)
+
+    def _joined(self, obs: Any, mask: Any) -> dict[str, Any]:
+        flat = self._reader.flat(mask)
+        return {**obs, ACTION_MASK: flat} if self._is_dict else {_OBSERVATION: obs, ACTION_MASK: flat}

@@ -12,6 +12,7 @@ from rlrun.rollout import FinalObs, Obs, Rollout, map_obs
 from rlrun.training.collector import Collector
 
 # For a recurrent policy, up to this many rollouts' worth of steps are collected to find stretches that start afresh.
+# After that a gap is filled from the middle of an agent's stay, and those steps are learned from a blank memory.
 _PATIENCE = 2
 
 
@@ -102,16 +103,17 @@ def gathered(whole: Rollout, time: np.ndarray, row: np.ndarray) -> Rollout:
     seen = torch.cat([t, t[-1:] + 1]), torch.cat([b, b[-1:]])
 
     # An agent's last observation is the next one in its row, unless its episode really ended.
-    final, where = whole.final_obs, ended.nonzero(as_tuple=True)
+    final, (end_time, end_row) = whole.final_obs, ended.nonzero(as_tuple=True)
     numbers = torch.full(whole.reward.shape, -1)
     numbers[final.time, final.env] = torch.arange(len(final.time))
-    number = numbers[t[where], b[where]]
+    number = numbers[t[ended], b[ended]]
 
     def last(following: Tensor, at_endings: Tensor) -> Tensor:
-        values = following[t[where] + 1, b[where]]
+        values = following[t[ended] + 1, b[ended]]
         values[number >= 0] = at_endings[number[number >= 0]]
         return values
 
+    final_obs = {key: last(entry, final.obs[key]) for key, entry in whole.obs.items()}
     final_carry = None if whole.carry is None or final.carry is None else last(whole.carry, final.carry)
     return Rollout(
         obs=map_obs(whole.obs, seen),
@@ -122,7 +124,7 @@ def gathered(whole: Rollout, time: np.ndarray, row: np.ndarray) -> Rollout:
         truncated=truncated,
         extras=map_obs(whole.extras, (t, b)),
         carry=None if whole.carry is None else whole.carry[seen],
-        final_obs=FinalObs(*where, {key: last(entry, final.obs[key]) for key, entry in whole.obs.items()}, final_carry),
+        final_obs=FinalObs(end_time, end_row, final_obs, final_carry),
     )
 
 

@@ -89,6 +89,8 @@ def _on_observations(play: RandomPlay, settings: EnvSettings, envs: Envs) -> Ite
 
 def _on_images(play: RandomPlay, envs: Envs) -> Iterator[str]:
     for key, scale in envs.observation_spec.images.items():
+        if key not in envs.observation_spec.frame_shapes:  # The global state of several agents is not watched.
+            continue
         peak = _peak(play, f"observation ({key})")
         if key in play.mangled:
             low, high = play.mangled[key]

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
 
-from rlrun.spaces import ACTION_MASK, Misfit
+from rlrun.envs.masks import MaskReader, mask_in
+from rlrun.spaces import ACTION_MASK, ActionSpec
 
 AGENT_ID = "agent_id"
 _OBSERVATION = "observation"
@@ -20,7 +20,7 @@ def space_with(space: gym.Space, added: dict[str, gym.Space]) -> gym.Space:
     return gym.spaces.Dict([*own, *added.items()])
 
 
-def completed(obs: Any, space: gym.Space, number: int, info: Mapping[str, Any]) -> Any:
+def completed(obs: Any, space: gym.Space, actions: ActionSpec, number: int, info: Mapping[str, Any]) -> Any:
     """The observation of agent `number`, with its id and its mask wherever `space` has them and it does not."""
     if not isinstance(space, gym.spaces.Dict):
         return obs
@@ -28,17 +28,5 @@ def completed(obs: Any, space: gym.Space, number: int, info: Mapping[str, Any]) 
     if AGENT_ID in space.spaces:
         parts.setdefault(AGENT_ID, number)
     if ACTION_MASK in space.spaces and ACTION_MASK not in parts:
-        parts[ACTION_MASK] = _flat(info.get(ACTION_MASK), space[ACTION_MASK].shape or ())
+        parts[ACTION_MASK] = MaskReader(actions, "info").flat(mask_in(info))
     return parts
-
-
-def _flat(mask: Any, shape: tuple[int, ...]) -> np.ndarray:
-    if mask is None:
-        return np.ones(shape, np.int8)
-    flat = np.concatenate([np.ravel(part) for part in mask]) if isinstance(mask, tuple | list) else np.ravel(mask)
-    if flat.shape != shape or not ((flat == 0) | (flat == 1)).all():
-        raise Misfit(
-            f'info["{ACTION_MASK}"] should hold a 0 or a 1 for each of the {shape[0]} choices, not {mask!r:.100}. '
-            "Correct it, or ignore it with env.action_mask=none"
-        )
-    return flat.astype(np.int8)

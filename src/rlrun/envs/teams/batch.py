@@ -20,6 +20,7 @@ from rlrun.envs.teams.team import Team
 from rlrun.errors import FAULTS, Refusal, RunFailure, explain
 from rlrun.settings.teams import TeamSettings
 from rlrun.spaces import Misfit, Observation
+from rlrun.spaces.observations import GlobalState
 
 
 class LocalTeams(Envs):
@@ -65,18 +66,24 @@ class LocalTeams(Envs):
         team = cast(Team, self._envs[0].unwrapped)
         self.time_limit = team.time_limit
         own, self.action_spec = read_spaces(team, settings)
+        state = self._global_state(team, settings) if with_state else None
+        self.observation_spec = own.of_team(list(map(str, team.numbers)), state)
+
+    def _global_state(self, team: Team, settings: TeamSettings) -> GlobalState:
+        with self._failing_in("reset", self._indices[0]):
+            self._envs[0].reset(seed=0)
         try:
-            state = None if not with_state else "joined" if (space := team.state_space()) is None else space
+            space = team.state_space()
         except Refusal:
             raise
         except FAULTS as error:
             raise Refusal(f"{settings.named_by} failed to give its state(): {explain(error)}") from error
-        self.observation_spec = own.of_team(list(map(str, team.numbers)), state)
+        return "joined" if space is None else space
 
     def reset(self, seeds: dict[int, int]) -> Observation:
         for runner, _ in self._runners:
             if (seed := seeds.get(runner.index * self.observation_spec.team_size)) is not None:
-                with self._failing_in("reset", runner):
+                with self._failing_in("reset", runner.index):
                     runner.reset(int(seed))
         self._started = True
         return self._step.obs
@@ -90,7 +97,7 @@ class LocalTeams(Envs):
         step.final_obs.clear()
         step.episodes.clear()
         for runner, rows in self._runners:
-            with self._failing_in("step", runner):
+            with self._failing_in("step", runner.index):
                 runner.step(action[rows], decoded[rows])
         if self._watch and self._watch.is_watching:
             self._watch.watch(self._view.last_step(), is_step=True)
@@ -98,16 +105,15 @@ class LocalTeams(Envs):
 
     def _decoded(self, action: np.ndarray) -> Any:
         decoded = decode_actions(action.copy(), self.action_spec, len(action))  # An env may change what it is given.
-        is_scalar_box = self.action_spec.kind == "continuous" and not self.action_spec.space.shape
-        return [decoded[row, ...] if is_scalar_box else decoded[row] for row in range(len(action))]
+        return self.action_spec.rows(decoded)
 
     @contextmanager
-    def _failing_in(self, call: str, runner: TeamRunner) -> Iterator[None]:
+    def _failing_in(self, call: str, index: int) -> Iterator[None]:
         try:
             yield
         except FAULTS as error:
             cause = f"{error}." if isinstance(error, Misfit) else explain(error, always_trace=True)
-            raise RunFailure(f"env={self._label}: env {runner.index} failed in {call}: {cause}") from error
+            raise RunFailure(f"env={self._label}: env {index} failed in {call}: {cause}") from error
 
     def state_dict(self) -> dict[str, Any]:
         envs = [runner.state_dict() for runner, _ in self._runners]

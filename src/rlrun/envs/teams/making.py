@@ -13,7 +13,7 @@ from rlrun.envs.building import close_quietly
 from rlrun.envs.random_streams import OwnRandomStreams, RandomStreams, streams_for_imports
 from rlrun.envs.teams.team import Team
 from rlrun.errors import FAULTS, Refusal, explain, suggest
-from rlrun.extras import missing_extra, require_extra
+from rlrun.extras import require_extra
 from rlrun.importing import build_arguments, import_module, import_object, instantiate
 from rlrun.seeding import derive_seed
 from rlrun.settings.teams import TeamSettings
@@ -65,7 +65,7 @@ def _creator(settings: TeamSettings) -> Callable[..., Any]:
         raise Refusal(
             f"{settings.named_by} is a {type(creator).__name__}. Name a function or class that makes the env."
         )
-    return creator  # type: ignore[no-any-return]
+    return creator
 
 
 def _module(name: str, source: str) -> Any:
@@ -76,7 +76,7 @@ def _module(name: str, source: str) -> Any:
     except Refusal as refusal:
         missing = getattr(refusal.__cause__, "name", None)
         if missing == "mpe2":
-            raise missing_extra("pettingzoo", source) from None
+            raise Refusal(f'{source} needs the package mpe2. Run: pip install "mpe2<1.2"') from None
         package = name.rpartition(".")[0]
         if missing == name and (folders := getattr(sys.modules.get(package), "__path__", None)):
             others = [f"{package}.{module.name}" for module in pkgutil.iter_modules(folders)]

@@ -74,6 +74,8 @@ class TeamRunner:
         self._histories[-1].add_step(action.tobytes(), rows.reward.tobytes(), rows.obs.values())
         for number in np.flatnonzero(rows.truncated).tolist():
             self._end_stay(number)
+        if team.present and rows.truncated.any():  # Only the leavers' last state still holds what they saw.
+            self._observe_state()
         if not self._restorable:  # An evaluation adds rewards up, for the score of an episode that it cuts short.
             rows.reward[:] = team_reward
         if not team.present:

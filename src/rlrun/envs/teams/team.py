@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 import numpy as np
 
+from rlrun.envs.masks import mask_in
 from rlrun.envs.teams.additions import AGENT_ID, completed, space_with
 from rlrun.errors import Refusal
 from rlrun.settings.teams import TeamSettings
@@ -37,6 +38,7 @@ class Team(gym.Env):
         self.numbers: dict[Hashable, int] = {agent: number for number, agent in enumerate(env.possible_agents)}
         self.time_limit = settings.max_episode_steps
         self.action_space = env.action_space(env.possible_agents[0])
+        self._actions = ActionSpec(self.action_space)
         own = env.observation_space(env.possible_agents[0])
         self._added = self._additions(own, settings)
         self.observation_space = space_with(own, self._added)
@@ -53,7 +55,7 @@ class Team(gym.Env):
             if any(path[:1] == (AGENT_ID,) for path in paths):
                 raise Refusal(f"env.agent_id=true: the observation has an {AGENT_ID} already. Drop it.")
             added[AGENT_ID] = gym.spaces.Discrete(len(self.numbers))
-        choices = sum(ActionSpec(self.action_space).choices)
+        choices = sum(self._actions.choices)
         if choices and not any(ACTION_MASK in path for path in paths):
             if settings.action_mask == "info" or (settings.action_mask == "auto" and self._infos_hold_masks()):
                 added[ACTION_MASK] = gym.spaces.MultiBinary(choices)
@@ -63,7 +65,7 @@ class Team(gym.Env):
 
     def _infos_hold_masks(self) -> bool:
         infos = _by_agent(self.parallel_env.reset(seed=0), "reset", "observations", "infos")[1]
-        return any(ACTION_MASK in (infos.get(agent) or ()) for agent in self.numbers)
+        return any(mask_in(infos.get(agent) or {}) is not None for agent in self.numbers)
 
     @property
     def score(self) -> float:
@@ -119,11 +121,11 @@ class Team(gym.Env):
             raise Misfit(f"{agent!r} is in self.agents, but has no observation")
         if not self._added:
             return observations[agent]
-        return completed(observations[agent], self.observation_space, self.numbers[agent], infos.get(agent) or {})
+        number, info = self.numbers[agent], infos.get(agent) or {}
+        return completed(observations[agent], self.observation_space, self._actions, number, info)
 
     def state_space(self) -> gym.Space | None:
-        """The space of the env's `state()`, or None if it has no such method. This resets the env."""
-        self.reset(seed=0)
+        """The space of the env's `state()`, or None if it has no such method. Call it after a reset."""
         try:
             state = self.parallel_env.state()
         except NotImplementedError:

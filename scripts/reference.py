@@ -109,7 +109,8 @@ def algorithm_table() -> Iterator[str]:
     """The sections of algorithms.md: what each algorithm supports, then the docstring of each one's file."""
     composer, lines, papers = Composer(), [], {}
     for name, entry in ALGORITHMS.items():
-        supports, usual = entry.settings.supports, composer.compose([f"algo={name}", "preset=none"]).settings
+        supports = entry.settings.supports
+        usual = composer.compose([f"algo={name}", "preset=none", *["data=RUN"] * supports.offline]).settings
         replays = sorted(supports.replays, key=lambda replay: replay != usual.replay.name)
         optimizer = usual.optimizer.name + (" only" if supports.optimizers == (usual.optimizer.name,) else "")
         observations = "any" if supports.learns_policy else "one image"

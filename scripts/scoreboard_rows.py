@@ -59,9 +59,9 @@ def _atari(name: str, overrides: str, steps: str, floor: float, published: str, 
     return Row(name, f"{overrides} stop.steps={steps}", floor, theirs, seeds=1, score="train_return")
 
 
-def _goals(algo: str, replay: str, env: str, floor: float | None) -> Row:
+def _goals(algo: str, replay: str, env: str, floor: float | None, seeds: int = 3) -> Row:
     overrides = f"algo={algo} replay={replay} env={env} eval.episodes=100"
-    return Row(f"{algo}-{replay}-{env}", overrides, floor, score="eval/success_rate")
+    return Row(f"{algo}-{replay}-{env}", overrides, floor, seeds=seeds, score="eval/success_rate")
 
 
 _LAKE = (
@@ -192,7 +192,7 @@ PANELS = [
         [
             _row("tqc", "pendulum", -200, "-151", "20k", ZOO),
             _row("crossq", "pendulum", -200),
-            Row("droq-pendulum", "experiment=droq env=pendulum steps=5k", -200),
+            Row("droq-pendulum", "experiment=droq env=pendulum steps=5k", -200, seeds=3),
         ],
     ),
     Panel(
@@ -350,8 +350,8 @@ PANELS = [
         "goals",
         "Goal envs",
         [
-            _goals("dqn", "hindsight", "bit_flip", 0.95),
-            _goals("dqn", "uniform", "bit_flip", None),
+            _goals("dqn", "hindsight", "bit_flip", 0.95, seeds=5),
+            _goals("dqn", "uniform", "bit_flip", None, seeds=5),
             *(_goals(algo, "hindsight", "reach", 0.95) for algo in ("sac", "tqc", "td3", "ddpg")),
             _goals("sac", "uniform", "reach", None),
         ],

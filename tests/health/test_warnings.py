@@ -13,6 +13,12 @@ RECKLESS = "algo=ppo env=cartpole steps=4k optimizer.lr=0.1"
 DEAD = "algo=dqn env=cartpole steps=3k optimizer.lr=0.3"
 FADING = f"{SMALL} env=health.fading:Fading-v0 steps=2400 algo.rollout_steps=50"
 
+# Its returns are 10.
+ATOMS = (
+    "algo=rainbow env=tiny_envs:Constant-v0 algo.gamma=0.9 fast=false model.hidden=[8] algo.head_hidden=[] "
+    "algo.atoms=5 algo.learning_starts=20 algo.target_every=8 algo.batch_size=8 optimizer.lr=0.03 steps=400"
+)
+
 
 def kinds(result):
     return [warning["kind"] for warning in result.summary["warnings"]]
@@ -32,6 +38,8 @@ def warnings_said(capsys):
         (RECKLESS, ["kl", "entropy"], "algo.target_kl"),
         ("algo=a2c env=cartpole steps=8k optimizer.lr=0.1", ["entropy"], "algo.entropy_coef"),
         (DEAD, ["dead_units"], "model.activation"),
+        (f"{ATOMS} algo.v_min=0 algo.v_max=5", ["clipped_returns"], "a higher algo.v_max"),
+        (f"{ATOMS} algo.v_min=20 algo.v_max=30", ["clipped_returns"], "a lower algo.v_min"),
         (FADING, ["collapse"], "optimizer.lr"),
         ("algo=dqn env=cartpole steps=400 fast=false", ["no_update"], "algo.learning_starts"),
         (f"{SMALL} env=tiny_envs:Endless-v0 steps=600 eval.episodes=0", ["no_episode"], "env.max_episode_steps"),
@@ -67,6 +75,7 @@ def test_a_diverging_critic_is_named_while_its_values_are_finite(train, override
         f"{FADING} env.kwargs.ends=0",  # noise alone
         f"{SMALL} env=tiny_envs:Bandit-v0 steps=4k optimizer.lr=0.03 algo.epochs=4",  # sure, and right
         f"{SMALL} env=tiny_envs:Constant-v0 steps=1200 model.activation=relu",  # one observation only
+        f"{ATOMS} algo.v_min=0 algo.v_max=10",  # atoms that just fit
         "algo=dqn env=cartpole stop.steps=400 fast=false",  # It will go on.
     ],
 )

@@ -22,6 +22,7 @@ from rlrun.deploy.export import to_onnx
 from rlrun.models.noisy import NoisyLinear, factorised_noise
 from rlrun.ops.atoms import Support, cross_entropy
 from rlrun.ops.quantiles import quantile_huber
+from rlrun.system.notices import NOTICE_LOG
 
 close = torch.testing.assert_close
 FAMILY = ["qrdqn", "iqn", "rainbow"]
@@ -53,6 +54,11 @@ def test_a_projection_splits_between_atoms_keeps_an_exact_hit_and_clips():
     close(projected, tensor([0.2, 0.4 * 0.75, 0.4 * 0.25 + 0.3, 0.1]))
     close(support.mean(projected.log()), tensor(0.8))
     close(cross_entropy(tensor([1.0, 3.0]).log(), tensor([0.5, 0.5])), tensor(0.5 * math.log(4 * 4 / 3)))
+
+
+def test_rounding_at_the_last_atom_does_not_count_as_clipping():
+    returns, probs = tensor([-0.1, 0.0, 100.00001, 100.1]), tensor([0.1, 0.2, 0.3, 0.4])
+    close(Support(0, 100, 51).share_outside(returns, probs), tensor(0.5))
 
 
 def test_a_noisy_layer_is_the_linear_layer_of_its_perturbed_weights():
@@ -168,6 +174,14 @@ def test_rainbow_explores_by_noise_or_by_epsilon_and_is_evaluated_with_neither()
     assert share_of_first_action("algo.noisy=false algo.epsilon=0", "explore") in (0, 1)
     assert share_of_first_action("", "sample") == share_of_first_action("", "greedy") in (0, 1)
     assert build("algo=rainbow").context.schedules.values["epsilon"] == 0
+
+
+def test_rainbow_names_the_keys_that_an_ablation_leaves_unused(caplog):
+    caplog.set_level("INFO", NOTICE_LOG.name)
+    build("algo=rainbow")
+    assert caplog.messages == []
+    build("algo=rainbow algo.distributional=false algo.noisy=false")
+    assert "algo.v_max unused" in caplog.text and "algo.noisy_std unused" in caplog.text
 
 
 def test_each_option_of_without_changes_one_key_of_rainbow():

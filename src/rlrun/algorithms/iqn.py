@@ -2,8 +2,9 @@
 
 The network gives the quantile of each action's return at any fraction, and learns from fractions drawn anew for each
 transition. Unlike in the paper, one draw of fractions chooses the next actions of a whole batch, and an evaluation
-averages over evenly spaced ones, so that a greedy policy is deterministic. It has DQN's options, and with prioritized
-replay a transition's priority is its loss.
+averages over evenly spaced ones, so that a greedy policy is deterministic. As in Dopamine, the cosines' frequencies
+start at 1, where the paper's start at 0. It has DQN's options, and with prioritized replay a transition's priority is
+its loss.
 """
 
 import numpy as np

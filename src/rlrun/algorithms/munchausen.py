@@ -1,6 +1,8 @@
-"""Munchausen RL (Vieillard et al. 2020, arXiv 2007.14430), an option of every algorithm in the DQN family.
+"""Munchausen RL (Vieillard et al. 2020, arXiv 2007.14430), an option of DQN, QR-DQN, IQN and Rainbow.
 
 With pi = softmax(Q / T), the TD target becomes r + alpha clip(T log pi(a|s)) + gamma E_pi[Q(s', a') - T log pi(a'|s')].
+Both policies come from the target network, except that with `double` the online one gives pi(a'|s'). Of n steps, only
+the first gets the bonus, and only the last the entropy.
 """
 
 from torch import Tensor

@@ -9,6 +9,7 @@ priority is its cross-entropy, where the paper has the KL divergence.
 import torch
 from torch import Tensor, nn
 
+from rlrun.algorithms.base import Context
 from rlrun.algorithms.distributional import DistributionalDQN, of_action
 from rlrun.algorithms.off_policy import ReplayBatch
 from rlrun.models.q_policy import make_selectors
@@ -17,6 +18,7 @@ from rlrun.ops.atoms import Support, cross_entropy
 from rlrun.replay.base import Sample
 from rlrun.settings.distributional import RainbowSettings
 from rlrun.settings.schedules import Schedule
+from rlrun.system.notices import notice
 
 _EPSILON_WITHOUT_NOISE = "linear:1:0.01:0.1"
 
@@ -26,6 +28,14 @@ class Rainbow(DistributionalDQN[RainbowSettings]):
 
     Without `distributional` each action has one output, its value, which is fitted by the Huber loss as in DQN.
     """
+
+    def __init__(self, settings: RainbowSettings, context: Context) -> None:
+        super().__init__(settings, context)
+        # These are not refused, so that an ablation can start from any preset or command line.
+        if not settings.distributional:
+            notice("algo.distributional=false leaves algo.atoms, algo.v_min and algo.v_max unused.")
+        if not settings.noisy:
+            notice("algo.noisy=false leaves algo.noisy_std unused.")
 
     def make_critic(self) -> nn.Module:
         """Build the network that maps normalised observations [N, ...], and any noise, to logits [N, A, M]."""
@@ -56,8 +66,7 @@ class Rainbow(DistributionalDQN[RainbowSettings]):
         if (support := self.policy.support) is None:
             return backup.returns(backup.chosen(outputs))
         returns, probs = backup.returns(support.atoms(self.device)), backup.chosen(outputs.softmax(-1))
-        is_outside = (returns < support.low) | (returns > support.high)
-        self.meter.record("diagnostics", clipped_returns=(probs * is_outside).sum(-1))
+        self.meter.record("diagnostics", clipped_returns=support.share_outside(returns, probs))
         return support.project(returns, probs)
 
     def update_inputs(self, sample: Sample) -> tuple[Tensor, ...]:

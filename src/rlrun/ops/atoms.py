@@ -5,6 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+_ROUNDING = 1e-5
+
 
 class Support(NamedTuple):
     """`size` evenly spaced atoms from `low` to `high`."""
@@ -34,6 +36,11 @@ class Support(NamedTuple):
         index = torch.arange(self.size, dtype=torch.float32, device=returns.device)
         shares = (1 - (place[..., None] - index).abs()).clamp(min=0)
         return (probs[..., None] * shares).sum(-2)
+
+    def share_outside(self, returns: Tensor, probs: Tensor) -> Tensor:
+        """Return the probability of the returns that `project` clips: [..., M] each to [...]."""
+        slack = _ROUNDING * (self.high - self.low)  # A support that just fits maps its end atom onto itself.
+        return (probs * ((returns < self.low - slack) | (returns > self.high + slack))).sum(-1)
 
 
 def cross_entropy(logits: Tensor, target: Tensor) -> Tensor:

@@ -22,6 +22,7 @@ _LITTLE_PROGRESS = 0.1  # of the way from the first return to the best
 _CLEAR_GAIN = 2.0  # in deviations of one episode's return
 _GAIN_LEFT = 0.25
 _TIMES_POSSIBLE_VALUE = 10.0
+_CLIPPED_SHARE = 0.1
 _DEAD_SHARE = 0.9
 _LATE = 0.75  # of the budget
 _SHORTEST_RUN = 500  # in steps; nobody expects an episode of a shorter one
@@ -123,6 +124,21 @@ def _largest_possible_value(run: Vitals) -> float | None:
     return max(*returns, reward * (1 / (1 - gamma) if gamma < 1 else max(lengths)))
 
 
+def returns_clipped(run: Vitals) -> Finding | None:
+    """Where returns lie beyond a categorical critic's atoms, every action looks as good as the last atom."""
+    shares = run.history.of("diagnostics/clipped_returns")[-_LASTING:]
+    if len(shares) < _LASTING or min(shares) < _CLIPPED_SHARE:
+        return None
+    low, high = _setting(run, "v_min"), _setting(run, "v_max")
+    is_above = run.history.periods[-1].get("diagnostics/mean_q", 0.0) > (low + high) / 2
+    return Finding(
+        f"{fmean(shares):.0%} of the returns in the TD targets lie outside the atoms, {low:g} to {high:g}, "
+        "and are clipped.",
+        ({"algo.v_max": "a higher {}"} if is_above else {"algo.v_min": "a lower {}"})
+        | {"env.normalize_reward": "{}=true"},
+    )
+
+
 def units_dead(run: Vitals) -> Finding | None:
     """Healthy ReLU networks leave half of a layer unused, and some of them three quarters."""
     if (layer := run.deadest_layer) is None or layer.share < _DEAD_SHARE or not run.updates:
@@ -176,6 +192,7 @@ RULES: dict[str, Callable[[Vitals], Finding | None]] = {
     "kl": kl_too_high,
     "entropy": entropy_gone,
     "divergence": values_diverge,
+    "clipped_returns": returns_clipped,
     "dead_units": units_dead,
     "collapse": return_collapsed,
     "no_update": no_update,

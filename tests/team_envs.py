@@ -3,6 +3,7 @@
 import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv, ParallelEnv
+from pettingzoo.utils import aec_to_parallel
 
 
 class Shifts(ParallelEnv):
@@ -133,9 +134,72 @@ class CoinInState(Coin):
         return dict.fromkeys(self.possible_agents, np.zeros(1, np.float32))
 
 
+class Tools(Coin):
+    """Each agent picks a tool and a force. A mask, nested like the action, allows only tool 1, which pays 1."""
+
+    def action_space(self, agent):
+        return spaces.Dict(force=spaces.Box(2, 3, ()), tool=spaces.Discrete(3))
+
+    def reset(self, seed=None, options=None):
+        return super().reset(seed)[0], {agent: {"action_mask": {"tool": [0, 1, 0]}} for agent in self.possible_agents}
+
+    def step(self, actions):
+        assert all(action in self.action_space(agent) for agent, action in actions.items())
+        self.agents, tools = [], {agent: action["tool"] for agent, action in actions.items()}
+        return self._observe(), tools, dict.fromkeys(actions, True), {}, {}
+
+
+class Filmed(Shifts):
+    def state(self):
+        return np.full((8, 8, 3), 200, np.uint8)
+
+
+class Recalled(Shifts):
+    """An agent is truncated, and not terminated, at the end of its shift."""
+
+    def step(self, actions):
+        observations, rewards, ended, _, infos = super().step(actions)
+        return observations, rewards, {}, ended, infos
+
+
 class Unequal(Coin):
     def action_space(self, agent):
         return spaces.Discrete(2 if agent == "blind" else 3)
+
+
+class Rounds(AECEnv):
+    """Two agents choose in turn, and only then are both paid the sum of their choices."""
+
+    metadata = {"name": "rounds", "is_parallelizable": True}  # noqa: RUF012
+    possible_agents, render_mode = ("first", "second"), None
+
+    def observation_space(self, agent):
+        return spaces.Discrete(2)
+
+    def action_space(self, agent):
+        return spaces.Discrete(1, start=2)
+
+    def observe(self, agent):
+        return self.possible_agents.index(agent)
+
+    def reset(self, seed=None, options=None):
+        self.agents, self.agent_selection, self.total = list(self.possible_agents), "first", 0
+        self.rewards, self._cumulative_rewards = dict.fromkeys(self.agents, 0), dict.fromkeys(self.agents, 0)
+        self.terminations, self.truncations = dict.fromkeys(self.agents, False), dict.fromkeys(self.agents, False)
+        self.infos = {agent: {} for agent in self.agents}
+
+    def step(self, action):
+        if self.terminations[self.agent_selection]:
+            return self._was_dead_step(action)
+        self.total += action
+        if self.agent_selection == "second":
+            self.rewards, self.terminations = dict.fromkeys(self.agents, self.total), dict.fromkeys(self.agents, True)
+        self.agent_selection = "second" if self.agent_selection == "first" else "first"
+        return None
+
+
+def rounds_in_parallel():
+    return aec_to_parallel(Rounds())
 
 
 class Turns(AECEnv):

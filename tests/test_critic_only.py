@@ -11,25 +11,26 @@ import rlrun
 from rlrun.cli import main
 from rlrun.config.registry import ALGORITHMS
 from rlrun.errors import Refusal
-from rlrun.models.privileged import PrivilegedTorso
 
 
 class Secret(gym.Env):
-    """Episodes of one step that pay a secret, 0 or 1, whatever the action."""
+    """Episodes of one step that pay a secret, 0 or 1, whatever the action. Unless `shown`, it always reads 0."""
 
-    def __init__(self, kind="discrete"):
+    def __init__(self, kind="discrete", shown=True):
+        self.shown = shown
         hidden = gym.spaces.Dict(coin=gym.spaces.Discrete(2), map=gym.spaces.Box(0, 255, (4, 4, 1), np.uint8))
         self.observation_space = gym.spaces.Dict(noise=gym.spaces.Box(-1, 1, (3,)), secret=hidden)
         self.action_space = gym.spaces.Discrete(2) if kind == "discrete" else gym.spaces.Box(-1, 1, (1,))
 
     def reset(self, seed=None, options=None):
         super().reset(seed=seed)
-        secret = {"coin": self.np_random.integers(2), "map": np.zeros((4, 4, 1), np.uint8)}
+        self.coin = self.np_random.integers(2)
+        secret = {"coin": self.coin * self.shown, "map": np.zeros((4, 4, 1), np.uint8)}
         self.obs = {"noise": self.np_random.uniform(-1, 1, 3).astype(np.float32), "secret": secret}
         return self.obs, {}
 
     def step(self, action):
-        return self.obs, float(self.obs["secret"]["coin"]), True, False, {}
+        return self.obs, float(self.coin), True, False, {}
 
 
 ENV = "env=gym env._target_=test_critic_only.Secret env.copies=independent env.action_mask=none"
@@ -62,18 +63,23 @@ def test_resume_eval_and_export_with_an_image_and_normalised_vectors(train):
 
 
 @pytest.mark.parametrize("case", WITH_A_CRITIC)
-def test_every_algorithm_with_a_critic_reads_it_and_acts_without(train, case, monkeypatch):
-    joined, join = [], PrivilegedTorso._joined
-    monkeypatch.setattr(
-        PrivilegedTorso, "_joined", lambda *given: joined.append(torch.is_grad_enabled()) or join(*given)
-    )
+def test_every_algorithm_with_a_critic_reads_it_and_acts_without(train, case):
     name, kind = case.split("-")
     small = " ".join(word for word in WITH_A_CRITIC[case].split() if not word.startswith(("env=", "steps=")))
     separate = "algo.shared=false" * ("shared" in ALGORITHMS[name].settings.model_fields)
     overrides = f"{small} {separate} {COIN} env.kwargs.kind={kind} steps=64 fast=false"
-    result = train(overrides)
+    result, blind = train(overrides), train(f"{overrides} env.kwargs.shown=false")
     assert rlrun.load(result).act({"noise": np.zeros(3)}) in Secret(kind).action_space
-    assert any(joined)  # in a loss
+    assert result.summary["weights_sha256"] != blind.summary["weights_sha256"]
+
+
+def test_a_tensor_env_is_compiled_with_it(train):
+    env = "env=gym env._target_=tiny_tensor_envs.Mixed env.hide=[picture] env.critic_only=[pair] env.num_envs=2"
+    overrides = f"{env} algo=ppo algo.rollout_steps=8 algo.epochs=1 model.hidden=[8] steps=32"
+    fast, plain = train(overrides), train(f"{overrides} fast=false")
+    assert fast.summary["compiled"] and not fast.summary["not_compiled"]
+    torch.testing.assert_close(*(rlrun.load(run).network.state_dict() for run in (fast, plain)), rtol=1e-3, atol=1e-4)
+    assert rlrun.load(fast).act({"cell": 0, "action_mask": np.array([0, 0, 1])}) == 1
 
 
 @pytest.mark.parametrize(

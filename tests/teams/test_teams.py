@@ -1,6 +1,7 @@
 """Several agents with one policy, through real runs."""
 
 import json
+from contextlib import closing
 
 import numpy as np
 import onnxruntime
@@ -8,13 +9,18 @@ import pytest
 import team_envs
 import torch
 from commands import metrics, series
+from own.test_dead_code import log_of
 
 import rlrun
 from rlrun.cli import main
+from rlrun.config.compose import Composer
+from rlrun.config.registry import ALGORITHMS
+from rlrun.envs import make_envs
 from rlrun.errors import Refusal
 
 SMALL = "preset=none env.num_envs=2 algo.rollout_steps=8 algo.batch_size=24 algo.epochs=2 model.hidden=[8]"
 WANDER = f"algo=mappo env=pettingzoo env.id=team_envs:Wander {SMALL} env.normalize_obs=true steps=160"
+BRIEF = f"env=pettingzoo {SMALL} steps=32 fast=false"
 VALUES = (
     "preset=none env=pettingzoo env.num_envs=2 algo.rollout_steps=16 algo.batch_size=96 algo.epochs=10 "
     "model.hidden=[16] optimizer.lr=linear:2e-2:0 algo.gamma=0.5 steps=1500"
@@ -85,10 +91,45 @@ def test_a_recurrent_policy_learns_from_the_memory_that_it_acted_with(train):
     assert max(row.get("diagnostics/kl", 0) for row in metrics(result.run_dir)) < 1e-7
 
 
-@pytest.mark.parametrize("algo", ["a2c", "trpo"])
-def test_other_on_policy_algorithms(train, algo):
+@pytest.mark.parametrize("algo", [name for name, entry in ALGORITHMS.items() if not entry.settings.keeps_steps])
+def test_every_algorithm_that_is_offered_trains(train, algo):
     env = "env=pettingzoo env.id=team_envs:Wander env.kwargs.mask=observation"
     assert train(f"algo={algo} {env} algo.rollout_steps=8 steps=32 fast=false").summary["updates"]
+
+
+def test_mixed_actions_keep_to_a_nested_mask(train):
+    result = train(f"algo=mappo env.id=team_envs:Tools {BRIEF} eval.greedy=false")
+    assert result.summary["train_return"] == result.summary["eval_return"] == 1
+    actions = rlrun.load(result).act({"blind": np.zeros(1)}, info={"blind": {"action_mask": {"tool": [0, 0, 1]}}})
+    assert actions["blind"]["tool"] == 2
+
+
+def test_the_joined_state_forgets_an_agent_as_soon_as_it_is_truncated():
+    overrides = "algo=mappo env=pettingzoo env.id=team_envs:Recalled env.kwargs.shifts=[[0,3],[0,1]]"
+    with closing(make_envs(Composer().compose(overrides.split()).settings.env, num_envs=1)) as envs:
+        envs.reset({0: 0})
+        step = envs.step(np.zeros(2, int))
+    assert step.truncated.tolist() == [False, True]
+    assert np.flatnonzero(step.final_obs[1]["state_vector"]).tolist() == [2, 6 + 0]  # steps left, one-hot
+    assert np.flatnonzero(step.obs["state_vector"][0]).tolist() == [2]
+
+
+def test_an_image_as_the_state_brings_no_warning(train):
+    result = train(f"algo=mappo env.id=team_envs:Filmed {BRIEF}")
+    assert rlrun.load(result).act({"worker_0": 5}).keys() == {"worker_0"}
+    assert "pixels" not in log_of(result)
+
+
+def test_an_unknown_agent_is_named(train):
+    policy = rlrun.load(train(f"env.id=team_envs {BRIEF}"))
+    with pytest.raises(ValueError, match="'worker_7' is not one of this policy's agents"):
+        policy.act({"worker_0": 5, "worker_7": 5})
+
+
+def test_a_sweep_compares_ippo_with_mappo(project):
+    base = f"env.id=team_envs {BRIEF} tracking.uri=none eval.episodes=2 jobs=1"
+    sweep = rlrun.sweep(base.split(), over={"algo": ["ppo", "mappo"]})
+    assert rlrun.compare(sweep.run_dir).table["iqm"].tolist() == pytest.approx([10 / 3] * 2)
 
 
 def test_eval_play_and_export_agree(train, capsys):
@@ -140,9 +181,18 @@ def test_simple_spread_trains(train):
         ("env.id=team_envs env.action_repeat=2", "does not apply to several agents"),
         ("", "needs an id"),
         ("env=gym env._target_=team_envs.Shifts", "Add env=pettingzoo"),
+        ("env=gym env.id=mpe2.simple_spread_v3", "Write env=pettingzoo"),
     ],
 )
 def test_refusals(train, project, overrides, words):
     with pytest.raises(Refusal, match=words):
         train(overrides if overrides.startswith("env=") else f"env=pettingzoo {overrides}")
     assert not list(project.glob("run*"))
+
+
+def test_the_ways_out_of_the_refusals_work(train):
+    assert train(f"env.id=team_envs:rounds_in_parallel {BRIEF}").summary["eval_return"] == 4
+    padded = "env.wrappers=[pettingzoo.utils.wrappers.PadActionSpaceParallelV1] env.agent_id=true"
+    assert train(f"env.id=team_envs:Unequal {padded} {BRIEF}").summary["updates"]
+    padded = "env.wrappers=[pettingzoo.utils.wrappers.PadObservationsParallelV1]"
+    assert train(f"env.id=mpe2.simple_adversary_v3 {padded} {BRIEF}").summary["updates"]

@@ -8,6 +8,12 @@ from rlrun.rollout import Obs
 from rlrun.spaces import VECTOR
 
 
+def joined_vector(obs: Obs, vectors: list[str]) -> Tensor:
+    """The entries named in `vectors`, followed by the observation's own vector if it has one: [..., size]."""
+    keys = [*vectors, VECTOR] if VECTOR in obs else vectors
+    return torch.cat([obs[key] for key in keys], -1)
+
+
 class PrivilegedTorso(Torso):
     """Puts the observation's `vectors` in front of its vector, so that any torso can read them."""
 
@@ -26,5 +32,4 @@ class PrivilegedTorso(Torso):
         return self.torso.unroll(self._joined(obs), first, carry)
 
     def _joined(self, obs: Obs) -> Obs:
-        keys = [*self.vectors, VECTOR] if VECTOR in obs else self.vectors
-        return obs | {VECTOR: torch.cat([obs[key] for key in keys], -1)}
+        return obs | {VECTOR: joined_vector(obs, self.vectors)}

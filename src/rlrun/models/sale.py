@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from rlrun.interfaces import Decision, Mode, Policy
 from rlrun.models.factory import Model
 from rlrun.models.layers import dense_layers, linear
+from rlrun.models.privileged import joined_vector
 from rlrun.rollout import Obs
 from rlrun.spaces import VECTOR
 
@@ -105,11 +106,16 @@ class _State(nn.Module):
 
     def __init__(self, model: Model, role: str) -> None:
         super().__init__()
-        self.torso = model.torso(role) if model.inputs.images else None
-        self.features = model.inputs.vector_size if self.torso is None else self.torso.features
+        inputs = model.inputs.for_role(role)
+        self.torso = model.torso(role) if inputs.images else None
+        self.features = inputs.vector_size if self.torso is None else self.torso.features
+        self.critic_vectors = list(model.inputs.critic_vectors) if role == "critic" else []
 
     def forward(self, obs: Obs) -> Tensor:
-        return obs[VECTOR] if self.torso is None else self.torso(obs)
+        if self.torso is not None:
+            features: Tensor = self.torso(obs)
+            return features
+        return joined_vector(obs, self.critic_vectors) if self.critic_vectors else obs[VECTOR]
 
 
 def _dense_network(

@@ -10,7 +10,7 @@ from rlrun.kernels.trees import map_tensors
 from rlrun.ops.encoding import decode, encode
 from rlrun.rollout import Obs
 from rlrun.settings.env import EnvSettings
-from rlrun.spaces import VECTOR, ActionSpec, ObservationSpec
+from rlrun.spaces import ActionSpec, ObservationSpec
 from rlrun.tensor_envs import checked
 from rlrun.tensor_envs.base import TensorEnv
 
@@ -104,11 +104,11 @@ class Episodes:
         arrays = list(checked.observe(self.env, state, spec.leaves))
         obs = encode(spec, arrays)
         for leaf, array in zip(spec.leaves, arrays, strict=True):
-            if leaf.kind == "one_hot" and VECTOR in obs:
+            if leaf.kind == "one_hot" and leaf.entry in obs:
                 # A compiled step cannot raise. A choice outside its space becomes NaN, which the run reports.
                 offsets = array.reshape(len(array), -1) - torch.tensor(leaf.starts, device=array.device)
                 fits = (offsets >= 0) & (offsets < torch.tensor(leaf.choices, device=array.device))
-                obs[VECTOR] = torch.where(fits.all(1, keepdim=True), obs[VECTOR], torch.nan)
+                obs[leaf.entry] = torch.where(fits.all(1, keepdim=True), obs[leaf.entry], torch.nan)
         for key, frame in obs.items():
             if spec.frames[key] > 1:
                 stack = frame.new_zeros(len(frame), *spec.shapes[key]) if earlier is None else earlier[key]

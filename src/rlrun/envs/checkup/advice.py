@@ -12,6 +12,7 @@ from rlrun.envs.kinds import backend_name
 from rlrun.envs.masks import SOURCES, lacks_mask
 from rlrun.settings.env import EnvSettings
 from rlrun.spaces import ACTION_MASK, VECTOR
+from rlrun.spaces.privileged import CRITIC_VECTOR
 
 # Networks are initialised for numbers of about 1.
 _LARGE_OBSERVATION, _LARGE_REWARD, _LARGE_ACTION, _DARK_IMAGE = 20.0, 100.0, 1e6, 0.1
@@ -81,7 +82,8 @@ def _peak(play: RandomPlay, name: str) -> float:
 def _on_observations(play: RandomPlay, settings: EnvSettings, envs: Envs) -> Iterator[str]:
     if play.outside_space:
         yield f"{play.outside_space:,} observations are not in the declared space. Check its bounds and its dtype."
-    if (peak := _peak(play, f"observation ({VECTOR})")) > _LARGE_OBSERVATION and not settings.normalize_obs:
+    peak = max(_peak(play, f"observation ({key})") for key in (VECTOR, CRITIC_VECTOR))
+    if peak > _LARGE_OBSERVATION and not settings.normalize_obs:
         yield f"Observations reach {peak:.4g}, and networks learn best from about 1. Set env.normalize_obs=true."
     if not play.mangled and all(np.array_equal(*span) for name, span in play.ranges.items() if name != "reward"):
         yield "The observation never changed."

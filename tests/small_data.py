@@ -1,6 +1,7 @@
 """Small Minari data sets, written with Minari's own functions."""
 
 import warnings
+from copy import deepcopy
 
 import numpy as np
 from every_algorithm import ENVS, PIXEL_ENVS, data_set
@@ -17,12 +18,12 @@ def play(env, steps, policy=None):
     env.action_space.seed(0)
     while True:
         obs, _ = env.reset(seed=len(episodes))
-        rows, observations = [], [obs]
+        rows, observations = [], [deepcopy(obs)]
         while not (rows and any(rows[-1][2:])):
             action = policy(obs) if policy else env.action_space.sample()
             obs, reward, terminated, truncated, _ = env.step(action)
             rows.append((action, float(reward), terminated, truncated))
-            observations.append(obs)
+            observations.append(deepcopy(obs))
         if (steps := steps - len(rows)) < 0:
             return episodes
         columns = dict(zip(("actions", "rewards", "terminations", "truncations"), zip(*rows, strict=True), strict=True))

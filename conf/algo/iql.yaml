@@ -12,6 +12,6 @@ algo:
   max_weight: 100  # the bound on that weight
   return_range: null  # scales the advantages as if the data's best and worst returns were this far apart
 optimizer:
-  actor: {lr: "cosine:3e-4"}
+  actor: {lr: "cosine:3e-4"}  # optimizer.lr is that of the critics and V
 env:
   normalize_obs: true

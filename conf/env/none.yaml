@@ -1,6 +1,6 @@
 # @package _global_
 # No env: an offline algorithm takes the spaces of its data, and is not evaluated.
-defaults: [_common, _self_]
+defaults: [_common@env, _self_]
 env:
   name: none
 eval:

@@ -1,7 +1,7 @@
 """Behaviour cloning (Pomerleau 1988): supervised learning of the data's actions. Rewards play no part.
 
-By default it maximises their likelihood under the policy that the policy-gradient methods use: a softmax, or a
-Gaussian whose deviation ignores the state. With `loss=squared` it regresses TD3's deterministic policy on them.
+By default it maximises their likelihood under the policy that the policy-gradient methods use: a softmax, a Gaussian
+whose deviation ignores the state, or both. With `loss=squared` it regresses TD3's deterministic policy on them.
 """
 
 import torch

@@ -74,19 +74,22 @@ class IQL(OfflineAlgorithm[IQLSettings]):
         return QNetwork(self.context.model, 1, role="critic")
 
     def fill_replay(self, rollouts: Iterable[Rollout]) -> None:
-        rewards, ends = [], []
+        """Store the data, and set `advantage_scale` from the returns of its whole episodes."""
+        rewards, ends, whole = [], [], []
 
         def noted() -> Iterator[Rollout]:
             for rollout in rollouts:
                 rewards.append(rollout.reward.flatten())
                 ends.append(rollout.first[1:].flatten())
+                whole.append(rollout.extras["ends_whole_episode"].flatten())
                 yield rollout
 
         super().fill_replay(noted())
         if (wanted := self.settings.return_range) is not None:
-            returns = episode_returns(self.reward_normalizer(torch.cat(rewards)), torch.cat(ends))
+            ended = torch.cat(ends)
+            returns = episode_returns(self.reward_normalizer(torch.cat(rewards)), ended)[torch.cat(whole)[ended]]
             if not len(returns) or not (span := returns.max() - returns.min()):
-                raise Refusal(f"algo.return_range={wanted:g} needs episodes whose returns differ. Set it to null.")
+                raise Refusal(f"algo.return_range={wanted:g} needs whole episodes whose returns differ. Drop it.")
             self.advantage_scale.copy_(wanted / span)
 
     def q_of(self, critics: nn.Module, batch: ReplayBatch) -> Tensor:

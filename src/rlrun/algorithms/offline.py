@@ -24,8 +24,8 @@ class OfflineAlgorithm(OffPolicyAlgorithm[S, *Extra]):
         return _UPDATES_IN_A_ROUND
 
     def train_on(self, rollout: Rollout, step: int) -> Metrics:
-        if rollout.size:  # A rehearsal brings steps of its own.
-            self.fill_replay([rollout])
+        if rollout.size:  # A rehearsal brings steps of its own, which are no data set.
+            super().fill_replay([rollout])
         metrics = self.learn(rollout, step) or {}
         return self.meter.drain() | metrics
 

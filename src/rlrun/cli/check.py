@@ -4,6 +4,7 @@ Usage: rlrun check env=NAME [key=value ...] [episodes=10] [seconds=10] [--config
 
   key=value    as for training, such as env.id=my_envs:Inventory-v0, env._target_=my_envs.make, env.kwargs.shelves=8
                or experiment=NAME
+  data         recorded data, as for training; all of it is read, to see that it is whole and fits the env
   episodes     how many a random policy plays
   seconds      the longest that it plays
   --json       print one JSON document
@@ -37,13 +38,12 @@ class _Limits(Settings):
 
 def run(flags: Namespace, words: list[str]) -> int:
     """Try the env, print the report, and return 1 if training on it would fail."""
-    from rlrun.config.compose import Composer
     from rlrun.config.hydra_keys import job_environment
     from rlrun.config.validation import checked
-    from rlrun.envs import make_envs
-    from rlrun.envs.checkup import Budget, check_up
-    from rlrun.envs.opening import too_many_copies
-    from rlrun.envs.trial import try_env
+    from rlrun.envs.checkup import Checkup
+    from rlrun.envs.checkup.random_play import RandomPlay
+    from rlrun.run.composing import composer_for_new_runs
+    from rlrun.run.recorded_data import spaces_of_data, survey_data
     from rlrun.storage.imports import import_from
     from rlrun.system.logs import stdout_kept_clear
 
@@ -52,23 +52,47 @@ def run(flags: Namespace, words: list[str]) -> int:
         name = next(iter(arguments.positional), "cartpole")
         raise Refusal(f"Name the env as for training: rlrun check env={name}")
     limits = checked(_Limits, arguments.values)
-    composition = Composer(flags.config_dir).compose(arguments.overrides)
+    # The default algorithm takes no data, and behaviour cloning takes any.
+    needs_algo = arguments.override("data") and not (arguments.override("algo") or arguments.override("experiment"))
+    overrides = ["algo=bc", *arguments.overrides] if needs_algo else arguments.overrides
+    composition = composer_for_new_runs(flags.config_dir).compose(overrides)
     settings = composition.settings
 
     import_from(Path.cwd())
     with job_environment(composition.hydra), stdout_kept_clear():
-        findings = try_env(settings.env)
-        settings = settings.replacing("env", findings.applied_to(settings.env).of_run(settings.seed))
-        envs = make_envs(settings.env, num_envs=1)
-        envs.close()  # Only its spaces are needed, and the env may allow no second copy.
-        cap = settings.eval.cap(envs.time_limit)
-        checkup = check_up(settings.env, envs, settings.seed, Budget(limits.episodes, cap, limits.seconds))
+        if settings.env.is_absent:
+            envs: Envs = spaces_of_data(settings, Path.cwd())
+            checkup = Checkup(RandomPlay())
+        else:
+            settings, envs, checkup = _check_env(settings, limits)
+    data = None
+    if settings.data is not None:
+        try:
+            data = survey_data(settings, Path.cwd(), envs.observation_spec, envs.action_spec).describe()
+        except Refusal as refusal:
+            checkup.faults.append(str(refusal))
+    report = _report(settings, envs, checkup) | {"data": data}
+    print(json.dumps(report) if flags.json else "\n".join(_lines(report)))
+    return 1 if checkup.faults else 0
+
+
+def _check_env(settings: "RunSettings", limits: _Limits) -> tuple["RunSettings", "Envs", "Checkup"]:
+    """The settings with what a trial of the env has decided, closed envs that tell the spaces, and the findings."""
+    from rlrun.envs import make_envs
+    from rlrun.envs.checkup import Budget, check_up
+    from rlrun.envs.opening import too_many_copies
+    from rlrun.envs.trial import try_env
+
+    findings = try_env(settings.env)
+    settings = settings.replacing("env", findings.applied_to(settings.env).of_run(settings.seed))
+    envs = make_envs(settings.env, num_envs=1)
+    envs.close()  # Only its spaces are needed, and the env may allow no second copy.
+    cap = settings.eval.cap(envs.time_limit)
+    checkup = check_up(settings.env, envs, settings.seed, Budget(limits.episodes, cap, limits.seconds))
     checkup.faults += filter(None, [too_many_copies(settings, findings.evidence)])
     if not checkup.faults and checkup.resume_is_exact and checkup.seeding_works:  # Otherwise it is reported already.
         checkup.warnings += filter(None, [findings.warning])
-    report = _report(settings, envs, checkup)
-    print(json.dumps(report) if flags.json else "\n".join(_lines(report)))
-    return 1 if checkup.faults else 0
+    return settings, envs, checkup
 
 
 def _report(settings: "RunSettings", envs: "Envs", checkup: "Checkup") -> dict[str, Any]:
@@ -82,7 +106,7 @@ def _report(settings: "RunSettings", envs: "Envs", checkup: "Checkup") -> dict[s
         "action_space": str(envs.action_spec.space),
         "network_input": observations.shapes,
         "time_limit": envs.time_limit,
-        "algorithms": algorithms_for(observations, envs.action_spec),
+        "algorithms": algorithms_for(observations, envs.action_spec, offline=settings.algo.supports.offline),
         "ranges": {name: [float(low.min()), float(high.max())] for name, (low, high) in play.ranges.items()},
         "returns": play.returns,
         "lengths": play.lengths,
@@ -109,6 +133,7 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
         "actions": report["action_space"],
         "time limit": f"{report['time_limit']:,} steps" if report["time_limit"] else "none",
         "algorithms": " ".join(report["algorithms"]),
+        **({"data": report["data"]} if report["data"] else {}),
     }
     facts |= {name: f"{low:.4g} to {high:.4g}" for name, (low, high) in report["ranges"].items()}
     if returns := report["returns"]:

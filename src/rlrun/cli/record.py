@@ -30,6 +30,7 @@ def run(flags: Namespace, words: list[str]) -> int:
     from rlrun.run.kept_steps import policy_name
     from rlrun.run.loading import load_policy
     from rlrun.seeding import derive_seed
+    from rlrun.settings.teams import TeamSettings
     from rlrun.system.logs import messages
     from rlrun.system.process import torch_settings
 
@@ -44,6 +45,9 @@ def run(flags: Namespace, words: list[str]) -> int:
 
     with messages(quiet=True):
         policy = load_policy(reference, checkpoint, arguments.overrides + eval_overrides(values), to_act=True)
+
+        if isinstance(policy.settings.env, TeamSettings):
+            raise Refusal(f"{reference} is a run of several agents, and a Minari data set holds the episodes of one.")
 
         from rlrun.training.global_rng import preserved_global_rng
 

@@ -1,5 +1,7 @@
 """Refuses an algorithm or a model that does not fit the env's spaces."""
 
+from functools import partial
+
 from rlrun.config import registry
 from rlrun.config.pairings import algorithms_that
 from rlrun.errors import Refusal
@@ -20,12 +22,12 @@ def check_fit(settings: RunSettings, observations: ObservationSpec, actions: Act
     _check_images(settings, observations)
 
 
-def algorithms_for(observations: ObservationSpec, actions: ActionSpec) -> list[str]:
-    """The names of the algorithms that can learn by playing with these observations and actions."""
+def algorithms_for(observations: ObservationSpec, actions: ActionSpec, offline: bool = False) -> list[str]:
+    """The names of the algorithms that can learn by playing, or else `offline`, with these observations and actions."""
     return [
         name
         for name, entry in registry.algorithms().items()
-        if not entry.settings.supports.offline
+        if entry.settings.supports.offline == offline
         and not _misfit(entry.settings.supports, "the env", observations, actions)
         and (not entry.settings.takes_one_image or len(observations.images) == 1)
         and not (observations.agents and entry.settings.keeps_steps)
@@ -34,18 +36,19 @@ def algorithms_for(observations: ObservationSpec, actions: ActionSpec) -> list[s
 
 def _misfit(supports: Supports, env: str, observations: ObservationSpec, actions: ActionSpec) -> str | None:
     """Why an algorithm cannot act in these spaces, as the words that follow its name."""
+    alternatives = partial(algorithms_that, offline=supports.offline)
     if actions.kind not in supports.actions:
         return (
             f"takes {' or '.join(supports.actions)} actions, but {env} has {actions.kind} ones: "
-            f"{actions.space}. Use {algorithms_that(lambda other: actions.kind in other.actions)}."
+            f"{actions.space}. Use {alternatives(lambda other: actions.kind in other.actions)}."
         )
     if actions.kind == "continuous" and not actions.bounded and not supports.unbounded_actions:
-        others = algorithms_that(lambda other: "continuous" in other.actions and other.unbounded_actions)
+        others = alternatives(lambda other: "continuous" in other.actions and other.unbounded_actions)
         return f"needs finite bounds on actions, but {env} has {actions.space}. Bound them, or use {others}."
     if ACTION_MASK in observations.shapes and not supports.action_masks:
         return (
             f"cannot honour the {ACTION_MASK} of {env}. Ignore it with env.hide=[{ACTION_MASK}], "
-            f"or use {algorithms_that(lambda other: other.action_masks and actions.kind in other.actions)}."
+            f"or use {alternatives(lambda other: other.action_masks and actions.kind in other.actions)}."
         )
     return None
 

@@ -170,6 +170,8 @@ class Composer:
     def _merge_saved(self, saved: Tree, parsed: ParsedOverrides) -> _Merged:
         """From weakest to strongest: today's defaults, the saved config, the overrides."""
         hydra_choices = {group: option for group, option in parsed.choices.items() if group.startswith("hydra/")}
+        if parsed.choices.get("env") == "gym" and lookup(saved, "env.name") == "none":
+            saved = replaced(saved, "env.name", "gym")  # A policy that was learned with no env is given one to act in.
         for group, option in parsed.choices.items():
             if group not in hydra_choices and option != written(lookup(saved, f"{group}.name", saved.get(group))):
                 raise Refusal(f"{group}={option}: a saved config cannot change its {group}. Start a new run instead.")

@@ -13,12 +13,12 @@ from rlrun.settings.run import RunSettings
 from rlrun.settings.teams import TeamSettings
 
 
-def algorithms_that(fits: Callable[[Supports], bool]) -> str:
-    """The algorithms that learn a policy by playing, and whose `Supports` pass a test, as words for a refusal."""
+def algorithms_that(fits: Callable[[Supports], bool], offline: bool = False) -> str:
+    """The algorithms that learn a policy by playing, or else `offline`, and whose `Supports` pass a test, in words."""
     names = [
         name
         for name, entry in registry.algorithms().items()
-        if (can := entry.settings.supports).learns_policy and not can.offline and fits(can)
+        if (can := entry.settings.supports).learns_policy and can.offline == offline and fits(can)
     ]
     return f"algo={', '.join(names)}" if names else "another algorithm"
 
@@ -38,7 +38,7 @@ def check_options(settings: AlgorithmSettings, replay: str, optimizer: str) -> N
     if replay not in supports.replays:
         raise Refusal(
             f"{algo} cannot use replay={replay}. Use replay={' or '.join(supports.replays)}, "
-            f"or {algorithms_that(lambda other: replay in other.replays)}."
+            f"or {algorithms_that(lambda other: replay in other.replays, supports.offline)}."
         )
     if supports.optimizers is not None and optimizer not in supports.optimizers:
         raise Refusal(f"{algo} cannot use optimizer={optimizer}. Use optimizer={' or '.join(supports.optimizers)}.")
@@ -112,7 +112,7 @@ def _check_critic_inputs(settings: RunSettings) -> None:
     algo, env = settings.algo, settings.env
     asked = f"env.critic_only={written(env.critic_only)}" if env.critic_only else f"algo={algo.name}"
     if env.critic_only and "critic" not in algo.roles_in_use():
-        others = algorithms_that(lambda other: "critic" in other.roles)
+        others = algorithms_that(lambda other: "critic" in other.roles, algo.supports.offline)
         way_out = "Set algo.shared=false" if getattr(algo, "shared", False) else f"Use {others}"
         raise Refusal(
             f"{asked} needs a separate critic, and algo={algo.name} has none here. {way_out}, or leave those keys "

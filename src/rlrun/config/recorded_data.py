@@ -8,12 +8,13 @@ from rlrun.errors import Refusal
 from rlrun.settings.off_policy import OffPolicySettings
 from rlrun.settings.run import RunSettings
 
-# What only an env can act on. Each is off when it is empty, 0 or false.
+# What only an env can act on. Each is off when it is empty, 0 or false, or has the value in `_OFF`.
 _NEED_AN_ENV = (
-    *("eval.episodes", "eval.both", "eval.max_steps", "log.video", "log.video_every"),
+    *("eval.episodes", "eval.both", "eval.batched", "eval.num_envs", "eval.max_steps", "log.video", "log.video_every"),
     *("env.kwargs", "env.wrappers", "env.workers", "env.max_episode_steps", "env.info_keys", "env.pixels"),
-    "env.life_loss",
+    *("env.life_loss", "env.action_repeat", "env.backend"),
 )
+_OFF = {"eval.num_envs": 1, "env.action_repeat": 1, "env.backend": "gymnasium"}
 
 
 def check_data_settings(settings: RunSettings) -> None:
@@ -32,11 +33,8 @@ def check_data_settings(settings: RunSettings) -> None:
         raise Refusal(
             f"{algo} learns by playing, and cannot with env=none. Name an env, or use {_offline_algorithms()}."
         )
-    values = {key: attrgetter(key)(settings) for key in _NEED_AN_ENV}
-    if (repeat := settings.env.action_repeat) != 1:
-        values["env.action_repeat"] = repeat
-    for key, value in values.items():
-        if value:
+    for key in _NEED_AN_ENV:
+        if (value := attrgetter(key)(settings)) and value != _OFF.get(key):
             raise Refusal(
                 f"{key}={written(value)} needs an env, and this run has env=none. "
                 "Drop it, or name an env, as in env.id=Pendulum-v1."

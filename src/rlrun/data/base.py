@@ -23,7 +23,7 @@ class Trajectory:
     reward: np.ndarray  # [T]
     terminated: bool  # at its last step
     truncated: bool  # likewise; with neither flag, the next trajectory goes on from it
-    is_whole: bool = True  # whether it is all of an episode, so that its rewards sum to a return
+    is_whole: bool = True  # whether the data has all of that episode, so that its return is known
 
     def __len__(self) -> int:
         return len(self.reward)
@@ -35,7 +35,7 @@ class Trajectory:
 
     def _steps(self, start: int, stop: int) -> Self:
         obs = {key: entry[start : stop + 1] for key, entry in self.obs.items()}
-        return replace(self, obs=obs, action=self.action[start:stop], reward=self.reward[start:stop], is_whole=False)
+        return replace(self, obs=obs, action=self.action[start:stop], reward=self.reward[start:stop])
 
 
 class DataSet(ABC):
@@ -67,7 +67,8 @@ class DataSet(ABC):
         if found := list(self.misfits(env, observations, actions)):
             raise Refusal(
                 f"{self.named} does not fit env={env.label}: {'; '.join(found)}.\n"
-                "Use the env and the settings that it was recorded with, or env=none to learn without an env."
+                "Use the env and the settings that it was recorded with"
+                + ("." if env.is_absent else ", or env=none to learn without an env.")
             )
 
     def damaged(self, cause: str) -> Refusal:

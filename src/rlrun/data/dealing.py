@@ -38,7 +38,10 @@ class _Lane:
 
 
 def as_rollouts(trajectories: Iterable[Trajectory], spec: ObservationSpec, num_envs: int) -> Iterator[Rollout]:
-    """Rollouts that follow on from each other, and hold all of the steps but for fewer than `num_envs` of the last."""
+    """Rollouts that follow on from each other, and hold all of the steps but for fewer than `num_envs` of the last.
+
+    Their extra `ends_whole_episode` [T, B] tells the true episodes from those whose start or end the data lacks.
+    """
     lanes, length = [_Lane() for _ in range(num_envs)], max(_STEPS_IN_A_ROLLOUT // num_envs, 1)
     for trajectory in trajectories:
         min(lanes, key=lambda lane: lane.length).append(_with_new_stack(trajectory, spec))
@@ -67,7 +70,8 @@ def _even_out(lanes: list[_Lane], spec: ObservationSpec) -> None:
 def _take_as_episodes(lane: _Lane, length: int, spec: ObservationSpec) -> list[Trajectory]:
     parts = list(lane.take(length))
     if parts and not (parts[-1].terminated or parts[-1].truncated):
-        parts[-1], lane.parts[0] = replace(parts[-1], truncated=True), _with_new_stack(lane.parts[0], spec)
+        parts[-1] = replace(parts[-1], truncated=True, is_whole=False)
+        lane.parts[0] = replace(_with_new_stack(lane.parts[0], spec), is_whole=False)
     return parts
 
 
@@ -86,6 +90,7 @@ def _rollout(lanes: list[_Lane], length: int, spec: ObservationSpec) -> Rollout:
     shape, like = (length, len(lanes)), lanes[0].parts[0].action
     obs, action = spec.zeros(length + 1, len(lanes)), np.zeros((*shape, *like.shape[1:]), like.dtype)
     reward, terminated, truncated = np.zeros(shape, np.float32), np.zeros(shape, bool), np.zeros(shape, bool)
+    whole = np.zeros(shape, bool)
     endings: list[tuple[int, int, Trajectory]] = []
     for env, lane in enumerate(lanes):
         start = 0
@@ -97,6 +102,7 @@ def _rollout(lanes: list[_Lane], length: int, spec: ObservationSpec) -> Rollout:
             terminated[stop - 1, env], truncated[stop - 1, env] = part.terminated, part.truncated
             if part.terminated or part.truncated:
                 endings.append((stop - 1, env, part))
+                whole[stop - 1, env] = part.is_whole
             start = stop
     first = np.concatenate([[[lane.at_start for lane in lanes]], terminated | truncated])
     for lane, at_start in zip(lanes, first[-1], strict=True):
@@ -111,7 +117,7 @@ def _rollout(lanes: list[_Lane], length: int, spec: ObservationSpec) -> Rollout:
     steps = {"first": first, "action": action, "reward": reward, "terminated": terminated, "truncated": truncated}
     return Rollout(
         obs=_tensors(obs),
-        extras={},
+        extras=_tensors({"ends_whole_episode": whole}),
         carry=None,
         final_obs=FinalObs(time, env_of, _tensors(final), None),
         **_tensors(steps),

@@ -1,10 +1,12 @@
-"""Compares the spaces of recorded data with those of an env."""
+"""Compares the spaces and the settings of recorded data with those of an env."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 from gymnasium import spaces
 
+from rlrun.config.trees import Tree, written
+from rlrun.settings.env import EnvSettings
 from rlrun.spaces import ActionSpec, ObservationSpec
 from rlrun.spaces.leaves import walk
 
@@ -30,6 +32,18 @@ def other_actions(recorded: spaces.Space, own: ActionSpec) -> Iterator[str]:
     theirs, ours = dict(walk(recorded)), dict(walk(own.space))
     if theirs.keys() != ours.keys() or not all(_has_same_units(theirs[path], ours[path]) for path in ours):
         yield f"it acts in {_brief(recorded)}, and the env in {_brief(own.space)}"
+
+
+def other_settings(recorded: Tree, own: EnvSettings, keys: Collection[str]) -> Iterator[str]:
+    """Which of these keys of `env` had another value when the data was recorded, as far as `recorded` has them."""
+    for key, ours in own.model_dump(include={*keys}).items():
+        if (theirs := recorded.get(key, ours)) != ours:
+            yield f"it has env.{key}={written(theirs)}, not {written(ours)}"
+
+
+def step_length_keys(env: EnvSettings) -> tuple[str, ...]:
+    """The keys that say how much happens in a step. No space shows that, and without an env it does not matter."""
+    return () if env.is_absent else ("action_repeat", "frame_skip")
 
 
 def _has_same_units(one: spaces.Space, other: spaces.Space) -> bool:

@@ -45,7 +45,7 @@ def find_data(reference: str, cwd: Path, uri: str | None = None) -> str:
         )
     known = sorted(str(file.parents[1].relative_to(root)) for file in root.glob(f"**/{_METADATA}"))
     way_out = f"rlrun downloads nothing: fetch it with `minari download {reference}`." * is_minari_id(reference)
-    hints = " ".join(filter(None, [known and suggest(reference, known), way_out]))
+    hints = " ".join(filter(None, [suggest(reference, known) if known else "", way_out]))
     raise Refusal(f"data={reference} is not a folder, nor the id of a data set in {root}. {hints}".rstrip())
 
 

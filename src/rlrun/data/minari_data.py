@@ -3,7 +3,9 @@
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import reduce
 from itertools import pairwise
+from operator import getitem
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, cast
@@ -13,7 +15,7 @@ import numpy as np
 
 from rlrun.config.trees import Tree
 from rlrun.data.base import DataSet, Trajectory
-from rlrun.data.fitting import other_actions, other_observations
+from rlrun.data.fitting import other_actions, other_observations, other_settings, step_length_keys
 from rlrun.envs.building import read_spaces
 from rlrun.envs.lookup import find_spec
 from rlrun.errors import Refusal
@@ -69,6 +71,8 @@ class MinariData(DataSet):
     def misfits(self, env: EnvSettings, observations: ObservationSpec, actions: ActionSpec) -> Iterator[str]:
         yield from other_observations(self._storage.observation_space, observations)
         yield from other_actions(self._storage.action_space, actions)
+        if isinstance(own := self._metadata.get(RLRUN_ENV), dict):
+            yield from other_settings(own, env, step_length_keys(env))
 
     def trajectories(self, observations: ObservationSpec, actions: ActionSpec) -> Iterator[Trajectory]:
         with self._reading("its metadata.json"):
@@ -146,6 +150,11 @@ def _encoded(raw: Any, times: range, spec: ObservationSpec) -> Observation:
 
 def _in_policy_form(recorded: Any, spec: ActionSpec) -> np.ndarray:
     """The inverse of `ActionSpec.decode_batch`. Continuous actions are clipped to their bounds, as an env gets them."""
+    if spec.kind == "mixed":
+        rows = np.empty((_rows(recorded), *spec.shape), spec.dtype)
+        for path, part, columns in spec.parts:
+            rows[:, columns] = _in_policy_form(reduce(getitem, path, recorded), part).reshape(len(rows), -1)
+        return rows
     values = _finite(np.asarray(recorded, np.float64), "actions")
     if values[0].size != np.prod(spec.shape):
         raise ValueError(f"its actions have the shape {values.shape[1:]}, which does not fit {spec.space}")
@@ -160,7 +169,8 @@ def _in_policy_form(recorded: Any, spec: ActionSpec) -> np.ndarray:
 
 
 def _require_allowed(action: np.ndarray, allowed: np.ndarray, spec: ActionSpec) -> None:
-    columns = action.reshape(len(action), -1) + np.cumsum([0, *spec.choices[:-1]])
+    chosen = action.reshape(len(action), -1)[:, : len(spec.choices)].astype(np.int64)
+    columns = chosen + np.cumsum([0, *spec.choices[:-1]])
     if not np.take_along_axis(allowed, columns, 1).all():
         raise ValueError(f"it takes an action that its {ACTION_MASK} forbids; env.hide=[{ACTION_MASK}] ignores masks")
 

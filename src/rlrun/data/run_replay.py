@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rlrun.config.trees import Tree, lookup, written
+from rlrun.config.trees import Tree, lookup
 from rlrun.data.base import DataSet, Trajectory
-from rlrun.data.fitting import other_actions, other_observations
+from rlrun.data.fitting import other_actions, other_observations, other_settings, step_length_keys
 from rlrun.errors import Refusal
 from rlrun.settings.env import EnvSettings
 from rlrun.spaces import ActionSpec, ObservationSpec
@@ -43,9 +43,9 @@ class RunReplay(DataSet):
 
     def misfits(self, env: EnvSettings, observations: ObservationSpec, actions: ActionSpec) -> Iterator[str]:
         found = list(other_observations(self._observations.space, observations))
-        for key, ours in env.model_dump(include={*_ENCODING_KEYS}).items():
-            if (theirs := self._config["env"].get(key, ours)) != ours:
-                found.append(f"it has env.{key}={written(theirs)}, not {written(ours)}")
+        # Without an env the run takes the replay's own specs, and so its scale of images too.
+        keys = (*_ENCODING_KEYS, *step_length_keys(env), *["image_max"] * env.is_absent)
+        found += other_settings(self._config["env"], env, keys)
         if not found and self._observations.shapes != observations.shapes:
             found.append(f"its networks see {self._observations.shapes}, and this run's {observations.shapes}")
         yield from found

@@ -65,6 +65,8 @@ def _example(space: gym.Space) -> np.ndarray:
 
 
 def _why_no_copy(env: EnvSettings) -> str | None:
+    if env.is_absent:
+        return "has no env to take it from"
     if (backend := backend_name(env)) != "gymnasium":
         return f"is stepped by env.backend={backend}, from which no such method is taken"
     if env.copies == "one" or (env.copies == "one_per_process" and not env.workers):

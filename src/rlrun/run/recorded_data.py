@@ -4,6 +4,7 @@ The data is read once, at the start. Checkpoints then hold it as they hold any r
 the data set has since been changed, moved or deleted.
 """
 
+from collections import deque
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -58,6 +59,14 @@ def _open_fitting(settings: RunSettings, cwd: Path, observations: ObservationSpe
     return data
 
 
+def survey_data(settings: RunSettings, cwd: Path, observations: ObservationSpec, actions: ActionSpec) -> Census:
+    """For `rlrun check`: read all of `data` as a run would, and refuse what it would refuse, but keep nothing."""
+    data, census = _open_fitting(settings, cwd, observations, actions), Census()
+    deque(census.read(data, observations, actions), maxlen=0)
+    _require_usable_size(data, census, settings)
+    return census
+
+
 def fill_from_data(
     algorithm: "Learner", settings: RunSettings, cwd: Path, observations: ObservationSpec, actions: ActionSpec
 ) -> str:
@@ -71,17 +80,23 @@ def fill_from_data(
     rollouts = as_rollouts(trajectories, observations, settings.env.num_envs)
     algorithm.fill_replay(rollout.to(algorithm.device) for rollout in rollouts)
 
-    line, capacity = f"{data.named} has {census.describe()}.", getattr(settings.replay, "capacity", 0)
+    _require_usable_size(data, census, settings)
+    capacity = getattr(settings.replay, "capacity", 0)
+    surplus = f" The replay keeps the newest {capacity:,}." * (census.steps > capacity)
+    return f"{data.named} has {census.describe()}.{surplus}"
+
+
+def _require_usable_size(data: DataSet, census: Census, settings: RunSettings) -> None:
+    """An offline run has no other steps than these, and must not lose any."""
     if not settings.algo.supports.offline:
-        return line + f" The replay keeps the newest {capacity:,}." * (census.steps > capacity)
-    if census.steps > capacity:
+        return
+    if census.steps > (capacity := getattr(settings.replay, "capacity", 0)):
         raise Refusal(
             f"{data.named} has {census.steps:,} steps, and replay.capacity={capacity} would leave some out. "
             f"Set replay.capacity={census.steps}."
         )
     if census.steps < (n_step := getattr(settings.algo, "n_step", 1)):
         raise Refusal(f"{data.named} has only {census.steps} steps, too few for algo.n_step={n_step}. Lower that.")
-    return line
 
 
 def is_offline(config: Tree) -> bool:

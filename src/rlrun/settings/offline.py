@@ -1,11 +1,13 @@
 """Settings of the algorithms that learn from recorded data alone."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 from rlrun.errors import Refusal
 from rlrun.settings.algorithm import Supports
 from rlrun.settings.base import Fraction, NonNegative, Positive
 from rlrun.settings.off_policy import REPLAYS, Members, OffPolicySettings, TD3Settings
+from rlrun.settings.score import MEAN_RETURN
 
 if TYPE_CHECKING:
     from rlrun.settings.run import RunSettings
@@ -18,6 +20,7 @@ class OfflineSettings(OffPolicySettings):
     """The keys of every algorithm that learns from `data` and steps no env."""
 
     supports = Supports(replays=REPLAYS, offline=True)
+    scored_by = replace(MEAN_RETURN, metric="eval/return")  # There are no training episodes to plot.
 
     learning_starts: ClassVar[int] = 0
     random_steps: ClassVar[int] = 0
@@ -43,7 +46,10 @@ class BCSettings(OfflineSettings):
     """The keys of `algo=bc`."""
 
     supports = Supports(
-        actions=("discrete", "multi_discrete", "continuous"), replays=("uniform",), roles=("actor",), offline=True
+        actions=("discrete", "multi_discrete", "continuous", "mixed"),
+        replays=("uniform",),
+        roles=("actor",),
+        offline=True,
     )
 
     gamma: ClassVar[float] = 0.0

@@ -39,12 +39,19 @@ nav:
       - sweeps.md
       - compare.md
   - Algorithms and envs:
+      - which-algorithm.md
       - algorithms.md
       - policy-gradient.md
       - off-policy.md
+      - value-based.md
+      - continuous-control.md
       - representations.md
       - environments.md
       - vector-envs.md
+  - Other kinds of problem:
+      - goals.md
+      - multi-agent.md
+      - offline.md
   - Your own code:
       - own-env.md
       - tensor-envs.md

@@ -13,6 +13,7 @@ from every_algorithm import quick
 from goal_envs import CRASH_COST, LAST_CELL
 
 import rlrun
+from rlrun.cli import main
 from rlrun.config.compose import Composer
 from rlrun.config.registry import ALGORITHMS
 from rlrun.envs import make_envs
@@ -235,6 +236,11 @@ def test_dqn_flips_ten_bits_only_with_hindsight(train):
     runs = (train(f"{overrides} replay={replay}") for replay in ("hindsight", "uniform"))
     with_it, without = (series(run.run_dir, "eval/success_rate")[12_000] for run in runs)
     assert with_it > 0.8 and without < 0.4
+
+
+def test_check_suggests_it_where_random_play_never_reaches_a_goal(project, capsys):
+    assert main(["check", "env=bit_flip", "env.kwargs.bits=30"]) == 0
+    assert "try replay=hindsight" in capsys.readouterr().out
 
 
 @pytest.mark.slow

@@ -12,6 +12,7 @@ from rlrun.envs.kinds import backend_name
 from rlrun.envs.masks import SOURCES, lacks_mask
 from rlrun.settings.env import EnvSettings
 from rlrun.spaces import ACTION_MASK, VECTOR
+from rlrun.spaces.goals import has_goals
 from rlrun.spaces.privileged import CRITIC_VECTOR
 
 # Networks are initialised for numbers of about 1.
@@ -142,7 +143,10 @@ def _on_info(play: RandomPlay, settings: EnvSettings) -> Iterator[str]:
 def _on_episodes(play: RandomPlay, envs: Envs) -> Iterator[str]:
     low, high = play.ranges["reward"]
     if low == high and (low == 0 or len(set(play.returns)) == 1 < len(play.returns)):
-        yield f"Every reward was {low:g}, and every return the same: nothing is learned until exploring finds more."
+        yield (
+            f"Every reward was {low:g}, and every return the same: nothing is learned until exploring finds more."
+            + (" As this is a goal env, try replay=hindsight." if has_goals(envs.observation_spec.space) else "")
+        )
     if "cut" in play.endings and envs.time_limit is None:
         longest = max(length for length, ending in zip(play.lengths, play.endings, strict=True) if ending == "cut")
         yield f"An episode had not ended after {longest:,} steps. If none ever does, set env.max_episode_steps."

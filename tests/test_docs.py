@@ -95,9 +95,9 @@ def test_every_key_that_is_named_exists():
         f"{group}={option}" for group in ("algo", "model", "optimizer") for option in composer.library.options(group)
     ]
     choices = [f"{choice} model.source=RUN" if choice == "model=encoder" else choice for choice in choices]
-    configs = [
-        composer.compose(each.split()).settings.plain() for each in [*choices, "env=pong algo=dqn replay=prioritized"]
-    ]
+    others = ["env=pong", "env=pettingzoo env.id=mpe2.simple_spread_v3"]
+    others += [f"algo=dqn replay={replay}" for replay in ("prioritized", "hindsight")] + ["algo=td7"]
+    configs = [composer.compose(each.split()).settings.plain() for each in [*choices, *others]]
     known = {key for config in configs for key in flatten(config)} | {"algo.default_model"}
     known |= {
         "algo.kl_coef",

@@ -2,6 +2,8 @@
 
 import itertools
 import math
+import re
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -26,6 +28,7 @@ from rlrun.system.notices import NOTICE_LOG
 
 close = torch.testing.assert_close
 FAMILY = ["qrdqn", "iqn", "rainbow"]
+MANUAL = Path(__file__).parents[2] / "docs/value-based.md"
 
 
 def test_the_quantile_loss_of_a_small_case():
@@ -211,6 +214,27 @@ def test_a_setting_that_cannot_act_is_refused(options, said):
         COMPOSER.compose(options.split())
 
 
+class PlainRainbow(rlrun.Rainbow):
+    def make_critic(self):
+        return PlainCritic(self.context.model.torso(), self.settings.atoms)
+
+
+class PlainCritic(nn.Module):
+    def __init__(self, torso, atoms):
+        super().__init__()
+        self.layers = nn.Sequential(torso, nn.Linear(torso.features, 2 * atoms), nn.Unflatten(1, (2, atoms)))
+
+    def forward(self, obs):
+        return self.layers(obs)
+
+
+def test_a_critic_of_one_s_own_is_refused_the_noise_that_it_does_not_have(train):
+    overrides = f"{CASES['rainbow-discrete']} algo._target_={__name__}.PlainRainbow steps=48"
+    with pytest.raises(rlrun.Refusal, match="nothing would explore"):
+        train(overrides)
+    assert train(f"{overrides} algo.noisy=false").summary["updates"]
+
+
 class Lottery(Tiny):
     """Two steps. The first pays 0 or 20. On the second, action 0 pays 5, and action 1 pays 0 or 40."""
 
@@ -237,6 +261,15 @@ def learn_the_lottery(train, algo, more=""):
     """With a discount of 1/2, the best policy's return is 0, 20 or 40, with the chances 1/4, 1/2 and 1/4."""
     run = train(f"algo={algo} {SMALL} {SIZES[algo]} env=Lottery-v0 algo.gamma=0.5 steps=6k {more}")
     return run, rlrun.load(run.run_dir).network.q
+
+
+@pytest.mark.parametrize("algo", FAMILY)
+def test_the_manual_s_way_to_read_a_distribution(train, algo):
+    (code,) = re.findall(r"```python\n(.*?)```", MANUAL.read_text(), re.DOTALL)
+    run, names = train(f"{CASES[f'{algo}-discrete']} env.normalize_obs=true steps=48 fast=false"), {}
+    exec(code.replace("runs/my_run", str(run.run_dir)), names)
+    assert names["outputs"].shape[:2] == names["values"].shape == (1, 2)
+    assert names["values"].argmax() == rlrun.load(run.run_dir).act([0.0, 0.0, 0.1, 0.0])
 
 
 def test_qrdqn_recovers_a_known_return_distribution(train):

@@ -1,9 +1,10 @@
 """Settings of the algorithms that learn the distribution of each action's return."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
+from rlrun.errors import Refusal
 from rlrun.settings.backup import BackupSettings
 from rlrun.settings.base import Number, Positive, PositiveCount, ScheduledFraction
 from rlrun.settings.model import Width, Widths
@@ -52,3 +53,10 @@ class RainbowSettings(DistributionalSettings):
         if self.v_min >= self.v_max:
             raise ValueError(f"algo.v_min={self.v_min:g} must be below algo.v_max={self.v_max:g}")
         return self
+
+    def check_built(self, algorithm: Any) -> None:
+        if self.noisy and not hasattr(critic := algorithm.policy.q, "sample_noise"):
+            raise Refusal(
+                f"algo.noisy=true has no effect, so nothing would explore: {type(algorithm).__name__} builds a "
+                f"{type(critic).__name__}, which has no method sample_noise. Set algo.noisy=false."
+            )

@@ -80,7 +80,7 @@ def test_impala_has_the_paper_s_size():
 
 
 def test_impala_pads_pools_and_adds_as_in_the_paper():
-    (tower,) = torso("model=impala", image=(4, 21, 30)).towers
+    (tower,) = torso("model=impala model.activation=relu", image=(4, 21, 30)).towers
     image = torch.randint(256, (2, 4, 21, 30), dtype=torch.uint8)
     convs = (layer for layer in tower.modules() if isinstance(layer, torch.nn.Conv2d))
 

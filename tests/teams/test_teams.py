@@ -154,6 +154,12 @@ def test_eval_play_and_export_agree(train, capsys):
     assert inputs == ["obs.observation", "obs.action_mask", "state"]  # the frame stack's, and not the env's
 
 
+def test_an_env_that_only_returns_pictures_plays_in_a_window(train, capsys, monkeypatch):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    assert main(["play", str(train(f"env.id=team_envs {BRIEF}").run_dir)]) == 0
+    assert "return 3.33 in 5 steps" in capsys.readouterr().out
+
+
 def test_check(project, capsys):
     assert main(["check", "env=pettingzoo", "env.id=team_envs:Wander", "--json"]) == 0
     report = json.loads(capsys.readouterr().out)

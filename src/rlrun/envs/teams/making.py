@@ -48,7 +48,9 @@ def make_team(settings: TeamSettings, render_mode: str | None = None, *, index: 
     modes = team.metadata.get("render_modes", ())
     if render_mode == "human" and "human" not in modes and "rgb_array" in modes:
         team.close()
-        return gym.wrappers.HumanRendering(make_team(settings, "rgb_array", index=index))
+        drawing = make_team(settings, "rgb_array", index=index)
+        drawing.metadata.setdefault("render_fps", 30)  # The window needs it, and PettingZoo's API does not.
+        return gym.wrappers.HumanRendering(drawing)
     return OwnRandomStreams(team, streams)
 
 

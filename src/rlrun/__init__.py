@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from rlrun.algorithms.offline import OfflineAlgorithm
     from rlrun.algorithms.on_policy import ActorCriticAlgorithm, Batch, TDSteps
     from rlrun.algorithms.ppo import PPO
+    from rlrun.algorithms.ppo import PPO as MAPPO
     from rlrun.algorithms.pqn import PQN, PQNBatch
     from rlrun.algorithms.qac import QAC
     from rlrun.algorithms.qrdqn import QRDQN
@@ -86,6 +87,7 @@ if TYPE_CHECKING:
     from rlrun.settings.sac_family import CrossQSettings, TQCSettings
     from rlrun.settings.score import Score
     from rlrun.settings.td7 import TD7Settings
+    from rlrun.settings.teams import MAPPOSettings
     from rlrun.settings.vae import VAESettings
     from rlrun.sweeps.from_python import SweepFailure, SweepResult
     from rlrun.tensor_envs.base import TensorEnv
@@ -110,6 +112,7 @@ __all__ = [  # noqa: RUF022 (grouped by purpose)
     "PQN", "PQNSettings", "TD7", "TD7Settings",
     "IQN", "IQNSettings", "QRDQN", "QRDQNSettings", "Rainbow", "RainbowSettings",
     "BC", "BCSettings", "IQL", "IQLSettings", "TD3BC", "TD3BCSettings",
+    "MAPPO", "MAPPOSettings",  # MAPPO is PPO; its settings give the critic the global state.
     # Writing an algorithm.
     "OfflineAlgorithm", "OfflineSettings",
     "Algorithm", "AlgorithmSettings", "ActorCriticAlgorithm", "ActorCriticSettings",

@@ -21,6 +21,7 @@ EVERY_ALGORITHM = "optimizer policy reward_normalizer rng updates"
 KEYS = {
     "ppo": "clip entropy_coef",
     "ppo algo.value_clip=0.1": "clip entropy_coef value_clip",
+    "mappo": "clip entropy_coef",
     "a2c": "entropy_coef",
     "vpg": "entropy_coef",
     "reinforce": "entropy_coef episodes",

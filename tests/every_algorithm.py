@@ -50,3 +50,5 @@ CASES = {
     if kind in entry.settings.supports.actions
 }
 POLICY_CASES = {case: overrides for case, overrides in CASES.items() if not case.startswith("vae")}
+# Those that learn by acting in the env.
+PLAYING_CASES = {case: overrides for case, overrides in POLICY_CASES.items() if "data=" not in overrides}

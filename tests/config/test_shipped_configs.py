@@ -24,6 +24,7 @@ NEEDS = {
     "model=impala": "env=pong",
     "replay=lap": "algo=td7 env=pendulum",
     "algo=vae": "env=pong",
+    **{f"algo={name}": "data=unread-v0" for name, entry in ALGORITHMS.items() if entry.settings.supports.offline},
     "replay=uniform": "algo=dqn",
     "replay=prioritized": "algo=dqn",
     "replay=hindsight": "algo=dqn env=bit_flip",
@@ -51,6 +52,9 @@ def test_option(choice):
     if choice == "model=encoder":  # It has no layers but those of a source.
         with pytest.raises(Refusal, match=r"needs model\.source"):
             build(choice)
+        return
+    if choice == "env=none":  # It has no spaces but those of the data.
+        assert COMPOSER.compose([choice, "algo=bc", "data=unread-v0"]).settings.env.is_absent
         return
     build(f"{choice} {NEEDS.get(choice, '')}")
 

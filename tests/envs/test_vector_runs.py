@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 from commands import command, metrics, summary
-from every_algorithm import CASES, quick
+from every_algorithm import PLAYING_CASES, quick
 from vector_envs import is_truncated, length_of
 
 import rlrun
@@ -17,7 +17,7 @@ from rlrun.errors import Refusal
 from rlrun.training import without_reset_steps
 
 COUNTERS = "env=vector_envs:Counters-v0"
-ONE_CASE_EACH = {case.rpartition("-")[0]: case for case in reversed(CASES) if not case.startswith("vae")}
+ONE_CASE_EACH = {case.rpartition("-")[0]: case for case in reversed(PLAYING_CASES)}
 
 
 def on_counters(name, kind="discrete"):

@@ -37,7 +37,7 @@ def tensors_named(state, suffix):
     return [tensor for network in networks for name, tensor in network.items() if name.endswith(suffix)]
 
 
-@pytest.mark.parametrize("algo", ALGOS)
+@pytest.mark.parametrize("algo", [algo for algo in ALGOS if not ALGORITHMS[algo].settings.supports.offline])
 def test_make_policy_builds_the_policy_that_acts(train_own, algo):
     body = """
     def make_policy(self):

@@ -9,7 +9,7 @@ import numpy as np
 import onnxruntime
 import pytest
 from commands import metrics, series
-from every_algorithm import POLICY_CASES, quick
+from every_algorithm import PLAYING_CASES, quick
 
 import rlrun
 from rlrun.cli import main
@@ -18,7 +18,7 @@ EXAMPLE = Path(__file__).parents[2] / "examples/my_tensor_env.py"
 GRIDWORLD = "env=gym env._target_=my_tensor_env.Gridworld"
 FUSED = "acting in the tensor env"
 # One kind of action for each algorithm: continuous, where it has that.
-CASES = dict({case.rpartition("-")[0]: (case, overrides) for case, overrides in POLICY_CASES.items()}.values()) | {
+CASES = dict({case.rpartition("-")[0]: (case, overrides) for case, overrides in PLAYING_CASES.items()}.values()) | {
     "lstm": f"{quick('ppo', 'discrete')} model=lstm model.memory=8 algo.rollout_steps=4 env.frame_stack=2",
     "ou_noise": f"{quick('ddpg', 'continuous')} algo.noise=ornstein_uhlenbeck",
     "plain": f"{quick('ppo', 'continuous')} fast=false",

@@ -8,6 +8,7 @@ from rlrun.errors import Refusal
 from rlrun.settings.algorithm import Supports
 from rlrun.settings.run import RunSettings
 from rlrun.spaces import ACTION_MASK, ActionSpec, ObservationSpec
+from rlrun.spaces.privileged import CRITIC
 
 
 def check_fit(settings: RunSettings, observations: ObservationSpec, actions: ActionSpec) -> None:
@@ -31,6 +32,7 @@ def algorithms_for(observations: ObservationSpec, actions: ActionSpec, offline: 
         and not _misfit(entry.settings.supports, "the env", observations, actions)
         and (not entry.settings.takes_one_image or len(observations.images) == 1)
         and not (observations.agents and entry.settings.keeps_steps)
+        and ("critic" in entry.settings.supports.roles or not any(k.startswith(CRITIC) for k in observations.shapes))
     ]
 
 

@@ -33,9 +33,9 @@ def find_data(reference: str, cwd: Path, uri: str | None = None) -> str:
         return str(find_run(reference, cwd, uri).path)
     # A data set may be named by its `data` folder, or by a file in that.
     for folder in (path, *path.parents[:2]):
-        if os.path.exists(path) and os.path.exists(folder / _METADATA):  # noqa: PTH110 (never raises)
-            if path in (folder, folder / "data") or path.parent == folder / "data":
-                return str(folder.resolve())
+        names_it = path in (folder, folder / "data") or path.parent == folder / "data"
+        if names_it and os.path.exists(path) and os.path.exists(folder / _METADATA):  # noqa: PTH110 (never raises)
+            return str(folder.resolve())
     if is_minari_id(reference) and os.path.isdir(root / reference):  # noqa: PTH112
         return reference
     if os.path.exists(path):  # noqa: PTH110

@@ -51,9 +51,8 @@ class MinariData(DataSet):
             kwargs = {key: value for key, value in spec.get("kwargs", {}).items() if key != "render_mode"}
         recorded, way_out = f"{self.named} was recorded in {env_id}", "or learn without an env, with env=none."
         if wrappers:
-            raise Refusal(
-                f"{recorded}, with the wrappers {', '.join(wrappers)}. Give env={env_id} and its env.wrappers, {way_out}"
-            )
+            found = f"{recorded}, with the wrappers {', '.join(wrappers)}"
+            raise Refusal(f"{found}. Give env={env_id} and its env.wrappers, {way_out}")
         try:
             find_spec(env_id.rpartition(":")[2])
         except Refusal:

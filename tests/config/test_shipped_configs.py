@@ -16,7 +16,9 @@ COMPOSER = Composer()
 options = COMPOSER.library.options
 # For each family, an env that has no preset of its own to go before the family's.
 FAMILIES = {"atari": "pong", "mujoco": "Walker2d-v5", "box2d": "LunarLanderContinuous-v3"}
+FAMILIES["mpe"] = "pettingzoo env.id=mpe2.simple_spread_v3"
 NEEDS = {
+    "env=pettingzoo": "env.id=mpe2.simple_spread_v3",
     "env=atari": "env.game=seaquest",
     "env=gym": "env.id=FrozenLake-v1",
     "model=cnn": "env=pong",

@@ -10,6 +10,7 @@ import pytest
 import rlrun
 from rlrun.cli import COMMANDS, main
 from rlrun.config.compose import Composer
+from rlrun.config.registry import ALGORITHMS
 from rlrun.config.trees import flatten
 
 ROOT = Path(__file__).parents[1]
@@ -95,6 +96,8 @@ def test_every_key_that_is_named_exists():
         f"{group}={option}" for group in ("algo", "model", "optimizer") for option in composer.library.options(group)
     ]
     choices = [f"{choice} model.source=RUN" if choice == "model=encoder" else choice for choice in choices]
+    offline = [f"algo={name}" for name, entry in ALGORITHMS.items() if entry.settings.supports.offline]
+    choices = [f"{choice} env=none data=RUN" if choice in offline else choice for choice in choices]
     others = ["env=pong", "env=pettingzoo env.id=mpe2.simple_spread_v3"]
     others += [f"algo=dqn replay={replay}" for replay in ("prioritized", "hindsight")] + ["algo=td7"]
     configs = [composer.compose(each.split()).settings.plain() for each in [*choices, *others]]

@@ -15,6 +15,7 @@ SEPARATE_CRITIC = "algo.shared=false algo.critic_epochs=3"
 # The settings under which an algorithm logs more than it does by default.
 VARIANTS = {
     "ppo": [f"{SEPARATE_CRITIC} algo.value_clip=0.2 optimizer.critic.lr=0.01 eval.both=true"],
+    "mappo": [f"{SEPARATE_CRITIC} algo.value_clip=0.2"],
     "a2c": [SEPARATE_CRITIC, "env=tiny_envs:Dot-v0 env.pixels=6 env.info_keys=[is_success]"],
     "sil": [SEPARATE_CRITIC],
     "dqn": ["algo.selector=softmax replay=prioritized"],
@@ -52,4 +53,6 @@ def test_the_page_lists_what_an_algorithm_logs(train, algorithm):
     rows = [row for row in documented_rows() if algorithm in row.algorithms]
     undocumented = {name for name in logged if not any(re.fullmatch(row.pattern, name) for row in rows)}
     never_logged = {row.pattern for row in rows if row.must_appear} - logged
-    assert (undocumented, never_logged) == (set(), set())
+    assert not (undocumented or never_logged), (
+        f"undocumented: {sorted(undocumented)}; not logged: {sorted(never_logged)}"
+    )

@@ -190,9 +190,11 @@ def on_a_goal_env(name):
     return f"{base} env={env} replay=hindsight steps=120"
 
 
-@pytest.mark.parametrize(
-    "name", [name for name, entry in ALGORITHMS.items() if "hindsight" in entry.settings.supports.replays]
-)
+# tests/offline has the algorithms that need data of a goal env.
+ONLINE = {name: entry.settings.supports for name, entry in ALGORITHMS.items() if not entry.settings.supports.offline}
+
+
+@pytest.mark.parametrize("name", [name for name, supports in ONLINE.items() if "hindsight" in supports.replays])
 def test_every_algorithm_that_offers_it_learns_from_relabelled_steps(train, name):
     relabelled, real = (train(f"{on_a_goal_env(name)} fast=false replay.share={share}") for share in (1, 1e-9))
     assert relabelled.summary["weights_sha256"] != real.summary["weights_sha256"]

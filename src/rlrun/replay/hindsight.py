@@ -121,8 +121,8 @@ class HindsightReplay(UniformReplay):
         reward, terminated = rollout.reward.cpu().numpy(), rollout.terminated.cpu().numpy()
         if self.rules is None:
             return {"other_reward": reward, "other_ending": terminated}
-        goals = (self._after_each_step(rollout, place) for place in (self._achieved, self._desired))
-        explained, reached = (answers.reshape(reward.shape) for answers in self._judge(*goals))
+        achieved, desired = (self._after_each_step(rollout, place) for place in (self._achieved, self._desired))
+        explained, reached = (answers.reshape(reward.shape) for answers in self._judge(achieved, desired))
         differs = np.abs(reward - explained) > 1e-4 * (1 + np.abs(reward))  # Goals are stored as float32.
         if differs.any():
             self._warn_once(_OTHER_REWARD, reward[differs][0], self.rules.reward.source, explained[differs][0])

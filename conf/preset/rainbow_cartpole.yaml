@@ -6,8 +6,9 @@ algo:
   head_hidden: [64]
   atoms: 51
   v_min: 0
-  n_step: 8
+  n_step: 20
+  random_steps: 5k  # With its noise alone, it often settles for drifting off the track.
   train_every: 64
   gradient_steps: 16
   target_every: 128
-optimizer: {lr: "linear:2e-3:0"}
+optimizer: {lr: "linear:1e-3:0"}

@@ -33,8 +33,8 @@ class Actions(rlrun.Callback):
     def __init__(self):
         self._rollouts = []
 
-    def on_rollout(self, trainer, rollout):
-        self._rollouts.append(rollout.action.clone())
+    def on_iteration(self, trainer, metrics):
+        self._rollouts.append(trainer.rollout.action.clone())
 
 
 @pytest.mark.parametrize(("algo", "keys", "held"), [("ppo", "algo.sde_steps=7", 7), ("sac", "algo.random_steps=0", 8)])
@@ -83,7 +83,7 @@ def test_the_exported_policy_is_the_mean(train):
         ("algo=sac env=cartpole algo.sde=true", "algo.sde=true needs continuous actions"),
         ("algo=ppo env=pendulum algo.sde_steps=9", "algo.sde_steps=9 has no effect without gSDE"),
         ("algo=sac env=pendulum algo.log_std_init=-1", "algo.log_std_init=-1.0 has no effect without gSDE"),
-        ("algo=my_policy_head env=pendulum algo.sde=true fast=false", "builds a StateDependentPolicy"),
+        ("algo._target_=my_policy_head.StateDependentPPO env=pendulum algo.sde=true fast=false", "builds a StateDependentPolicy"),
     ],
 )
 def test_it_is_refused_where_it_cannot_act(train, project, monkeypatch, overrides, message):

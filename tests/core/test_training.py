@@ -231,7 +231,8 @@ def test_every_command_has_help_and_list_has_a_line_for_each_option(capsys):
         assert f"Usage: rlrun {name}" in capsys.readouterr().out
     assert main(["list", "hydra/launcher"]) == 0 and "basic" in capsys.readouterr().out
     assert main(["-cd", ".", "list", "optimizer"]) == 0
-    assert [line.split()[0] for line in capsys.readouterr().out.splitlines()[1:]] == ["adam", "adamw", "rmsprop", "sgd"]
+    listed = [line.split()[0] for line in capsys.readouterr().out.splitlines()[1:]]
+    assert listed == ["adam", "adamw", "radam", "rmsprop", "sgd"]
 
 
 def test_shell_completion_offers_options_and_keys():

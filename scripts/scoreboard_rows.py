@@ -258,7 +258,7 @@ PANELS = [
             ),
             _atari(
                 "qrdqn-prioritized-breakout",
-                "algo=qrdqn replay=prioritized replay.capacity=500k env=breakout",
+                "algo=qrdqn replay=prioritized replay.capacity=500k env=breakout env.sticky_actions=0.25",
                 "500k",
                 8,
                 "18.7",

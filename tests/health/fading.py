@@ -13,3 +13,12 @@ class Fading(Tiny):
         self.steps += 1
         pay = 0 if self.ends < self.steps < self.returns else min(self.steps / 50, 10)
         return pay + self.np_random.normal(), True, False
+
+
+@registered
+class Lucky(Fading):
+    """Pays nothing, except at one step."""
+
+    def play(self, action):
+        self.steps += 1
+        return float(self.steps == 500), True, False

@@ -73,6 +73,7 @@ def test_a_diverging_critic_is_named_while_its_values_are_finite(train, override
     [
         f"{FADING} env.kwargs.returns=1120",  # a dip
         f"{FADING} env.kwargs.ends=0",  # noise alone
+        FADING.replace("Fading", "Lucky"),  # one rare reward
         f"{SMALL} env=tiny_envs:Bandit-v0 steps=4k optimizer.lr=0.03 algo.epochs=4",  # sure, and right
         f"{SMALL} env=tiny_envs:Constant-v0 steps=1200 model.activation=relu",  # one observation only
         f"{ATOMS} algo.v_min=0 algo.v_max=10",  # atoms that just fit

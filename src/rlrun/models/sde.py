@@ -54,7 +54,7 @@ class SDEActorCritic(ActorCritic):
         self.log_std = nn.Parameter(torch.full((self.torso.features, actions.size), log_std_init))
         self.noise_steps = noise_steps
 
-    def distribution(self, features: Tensor, obs: Obs) -> StateDependentGaussian:
+    def distribution(self, features: Tensor, obs: Obs) -> Gaussian:
         return StateDependentGaussian.of(self.action_head(features), features.detach(), self.log_std)
 
     def sample_noise(self, rng: np.random.Generator, count: int) -> np.ndarray:

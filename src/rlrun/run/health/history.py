@@ -31,6 +31,11 @@ class ReturnCurve:
         jumps = np.diff(self.means) / np.sqrt(1 / self.episodes[1:] + 1 / self.episodes[:-1])
         return float(np.median(abs(jumps))) / _MEDIAN_OF_ABSOLUTE_NORMAL
 
+    def without_repeats(self) -> "ReturnCurve":
+        """The points that differ from the one before. A sparse reward leaves the rest equal, which hides its noise."""
+        differs = np.append(True, ~np.isclose(self.means[1:], self.means[:-1], rtol=1e-9, atol=0))
+        return ReturnCurve(self.means[differs], self.episodes[differs])
+
 
 class _Episodes(NamedTuple):
     number: float = 0

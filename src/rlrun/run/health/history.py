@@ -33,7 +33,7 @@ class ReturnCurve:
 
     def without_repeats(self) -> "ReturnCurve":
         """The points that differ from the one before. A sparse reward leaves the rest equal, which hides its noise."""
-        differs = np.append(True, ~np.isclose(self.means[1:], self.means[:-1], rtol=1e-9, atol=0))
+        differs = np.diff(self.means, prepend=np.inf) != 0
         return ReturnCurve(self.means[differs], self.episodes[differs])
 
 

@@ -153,8 +153,9 @@ def units_dead(run: Vitals) -> Finding | None:
 def return_collapsed(run: Vitals) -> Finding | None:
     """The run made a clear gain, and has been without nearly all of it for some time."""
     curve = run.history.returns()
-    changes = curve.without_repeats()
-    if len(curve.means) <= _LASTING or len(changes.means) < 2 or curve.gain() <= _CLEAR_GAIN * changes.noise():
+    if len(curve.means) <= _LASTING or not curve.gain():
+        return None
+    if curve.gain() <= _CLEAR_GAIN * curve.without_repeats().noise():
         return None
     if curve.means[-_LASTING:].max() - curve.means[0] > _GAIN_LEFT * curve.gain():
         return None

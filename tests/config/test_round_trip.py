@@ -140,6 +140,15 @@ def test_a_value_that_only_looks_the_same_is_a_change(before, after):
     assert [key[:12] for key in differences(old, new)] == ["env.kwargs.x"]
 
 
+@pytest.mark.parametrize("algo", ["crossq", "pqn", "rainbow", "td7", "iql data=RUN"])
+@pytest.mark.parametrize("optimizer", ["sgd", "rmsprop"])
+def test_an_algorithms_values_for_its_usual_optimizer_stay_out_of_a_saved_config_with_another(algo, optimizer):
+    composer = Composer()
+    saved = composer.compose(f"algo={algo} optimizer={optimizer} preset=none".split()).settings.plain()
+    assert composer.revive(saved).settings.plain() == saved
+    assert composer.with_gained_keys(saved)["optimizer"] == saved["optimizer"]
+
+
 def test_an_entry_that_a_run_removed_does_not_come_back(project):
     write("mine/algo/ppo.yaml", (BUILT_IN / "algo/ppo.yaml").read_text() + "env.kwargs.x: 1\n")
     composer = Composer([Path("mine")])

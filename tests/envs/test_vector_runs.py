@@ -33,8 +33,9 @@ def rollouts(monkeypatch):
     def spy(self, rollout, step):
         values = None
         if "value" in rollout.extras and not self.policy.carry_size:
+            obs, is_pqn = {"vector": rollout.obs["vector"][:-1].flatten(0, 1)}, isinstance(self, rlrun.PQN)
             with torch.no_grad():
-                values = self.policy.value({"vector": rollout.obs["vector"][:-1].flatten(0, 1)}, None)
+                values = self.policy.allowed_q(obs).amax(-1) if is_pqn else self.policy.value(obs, None)
         seen.append((rollout, values))
         return train_on(self, rollout, step)
 

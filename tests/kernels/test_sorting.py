@@ -1,4 +1,4 @@
-"""Many short rows are sorted in C, and exactly as ATen sorts them."""
+"""Many short rows are sorted in C, and exactly as ATen's stable sort does it."""
 
 import math
 
@@ -12,15 +12,16 @@ VALUES = torch.tensor([math.nan, math.inf, -math.inf, 0.0, -0.0, 1, 2, -3])
 
 @pytest.mark.parametrize("dim", [0, -2, -1])
 def test_values_indices_and_gradients_are_eager_s(strict, dim):
-    def step(x):
+    def step(x, stable=False):
         x = x.detach().requires_grad_()
-        rising, falling = x.sort(dim), x.sort(dim=dim, descending=True, stable=True)
+        rising, falling = x.sort(dim=dim, stable=stable), x.sort(dim=dim, descending=True, stable=True)
         (gradient,) = torch.autograd.grad(rising.values, x, torch.arange(x.numel()).view_as(x).float())
         return tuple(rising), tuple(falling), gradient
 
     compiled = strict(step, "step")
     for x in VALUES[torch.randint(len(VALUES), (3, 4, 5, 20))]:
-        torch.testing.assert_close(compiled(x), step(x), rtol=0, atol=0, equal_nan=True)
+        # Where it need not be stable, the order of ATen's ties depends on the processor.
+        torch.testing.assert_close(compiled(x), step(x, stable=True), rtol=0, atol=0, equal_nan=True)
     assert not record(step, (x,), {}).external_calls()
 
 

@@ -176,7 +176,8 @@ class Composer:
             if group not in hydra_choices and option != written(lookup(saved, f"{group}.name", saved.get(group))):
                 raise Refusal(f"{group}={option}: a saved config cannot change its {group}. Start a new run instead.")
         defaults = self._defaults_under(saved, hydra_choices)
-        config = merge(defaults.merged(), {key: saved[key] if key == "hydra" else escaped(saved[key]) for key in saved})
+        values = {key: saved[key] if key == "hydra" else escaped(saved[key]) for key in saved}
+        config = merge(fitted_to_optimizer(defaults.merged(), defaults), values)
         for key in OPEN_KEYS:  # An entry that the run had removed stays removed.
             if key != "hydra" and (entries := lookup(saved, key, ABSENT)) is not ABSENT:
                 config = replaced(config, key, escaped(entries))
@@ -199,7 +200,8 @@ class Composer:
 
     def with_gained_keys(self, saved: Tree) -> Tree:
         """A saved config with the defaults of the keys that rlrun has gained since. None of its code is imported."""
-        defaults = self._defaults_under(saved, {}).merged()
+        selection = self._defaults_under(saved, {})
+        defaults = fitted_to_optimizer(selection.merged(), selection)
         return merge({key: value for key, value in defaults.items() if key != "hydra"}, saved)
 
     def hydra_node(self, overrides: Sequence[str]) -> Tree:

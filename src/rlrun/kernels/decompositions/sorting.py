@@ -14,7 +14,7 @@ _LONGEST_ROW, _FEWEST_ROWS = 128, 16
 
 @decomposes("sort")
 def sort(x: Tensor, dim: int = -1, descending: bool = False, stable: bool | None = None) -> Any:
-    """Send each element to its rank: how many come before it. As in ATen, ties keep their order and NaN is largest."""
+    """Send each element to its rank: how many come before it. Ties keep their order, and NaN is largest."""
     size = x.shape[dim] if x.ndim else 0
     if x.dtype != torch.float32 or not 0 < size <= _LONGEST_ROW or x.numel() < _FEWEST_ROWS * size:
         return NotImplemented

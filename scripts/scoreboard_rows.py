@@ -168,7 +168,7 @@ PANELS = [
             Row("sac-without-sde-mountain_car_continuous", "algo=sac algo.sde=false env=mountain_car_continuous", None),
         ],
         by="algo.sde",
-        note="The preset explores with [gSDE](off-policy.md#state-dependent-exploration). A car that stands still scores 0.",
+        note="The preset explores with [gSDE](off-policy.md#state-dependent-exploration). Standing still scores 0.",
     ),
     Panel(
         "pendulum",

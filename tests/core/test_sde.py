@@ -16,6 +16,7 @@ from rlrun.models.sde import StateDependentGaussian
 from rlrun.training.checkpoints import Checkpoints
 
 SDE = "algo.sde=true algo.sde_steps=7 algo.log_std_init=-1 steps=96"  # Seven steps do not divide a rollout.
+OWN_HEAD = "my_policy_head.StateDependentPPO"
 VARIANTS = {
     **{algo: f"{CASES[f'{algo}-continuous']} {SDE}" for algo in ("ppo", "sac", "tqc")},
     "tensor": f"{CASES['ppo-continuous']} {SDE} env.backend=tensor",
@@ -83,7 +84,7 @@ def test_the_exported_policy_is_the_mean(train):
         ("algo=sac env=cartpole algo.sde=true", "algo.sde=true needs continuous actions"),
         ("algo=ppo env=pendulum algo.sde_steps=9", "algo.sde_steps=9 has no effect without gSDE"),
         ("algo=sac env=pendulum algo.log_std_init=-1", "algo.log_std_init=-1.0 has no effect without gSDE"),
-        ("algo._target_=my_policy_head.StateDependentPPO env=pendulum algo.sde=true fast=false", "builds a StateDependentPolicy"),
+        (f"algo._target_={OWN_HEAD} env=pendulum algo.sde=true fast=false", "builds a StateDependentPolicy"),
     ],
 )
 def test_it_is_refused_where_it_cannot_act(train, project, monkeypatch, overrides, message):

@@ -9,7 +9,7 @@ from rlrun.spaces import ActionSpec, ObservationSpec
 
 
 class UpdateClock:
-    """The `RolloutSource` that only counts. Its rollouts have `T` steps of no envs, and each step stands for an update."""
+    """The `RolloutSource` that only counts. Its rollouts have `T` steps of no envs, each of which is an update."""
 
     policy_runner = None
 

@@ -32,16 +32,8 @@ def plugin(examples, monkeypatch):
 
 def test_every_exported_name_exists():
     other_names = {name for name in rlrun.__all__ if getattr(rlrun, name).__name__ != name}
-    variants = {
-        "VPG",
-        "VPGSettings",
-        "DDPG",
-        "MAPPO",
-        "DDPGSettings",
-        "DQNEnsemble",
-        "DQNEnsembleSettings",
-        "SARSASettings",
-    }
+    variants = {"VPG", "VPGSettings", "DDPG", "DDPGSettings", "DQNEnsemble", "DQNEnsembleSettings"}
+    variants |= {"MAPPO", "SARSASettings"}
     assert other_names == variants | {"Count", "PositiveCount", "Fraction", "Positive", "NonNegative", "Scheduled"}
 
 

@@ -100,6 +100,7 @@ def test_the_example_acts_and_resumes_exactly(train, examples):
         ("dqn-discrete", "OneLesson", "replay.rewart=2", r"Did you mean replay\.reward"),
         ("dqn-discrete", "OneLesson", "replay.reward=much", r"replay\.reward=much must be"),
         ("dqn-discrete", "OneLesson", "replay=prioritized", "sets no priorities"),
+        ("td7-continuous", "OneLesson", "", "sets no priorities"),
         ("dqn-discrete", "KeepsErrors", "", "given the settings of replay=uniform, failed"),
         ("sarsa-discrete", "OneLesson", "", "SARSA.*subclass of rlrun.replay.uniform.UniformReplay"),
         ("dqn_ensemble-discrete", "OneLesson", "algo.mask_probability=0.5", "mask_probability.*UniformReplay"),

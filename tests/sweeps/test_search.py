@@ -16,7 +16,7 @@ from rlrun.sweeps.space import check_space, divide, parse_space
 
 TUNE = f"tune {SMALL} tracking.uri=none run_dir=search"
 KNOWN_SCORES = f"env.id=sweeps.props:Payout-v0 {calling('Worth')} steps=32"
-CONTINUOUS = ("ddpg", "td3", "sac")
+CONTINUOUS = ("ddpg", "td3", "sac", "tqc", "crossq", "td7", "td3_bc")
 
 
 def space_of(overrides, search=None):
@@ -52,7 +52,9 @@ def test_a_fixed_value_takes_its_key_out_of_the_default_space():
 @pytest.mark.parametrize("algo", sorted(registry.ALGORITHMS))
 def test_every_algorithm_has_a_default_space_that_it_accepts(algo):
     composer = Composer()
-    fixed, spanning = divide(composer, [f"algo={algo}", "env=pendulum" if algo in CONTINUOUS else "env=cartpole"], None)
+    data = ["data=RUN"] * registry.ALGORITHMS[algo].settings.supports.offline
+    env = "env=pendulum" if algo in CONTINUOUS else "env=cartpole"
+    fixed, spanning = divide(composer, [f"algo={algo}", env, *data], None)
     assert len(spanning) >= 2
     check_space(composer, fixed, parse_space(spanning, composer.library))
 

@@ -13,7 +13,7 @@ from rlrun.interfaces import State
 from rlrun.replay.ring import Layout
 from rlrun.rollout import Obs, Rollout
 from rlrun.schedules import Schedules
-from rlrun.settings.replay import PrioritizedSettings, UniformSettings
+from rlrun.settings.replay import UniformSettings
 from rlrun.spaces import ActionSpec, ObservationSpec
 
 R = TypeVar("R", bound="Replay")
@@ -126,7 +126,7 @@ def build_replay(kind: Any, settings: UniformSettings, *arguments: Any, **layout
     source = f"replay._target_={settings.target}"
     if not (isinstance(kind, type) and issubclass(kind, Replay)):
         raise Refusal(f"{source} is not a subclass of rlrun.Replay.")
-    if isinstance(settings, PrioritizedSettings) and kind.update is Replay.update:
+    if settings.name in ("prioritized", "lap") and kind.update is Replay.update:
         raise Refusal(f"{source} sets no priorities. Use replay=uniform, or subclass rlrun.PrioritizedReplay.")
     if settings.name == "hindsight" and kind.as_sampled is Replay.as_sampled:
         raise Refusal(f"{source} relabels no goals. Use replay=uniform, or subclass rlrun.HindsightReplay.")

@@ -18,7 +18,6 @@ from rlrun.data.census import Census
 from rlrun.data.locating import open_data
 from rlrun.envs.absent import SpacesOnly
 from rlrun.errors import Refusal
-from rlrun.settings.hindsight import HindsightSettings
 from rlrun.settings.run import RunSettings
 from rlrun.spaces import ActionSpec, ObservationSpec
 from rlrun.storage.folder import RunFolder
@@ -51,7 +50,7 @@ def require_data_for_sweep(
 def _open_fitting(settings: RunSettings, cwd: Path, observations: ObservationSpec, actions: ActionSpec) -> DataSet:
     data = open_data(str(settings.data), cwd, settings.tracking.uri)
     data.require_fit(settings.env, observations, actions)
-    if isinstance(settings.replay, HindsightSettings) and not data.has_terminal_observations:
+    if settings.replay.name == "hindsight" and not data.has_terminal_observations:
         raise Refusal(
             f"{data.named} lacks the goals that its episodes ended in, which replay=hindsight needs. "
             "Name a run with replay=hindsight, or record this one's policy with `rlrun record`."

@@ -40,7 +40,8 @@ def config_reference() -> Iterator[str]:
 
 
 def _defaults(file: Path) -> list[str | dict[str, str]]:
-    return [entry for entry in yaml.safe_load(file.read_text()).get("defaults", []) if entry != "_self_"]
+    entries = [entry for entry in yaml.safe_load(file.read_text()).get("defaults", []) if entry != "_self_"]
+    return [entry.partition("@")[0] if isinstance(entry, str) else entry for entry in entries]
 
 
 def _defaults_in_words(file: Path, group: str) -> Iterator[str]:

@@ -115,7 +115,6 @@ PANELS = [
             _row("iqn", "cartpole", 475),
             _row("rainbow", "cartpole", 475),
             Row("dqn-munchausen-cartpole", "algo=dqn algo.munchausen=true env=cartpole", 475),
-            _row("pqn", "cartpole", 475, "495", "500k", "CleanRL"),
         ],
         note="In the figure, `dqn` is Munchausen DQN.",
     ),
@@ -127,9 +126,17 @@ PANELS = [
             _row("iqn", "acrobot", -100),
             Row("dqn-munchausen-acrobot", "algo=dqn algo.munchausen=true env=acrobot", -100),
             _row("rainbow", "acrobot", -100),
-            _row("pqn", "acrobot", -100, "-96", "500k", "CleanRL"),
         ],
         note="In the figure, `dqn` is Munchausen DQN.",
+    ),
+    Panel(
+        "pqn",
+        "CartPole and Acrobot with PQN",
+        [
+            _row("pqn", "cartpole", 475, "495", "500k", "CleanRL"),
+            _row("pqn", "acrobot", -100, "-96", "500k", "CleanRL"),
+        ],
+        by=None,
     ),
     Panel(
         "acrobot-policy-gradient",

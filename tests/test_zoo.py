@@ -127,7 +127,7 @@ def test_an_atari_id_finds_the_entry_atari(env, sticky, zoo):
 
 def test_what_is_not_carried_over_is_named_on_the_console_and_in_the_file(zoo, project):
     lines = [
-        *("use_sde: True", "sde_sample_freq: 4", "train_freq: [1, episode]", "replay_buffer_class: HerReplayBuffer"),
+        *("use_sde: True", "sde_sample_freq: 4", "train_freq: [1, episode]", "replay_buffer_class: my.OwnBuffer"),
         "env_wrapper: sb3_contrib.common.wrappers.TimeFeatureWrapper",
         "normalize: dict(clip_obs=5)",
         "policy_kwargs: dict(log_std_init=-3, activation_fn=nn.Mish, optimizer_kwargs=dict(amsgrad=True))",
@@ -135,7 +135,7 @@ def test_what_is_not_carried_over_is_named_on_the_console_and_in_the_file(zoo, p
     ]
     printed, read = zoo("td3", lines, env="Old-v0")
     (file,) = project.glob("conf/experiment/*")
-    named = "use_sde sde_sample_freq train_freq HerReplayBuffer TimeFeatureWrapper normalize.clip_obs log_std_init"
+    named = "use_sde sde_sample_freq train_freq OwnBuffer TimeFeatureWrapper normalize.clip_obs log_std_init"
     for word in [*named.split(), "nn.Mish", "policy_kwargs.optimizer_kwargs.amsgrad", "env: Old-v0", "odd"]:
         assert word in printed and word in file.read_text()
     assert read("steps") == [300]

@@ -235,7 +235,7 @@ def test_a_critic_of_one_s_own_is_refused_the_noise_that_it_does_not_have(train)
     assert train(f"{overrides} algo.noisy=false").summary["updates"]
 
 
-class Lottery(Tiny):
+class TwoDraws(Tiny):
     """Two steps. The first pays 0 or 20. On the second, action 0 pays 5, and action 1 pays 0 or 40."""
 
     def play(self, action):
@@ -243,7 +243,7 @@ class Lottery(Tiny):
         return 20 * wins if self.t == 1 else 40 * wins if action else 5.0, self.t == 2, False
 
 
-gym.register("Lottery-v0", entry_point=Lottery)
+gym.register("TwoDraws-v0", entry_point=TwoDraws)
 SMALL = (
     "model.hidden=[32] env.num_envs=2 algo.batch_size=32 algo.learning_starts=100 algo.train_every=20 algo.n_step=1 "
     "algo.gradient_steps=10 algo.target_every=null algo.tau=0.2 optimizer.lr=linear:0.01:0 algo.epsilon=1"
@@ -259,7 +259,7 @@ START = {"vector": torch.zeros(1, 1)}
 
 def learn_the_lottery(train, algo, more=""):
     """With a discount of 1/2, the best policy's return is 0, 20 or 40, with the chances 1/4, 1/2 and 1/4."""
-    run = train(f"algo={algo} {SMALL} {SIZES[algo]} env=Lottery-v0 algo.gamma=0.5 steps=6k {more}")
+    run = train(f"algo={algo} {SMALL} {SIZES[algo]} env=TwoDraws-v0 algo.gamma=0.5 steps=6k {more}")
     return run, rlrun.load(run.run_dir).network.q
 
 

@@ -22,9 +22,9 @@ class Priced(CartPoleEnv):
     def step(self, action):
         return super().step(action)[0], self.price, True, False, {}
 
-gym.register("Priced-v0", Priced)
+gym.register("PricedPole-v0", Priced)
 """
-RUN = f"{CASES['ppo-discrete']} env=priced:Priced-v0 hydra.job.chdir=true tracking.uri=none run_dir=runs/one"
+RUN = f"{CASES['ppo-discrete']} env=priced:PricedPole-v0 hydra.job.chdir=true tracking.uri=none run_dir=runs/one"
 
 
 @pytest.fixture(autouse=True)

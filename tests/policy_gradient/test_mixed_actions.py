@@ -164,4 +164,4 @@ def test_it_is_checked_and_swept_through_the_real_command(project):
     report = json.loads(command("check env._target_=mixed_envs.Machine --json").stdout)
     assert set(TAKE_THEM) <= set(report["algorithms"]) and "sac" not in report["algorithms"]
     command(f"-m {brief('ppo')} seed=1,2 fast=false tracking.uri=none eval.every=0 jobs=1")
-    assert [summary(file.parent)["status"] for file in project.rglob("summary.json")] == ["finished"] * 2
+    assert [summary(file.parent)["status"] for file in project.rglob("metrics.jsonl")] == ["finished"] * 2

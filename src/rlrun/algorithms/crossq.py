@@ -2,7 +2,8 @@
 
 It is SAC without target networks, kept stable by batch renormalisation before each dense layer of the actor and the
 critics. The critics take (s, a) and (s', a') as one batch, so that the two share their statistics. The paper's critics
-are 2,048 wide. Here they are 256 wide by default, and 1,024 in the MuJoCo preset. Convolutions are not renormalised.
+are 2,048 wide. Here they are 256 wide by default, and 1,024 in the MuJoCo preset. Convolutions and pretrained
+encoders are not renormalised.
 """
 
 import torch

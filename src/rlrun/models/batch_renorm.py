@@ -7,6 +7,7 @@ from typing import TypeVar
 import torch
 from torch import Tensor, nn
 
+from rlrun.models.encoder import Encoder
 from rlrun.models.layers import EnsembleLinear
 
 M = TypeVar("M", bound=nn.Module)
@@ -60,8 +61,9 @@ class BatchRenorm(nn.Module):
 
 
 def renormalized(network: M, momentum: float, warmup: int) -> M:
-    """Put a `BatchRenorm` before each dense layer of a network, in place."""
-    for parent in list(network.modules()):
+    """Put a `BatchRenorm` before each dense layer of a network, in place. An encoder stays as it was pretrained."""
+    pretrained = {part for encoder in network.modules() if isinstance(encoder, Encoder) for part in encoder.modules()}
+    for parent in [part for part in network.modules() if part not in pretrained]:
         for name, layer in list(parent.named_children()):
             if type(layer) is nn.Linear:
                 renorm = BatchRenorm(layer.in_features, momentum, warmup)

@@ -152,8 +152,8 @@ class SAC(OffPolicyAlgorithm[SACSettings, Tensor]):
     def update(self, batch: ReplayBatch, *noises: *tuple[Tensor]) -> Tensor:
         next_noise, *actor_noise = noises[0]
         q, target = self._q_and_target(batch, next_noise)
-        self.meter.record("diagnostics", mean_q=q.mean())
         self.minimize(self.optimizer, self.critic_loss(batch, q, target), ["critic"])
+        self.meter.record("diagnostics", mean_q=q.mean())
         if actor_noise:
             self._improve_policy(batch, *actor_noise)
         return self._absolute_errors(q.detach(), target)

@@ -10,6 +10,7 @@ import time
 from bench_workloads import BREAKOUT, WORKLOADS, Workload
 
 WARM_UP_SECONDS = 1.0
+COMPILING_STEPS = 10  # SBX compiles again at its first delayed update of the actor.
 REJAX_ROLLOUTS = 10  # in each call
 IN_CONTRIB = ("RecurrentPPO", "TQC", "CrossQ", "QRDQN")
 
@@ -58,7 +59,7 @@ def steady_speed(model, warm_up_steps: int, seconds: float) -> float:
         updating_since = None
 
         def _on_rollout_start(self) -> None:
-            if self.model.num_timesteps <= warm_up_steps:
+            if self.model.num_timesteps <= warm_up_steps + COMPILING_STEPS:
                 return
             now = time.perf_counter()
             self.updating_since = self.updating_since or now

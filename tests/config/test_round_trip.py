@@ -126,7 +126,7 @@ def test_prices_by_action_pay_the_same_in_a_run_its_eval_and_a_sweep(rlrun_here)
     arguments = f"{SMALL} env.kwargs.prices={{0:5,1:5}} env.kwargs.x=[0.7,inf]"
     rlrun_here(f"{arguments} run_dir=run")
     rlrun_here(f"-m {arguments} run_dir=sweep")
-    evaluated = json.loads(rlrun_here("eval run --json"))["mean"]
+    evaluated = json.loads(rlrun_here("eval run --json").splitlines()[0])["mean"]  # A notice on stderr may follow.
     assert summary("run")["eval_return"] == evaluated == summary("sweep/0")["eval_return"] == 5
     assert seen() == {"env": {"[0.7, inf]"}}  # case 25
 

@@ -126,7 +126,7 @@ def test_an_observed_mask_with_its_keys_in_another_order_is_refused():
 @pytest.mark.parametrize("algo", ["sac", "dqn", "td3", "acer", "qac"])
 def test_other_algorithms_refuse_them_by_name(train, project, algo):
     assert "mixed" not in ALGORITHMS[algo].settings.supports.actions
-    with pytest.raises(rlrun.Refusal, match=rf"algo={algo} takes .* has mixed ones: Dict.* Use algo=ppo, .*sil"):
+    with pytest.raises(rlrun.Refusal, match=rf"algo={algo} takes .* has mixed ones: Dict.* Use algo=ppo, mappo, a2c"):
         train(f"algo={algo} {MACHINE}")
     assert not list(project.iterdir())
 

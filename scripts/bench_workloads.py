@@ -33,6 +33,21 @@ CARTPOLE_DQN = {
     **FINAL_EPSILON,
 }
 
+
+def _like_sac(algorithm: str, **arguments: Any) -> Workload:
+    """SAC or a successor on HalfCheetah, with one update for each step."""
+    settings = "env=halfcheetah model.hidden=[256,256] algo.batch_size=256 algo.learning_starts=1000"
+    return Workload(
+        f"algo={algorithm.lower()} {settings}",
+        algorithm,
+        "HalfCheetah-v5",
+        1,
+        {"batch_size": 256, "train_freq": 1, "gradient_steps": 1, **arguments},
+        policy=RELU_256,
+        warm_up_steps=1000,
+    )
+
+
 WORKLOADS = {
     "ppo_breakout": Workload(
         "algo=ppo env=breakout env.num_envs=8 algo.shared=true algo.rollout_steps=128 algo.batch_size=256 "
@@ -101,33 +116,9 @@ WORKLOADS = {
         policy=RELU_256,
         warm_up_steps=1000,
     ),
-    "sac_halfcheetah": Workload(
-        "algo=sac env=halfcheetah model.hidden=[256,256] algo.batch_size=256 algo.learning_starts=1000",
-        "SAC",
-        "HalfCheetah-v5",
-        1,
-        {"batch_size": 256, "train_freq": 1, "gradient_steps": 1},
-        policy=RELU_256,
-        warm_up_steps=1000,
-    ),
-    "tqc_halfcheetah": Workload(
-        "algo=tqc env=halfcheetah model.hidden=[256,256] algo.batch_size=256 algo.learning_starts=1000",
-        "TQC",
-        "HalfCheetah-v5",
-        1,
-        {"batch_size": 256, "train_freq": 1, "gradient_steps": 1},
-        policy=RELU_256,
-        warm_up_steps=1000,
-    ),
-    "crossq_halfcheetah": Workload(
-        "algo=crossq env=halfcheetah model.hidden=[256,256] algo.batch_size=256 algo.learning_starts=1000",
-        "CrossQ",
-        "HalfCheetah-v5",
-        1,
-        {"batch_size": 256, "train_freq": 1, "gradient_steps": 1, "policy_delay": 3},
-        policy=RELU_256,
-        warm_up_steps=1000,
-    ),
+    "sac_halfcheetah": _like_sac("SAC"),
+    "tqc_halfcheetah": _like_sac("TQC"),
+    "crossq_halfcheetah": _like_sac("CrossQ", policy_delay=3),
     "qrdqn_cartpole": Workload(
         "algo=qrdqn env=cartpole algo.quantiles=10 model.hidden=[256,256] algo.batch_size=64 algo.train_every=256 "
         "algo.gradient_steps=128 algo.learning_starts=1000 algo.target_every=256 algo.epsilon=0.05 "

@@ -21,7 +21,7 @@ from rlrun.config.hydra_keys import (
 )
 from rlrun.config.inheritance import LOCATING_KEYS, Inheritance, SourceReader, inherit, open_groups, without_values_of
 from rlrun.config.interpolation import Interpolator
-from rlrun.config.library import GROUPS, Library, Selection
+from rlrun.config.library import GROUPS, Library
 from rlrun.config.overrides import OPEN_KEYS, apply_overrides, key_of
 from rlrun.config.own_settings import BASES, own_defaults
 from rlrun.config.parse import ParsedOverrides, parse
@@ -175,14 +175,13 @@ class Composer:
         for group, option in parsed.choices.items():
             if group not in hydra_choices and option != written(lookup(saved, f"{group}.name", saved.get(group))):
                 raise Refusal(f"{group}={option}: a saved config cannot change its {group}. Start a new run instead.")
-        defaults = self._defaults_under(saved, hydra_choices)
-        values = {key: saved[key] if key == "hydra" else escaped(saved[key]) for key in saved}
-        config = merge(fitted_to_optimizer(defaults.merged(), defaults), values)
+        defaults, choices = self._defaults_under(saved, hydra_choices)
+        config = merge(defaults, {key: saved[key] if key == "hydra" else escaped(saved[key]) for key in saved})
         for key in OPEN_KEYS:  # An entry that the run had removed stays removed.
             if key != "hydra" and (entries := lookup(saved, key, ABSENT)) is not ABSENT:
                 config = replaced(config, key, escaped(entries))
         notes: list[str] = []
-        return _Merged(apply_overrides(config, parsed.values, notes), defaults.choices, notes)
+        return _Merged(apply_overrides(config, parsed.values, notes), choices, notes)
 
     def _interpolate(self, merged: _Merged, overrides: Sequence[str], facts: Tree) -> tuple[Tree, Tree]:
         """The job's config and the `hydra` node, with their references filled in."""
@@ -200,8 +199,7 @@ class Composer:
 
     def with_gained_keys(self, saved: Tree) -> Tree:
         """A saved config with the defaults of the keys that rlrun has gained since. None of its code is imported."""
-        selection = self._defaults_under(saved, {})
-        defaults = fitted_to_optimizer(selection.merged(), selection)
+        defaults, _ = self._defaults_under(saved, {})
         return merge({key: value for key, value in defaults.items() if key != "hydra"}, saved)
 
     def hydra_node(self, overrides: Sequence[str]) -> Tree:
@@ -213,13 +211,14 @@ class Composer:
         typed = [override for override in parsed.values if is_under(override.key_or_group, ("hydra",))]
         return apply_overrides(config, typed, notes=[])["hydra"]
 
-    def _defaults_under(self, saved: Tree, hydra_choices: dict[str, Choice]) -> Selection:
-        """Today's files for the options that a saved config names."""
+    def _defaults_under(self, saved: Tree, hydra_choices: dict[str, Choice]) -> tuple[Tree, dict[str, str | None]]:
+        """Today's values for the options that a saved config names, and the choices that led to their files."""
         names = {group: lookup(saved, f"{group}.name") for group in GROUPS}
         names["algo"] = lookup(saved, "algo.extends") or names["algo"]
         names["env"] = "atari" if lookup(saved, "env.game") else "gym"
         known = {group: name for group, name in names.items() if name in self.library.options(group)}
-        return self.library.select(self.config_name, known | hydra_choices).without(*(set(GROUPS) - set(known)))
+        selection = self.library.select(self.config_name, known | hydra_choices).without(*(set(GROUPS) - set(known)))
+        return fitted_to_optimizer(selection.merged(), selection), selection.choices
 
     def _repeat(self, complete: Tree, overrides: Sequence[str], facts: Tree) -> Composition:
         """A new run from a complete primary config, which is treated as a saved one."""

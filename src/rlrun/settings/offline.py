@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 from rlrun.errors import Refusal
-from rlrun.settings.algorithm import Supports
+from rlrun.settings.algorithm import WITH_MIXED_ACTIONS, Supports
 from rlrun.settings.base import Fraction, NonNegative, Positive
 from rlrun.settings.off_policy import REPLAYS, Members, OffPolicySettings, TD3Settings
 from rlrun.settings.score import MEAN_RETURN
@@ -45,12 +45,7 @@ class OfflineSettings(OffPolicySettings):
 class BCSettings(OfflineSettings):
     """The keys of `algo=bc`."""
 
-    supports = Supports(
-        actions=("discrete", "multi_discrete", "continuous", "mixed"),
-        replays=("uniform",),
-        roles=("actor",),
-        offline=True,
-    )
+    supports = Supports(actions=WITH_MIXED_ACTIONS, replays=("uniform",), roles=("actor",), offline=True)
 
     gamma: ClassVar[float] = 0.0
     n_step: ClassVar[int] = 1

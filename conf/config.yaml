@@ -19,6 +19,8 @@ jobs: auto  # how many jobs of a sweep run at once
 device: auto  # auto, cpu, cuda or cuda:N
 threads: auto  # CPU threads for the networks and the emulator
 fast: true  # false runs every step as plain PyTorch
+precision: float32  # bf16 computes the networks' torsos in bfloat16; the weights stay float32
+processes: 1  # how many processes train the run together; they share out its envs, batches and replay
 callbacks: []  # your own: my_module.MyCallback, or {_target_: my_module.MyCallback, argument: 1}
 
 stop:  # end earlier, leaving the schedules as they are

@@ -50,3 +50,25 @@ def train(project):
         return rlrun.train([*defaults, *overrides.split()], quiet=True)
 
     return run
+
+
+@pytest.fixture
+def pretend():
+    """The state of a pretend GPU, for a test that counts what it does or breaks it."""
+    import torch
+    from pretend_cuda import pretend_cuda
+
+    if torch.cuda.is_available():
+        pytest.skip("a real GPU cannot be replaced by a pretend one")
+    with pretend_cuda() as machine:
+        yield machine
+
+
+@pytest.fixture
+def gpu(request):
+    """This machine's GPU, or else a pretend one."""
+    import torch
+
+    if not torch.cuda.is_available():
+        request.getfixturevalue("pretend")
+    return torch.device("cuda")

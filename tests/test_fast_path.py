@@ -93,7 +93,7 @@ def test_a_changed_private_name_of_pytorch_gives_the_plain_path_with_one_line(tr
 
 
 def test_a_private_name_that_only_a_real_step_needs_does_too(train, monkeypatch):  # case 51
-    monkeypatch.setattr("rlrun.kernels.recorder._Recorder.result", lambda self, tensor: tensor._gone)
+    monkeypatch.setattr("rlrun.kernels.recorder.Recorder.result", lambda self, tensor: tensor._gone)
     run = train(f"{CASES['ppo-discrete']} stop.steps=64")
     assert run.summary["updates"] and (run.run_dir / "run.log").read_text().count("plain PyTorch") == 1
 

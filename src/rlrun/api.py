@@ -14,7 +14,7 @@ from rlrun.config.trees import lookup
 from rlrun.files import typed_path
 from rlrun.run.calls import scope_for, training_call
 from rlrun.run.composing import composer_for_new_runs
-from rlrun.run.launch import Result, launch
+from rlrun.run.launch import Result, launch_or_follow
 from rlrun.run.loading import load_policy
 from rlrun.run.passed_objects import keep_with
 from rlrun.run.plan import plan_resume
@@ -148,7 +148,7 @@ def resume(
     folder = find_run(os.fspath(run), Path.cwd())
     with training_call(scope_for([folder.read_config()])):
         typed = as_overrides(overrides, Library(), env=env, callbacks=callbacks)
-        return _raise_unless_done(launch(plan_resume(folder, typed, Path.cwd()), quiet=quiet))
+        return _raise_unless_done(launch_or_follow(lambda: plan_resume(folder, typed, Path.cwd()), quiet=quiet))
 
 
 def load(
@@ -171,7 +171,7 @@ def load(
         run: The run's folder, its result, or its MLflow run id.
         checkpoint: `"last"` for the newest policy, `"best"` for the one that scored highest in evaluation, or the
             step of any that the run has kept.
-        device: Where the network runs. The default is the run's device, or the CPU on a machine with no GPU.
+        device: Where the network runs. The default is the run's device or, if that is missing, any GPU or the CPU.
         env: A function or class that makes the env for `evaluate` and `make_env`. Acting needs none.
         overrides: The keys that `rlrun eval` may change, and any class that the run was passed and this process no
             longer has, as in `{"model": MyTorso}`.

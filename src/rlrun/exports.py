@@ -7,6 +7,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from rlrun.system.platforms import require_supported_system
+
 
 def lazy_getattr(file: str) -> Callable[[str], Any]:
     """A module-level `__getattr__` that makes one of the static imports in `file` when its name is asked for."""
@@ -15,6 +17,8 @@ def lazy_getattr(file: str) -> Callable[[str], Any]:
         if name not in (imports := static_imports(file)):
             raise AttributeError(f"module 'rlrun' has no attribute {name!r}")
         module, original_name = imports[name]
+        if module != "rlrun.errors":
+            require_supported_system()
         return getattr(import_module(module), original_name)
 
     return load

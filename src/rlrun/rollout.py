@@ -6,6 +6,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from rlrun.devices import CPU, upload, wait_for
+
 Obs = dict[str, Tensor]
 
 
@@ -47,6 +49,11 @@ class Rollout:
         """Agent steps, summed over the envs."""
         return self.reward.numel()
 
+    @property
+    def may_be_truncated(self) -> bool:
+        """False if no step is truncated. On a GPU it only asks whether an episode ended, which needs no wait."""
+        return bool(len(self.final_obs.time) and (not self.truncated.is_cpu or self.truncated.any()))
+
     def to(self, device: torch.device) -> "Rollout":
         """Return this rollout with its tensors on `device`."""
         if device == self.reward.device:
@@ -57,6 +64,11 @@ class Rollout:
                 return FinalObs._make(map(move, value))
             if isinstance(value, dict):
                 return {key: move(entry) for key, entry in value.items()}
-            return value.to(device) if isinstance(value, Tensor) else value
+            if not isinstance(value, Tensor):
+                return value
+            return value.to(device, non_blocking=True) if device == CPU else upload(value, device)
 
-        return replace(self, **{name: move(value) for name, value in vars(self).items()})  # type: ignore[arg-type]
+        moved = replace(self, **{name: move(value) for name, value in vars(self).items()})  # type: ignore[arg-type]
+        if device == CPU:
+            wait_for(self.reward.device)
+        return moved

@@ -7,9 +7,11 @@ from rollouts import next_observations
 
 from rlrun.config import registry
 from rlrun.config.compose import Composer
+from rlrun.devices import CPU
 from rlrun.envs import make_envs
 from rlrun.errors import Refusal
 from rlrun.interfaces import Decision, Policy, eager
+from rlrun.kernels.trees import map_tensors
 from rlrun.replay.sum_tree import SumTree
 from rlrun.replay.uniform import Sample
 from rlrun.schedules import Schedules
@@ -41,9 +43,9 @@ class Bench:
         self.collector.reset()
         self.replay, self.naive = self.new_replay(), []
 
-    def new_replay(self, **changes):
+    def new_replay(self, device=CPU, **changes):
         own, envs = self.settings.replay.model_copy(update=changes), self.envs
-        parts = envs.observation_spec, envs.action_spec, envs.num_envs, Schedules(1, torch.device("cpu"))
+        parts = envs.observation_spec, envs.action_spec, envs.num_envs, Schedules(1, device)
         return registry.load("replay", own)(own, *parts, np.random.default_rng(0), window=self.window)
 
     def collect(self, length):
@@ -104,6 +106,25 @@ def test_any_windows_equal_those_of_a_naive_buffer(env, kind, num_envs, stack, w
     for length in lengths:
         bench.collect(length)
         bench.check_every_window()
+
+
+@pytest.mark.parametrize(
+    "env", ["NumberedFrames-v0 env.frame_stack=4", "Lives-v0 env.life_loss=true env.frame_stack=2", "Counter-v0"]
+)
+def test_a_gpu_gathers_the_batches_that_the_cpu_reads(gpu, env):
+    bench = Bench(f"env=tiny_envs:{env} env.num_envs=2 replay.capacity=24", window=3)
+    on_gpu = bench.new_replay(gpu)
+    for length in (4, 1, 1, 7, 30, 2, 5):  # past the wrap, and past the whole ring at once
+        if length == 2:
+            bench.collector.reset()  # which cuts the stored episodes short
+        rollout, _ = bench.collector.collect(length)
+        for replay in (bench.replay, on_gpu):
+            replay.add(rollout.to(replay.device))
+        sample = on_gpu.numbered(np.arange(len(on_gpu)))
+        expected, found = (
+            (*replay.transitions(sample, 3), replay.windows(sample).obs) for replay in (bench.replay, on_gpu)
+        )
+        torch.testing.assert_close(map_tensors(torch.Tensor.cpu, found), expected, atol=0, rtol=0)
 
 
 def test_a_counters_replay_holds_no_reset_as_a_step():

@@ -13,7 +13,7 @@ from rlrun.algorithms.on_policy import ActorCriticAlgorithm, Batch, as_batch
 from rlrun.interfaces import Metrics
 from rlrun.ops.distributions import Distribution
 from rlrun.ops.losses import policy_gradient_loss
-from rlrun.ops.statistics import explained_variance, standardize
+from rlrun.ops.statistics import explained_variance
 from rlrun.rollout import Rollout
 from rlrun.settings.on_policy import A2CSettings, ACKTRSettings
 
@@ -33,7 +33,7 @@ class A2CObjective(ActorCriticAlgorithm[S]):
 
         pi and value [T, B] are the networks' outputs on the batch.
         """
-        advantage = standardize(batch.advantage) if self.settings.normalize_advantages else batch.advantage
+        advantage = self._scaled_advantage(batch)
         entropy = pi.entropy().mean()
         fit = explained_variance(batch.value, batch.target)
         self.meter.record("diagnostics", entropy=entropy, explained_variance=fit)

@@ -134,7 +134,7 @@ class ACER(Algorithm[ACERSettings]):
     def replays_due(self) -> int:
         """Return how many replayed updates follow this rollout. On average it is `replay_ratio`."""
         if self.settings.poisson:
-            return int(self.rng.poisson(self.settings.replay_ratio))
+            return self.context.ranks.first(int(self.rng.poisson(self.settings.replay_ratio)))
         self.replay_credit, count = math.modf(self.replay_credit + self.settings.replay_ratio)
         return int(count)
 

@@ -12,9 +12,10 @@ import torch
 from torch import Tensor, nn
 
 from rlrun.algorithms.adoption import adopt_networks
-from rlrun.algorithms.meter import Meter
+from rlrun.algorithms.meter import Meter, mean_over_ranks
 from rlrun.algorithms.name_clashes import built_in_base, keep_helpers_apart
 from rlrun.algorithms.state import CHANGED_KEYS, EXTRA_NETWORKS, describe_keys, is_saved, mismatch, restored, state_of
+from rlrun.devices import upload
 from rlrun.errors import Refusal, RunFailure
 from rlrun.interfaces import Compile, Metrics, Policy, State
 from rlrun.models.factory import Model
@@ -22,6 +23,7 @@ from rlrun.models.normalizers import RewardNormalizer
 from rlrun.ops.losses import total
 from rlrun.optim.extra_networks import ExtraNetworks
 from rlrun.optim.optimizer import Optimizer
+from rlrun.ranks import ALONE, Ranks
 from rlrun.replay.base import Replay
 from rlrun.rollout import Rollout
 from rlrun.schedules import Schedules
@@ -46,6 +48,7 @@ class Context:
     device: torch.device
     rng: np.random.Generator
     has_own_code: bool = False  # whether the algorithm, the model or a callback is the user's
+    ranks: Ranks = ALONE  # with `processes` above 1, `num_envs` and `settings.batch_size` are this process's share
 
 
 class Algorithm(ABC, Generic[S]):
@@ -73,7 +76,9 @@ class Algorithm(ABC, Generic[S]):
         self.rng = context.rng
         self.meter = Meter(context.device)
         self.updates = 0  # minibatches learned from
-        self.reward_normalizer = RewardNormalizer(context.num_envs, settings.gamma, context.normalize_reward)
+        self.reward_normalizer = RewardNormalizer(
+            context.num_envs, settings.gamma, context.normalize_reward, context.ranks
+        )
         self.reward_normalizer.to(context.device)
         keep_helpers_apart(self)
         if built_in_base(type(self)) is not type(self):
@@ -108,7 +113,7 @@ class Algorithm(ABC, Generic[S]):
         metrics = self.learn(rollout, step) or {}
         # Only now: learning must see each observation exactly as the policy saw it when it acted.
         self._update_observation_normalizer(rollout)
-        return self.meter.drain() | metrics
+        return mean_over_ranks(self.meter.drain() | metrics, self.context.ranks)
 
     def fill_replay(self, rollouts: Iterable[Rollout]) -> None:
         """For `data`: store recorded rollouts, and update the normalisers with them, before any learning."""
@@ -153,7 +158,7 @@ class Algorithm(ABC, Generic[S]):
 
     def normal(self, *shape: int) -> Tensor:
         """Sample standard normal noise from the algorithm's own generator, to pass into a compiled step."""
-        return torch.from_numpy(self.rng.standard_normal(shape, dtype=np.float32)).to(self.device)
+        return upload(self.rng.standard_normal(shape, dtype=np.float32), self.device)
 
     def parameters_outside_optimizers(self) -> list[Tensor]:
         """Parameters that are in no optimizer on purpose. rlrun leaves them to the algorithm's own code."""

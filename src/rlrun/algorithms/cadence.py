@@ -24,8 +24,8 @@ class LearnsInRounds(Algorithm[S]):
 
     @property
     def rollout_steps(self) -> int:
-        return max(self.settings.train_every // self.context.num_envs, 1)
+        return max(self.settings.train_every // (self.context.num_envs * self.context.ranks.count), 1)
 
     def updates_due(self, rollout: Rollout, step: int) -> int:
         """The number of gradient steps to take after a rollout that brought the run to `step`."""
-        return count_updates(self.settings, step - rollout.size, step)
+        return count_updates(self.settings, step - rollout.size * self.context.ranks.count, step)

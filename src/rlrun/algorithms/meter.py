@@ -7,6 +7,7 @@ from torch import Tensor
 
 from rlrun.errors import RunFailure
 from rlrun.interfaces import Metrics
+from rlrun.ranks import Ranks
 from rlrun.schedules import ScheduledValue
 
 _CAPACITY = 512
@@ -57,3 +58,14 @@ class Meter:
                 totals[name] += value
                 counts[name] += count
         return {name: total / counts[name] for name, total in totals.items() if counts[name]}
+
+
+def mean_over_ranks(metrics: Metrics, ranks: Ranks) -> Metrics:
+    """One rollout's metrics for the whole run: the mean of the processes', and the sum of their replays' sizes."""
+    if ranks.count == 1:
+        return metrics
+    values: dict[str, list[float]] = defaultdict(list)
+    for own in ranks.gather({name: float(value) for name, value in metrics.items()}):
+        for name, value in own.items():
+            values[name].append(value)
+    return {name: sum(each) / (1 if name == "count/replay_size" else len(each)) for name, each in values.items()}

@@ -62,7 +62,7 @@ class OffPolicyAlgorithm(LearnsInRounds[S], Generic[S, *Extra]):
         return self.settings.random_steps
 
     def learn(self, rollout: Rollout, step: int) -> Metrics:
-        settings, before = self.settings, step - rollout.size
+        settings, before = self.settings, step - rollout.size * self.context.ranks.count
         self.replay.add(rollout)
         for _ in range(self.updates_due(rollout, step) if len(self.replay) else 0):
             self._update_from_replay()

@@ -8,8 +8,10 @@ import torch
 from torch import Tensor
 
 from rlrun.algorithms.base import Algorithm, Context
+from rlrun.devices import upload
 from rlrun.models.actor_critic import ActorCritic
 from rlrun.ops.returns import Discounts, discounts, generalized_advantages, next_values
+from rlrun.ops.statistics import standardize
 from rlrun.rollout import Obs, Rollout, map_obs
 from rlrun.settings.on_policy import ActorCriticSettings
 
@@ -77,7 +79,7 @@ def as_batch(rollout: Rollout, advantage: Tensor, longest: int) -> Batch:
 def shuffled(batch: Batch, batch_size: int, rng: np.random.Generator) -> Iterator[Tensor]:
     """Return shuffled indices for `Batch.take` that cover the batch once, about `batch_size` steps at a time."""
     length, sequences = batch.first.shape
-    order = torch.from_numpy(rng.permutation(sequences)).to(batch.first.device)
+    order = upload(rng.permutation(sequences), batch.first.device)
     size = max(batch_size // length, 1)
     return iter([order] if size >= sequences else order.split(size))
 
@@ -88,7 +90,7 @@ def values_at_time_limits(rollout: Rollout, policy: ActorCritic) -> Tensor:
     The number of these varies, so this is not compiled. Most rollouts have none.
     """
     values, final_obs = torch.zeros_like(rollout.reward), rollout.final_obs
-    if rollout.truncated.any():
+    if rollout.may_be_truncated:
         with torch.no_grad():
             values[final_obs.time, final_obs.env] = policy.value(final_obs.obs, final_obs.carry)
     return values
@@ -117,6 +119,11 @@ class ActorCriticAlgorithm(Algorithm[S]):
         This is GAE: A_t = sum_l (gamma lambda)^l delta_(t+l), where delta_t = r_t + gamma V(s_(t+1)) - V(s_t).
         """
         return generalized_advantages(*self.td_steps(rollout), self.settings.gae_lambda)
+
+    def _scaled_advantage(self, batch: Batch) -> Tensor:
+        """The batch's advantages, standardised if `normalize_advantages` asks for that."""
+        is_asked = self.settings.normalize_advantages
+        return standardize(batch.advantage, self.context.ranks) if is_asked else batch.advantage
 
     def td_steps(self, rollout: Rollout) -> TDSteps:
         """Return what an advantage estimator reads, with time limits and the normalisation of rewards dealt with."""

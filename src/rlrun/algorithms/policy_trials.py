@@ -4,7 +4,9 @@ import math
 
 import numpy as np
 
+from rlrun.devices import download
 from rlrun.interfaces import State
+from rlrun.ranks import ALONE, Ranks
 from rlrun.rollout import Rollout
 from rlrun.settings.td7 import TD7Settings
 
@@ -24,10 +26,11 @@ class PolicyTrials:
         self.counts = np.ones(num_envs, bool)  # whether each of them is part of this trial
         self.played, self.worst = 0, math.inf
 
-    def watch(self, rollout: Rollout) -> None:
-        """Add the episodes that end in a rollout to the trial."""
-        ends = (rollout.terminated | rollout.truncated).cpu().numpy()
-        for reward, ended in zip(rollout.reward.cpu().numpy(), ends, strict=True):
+    def watch(self, rollout: Rollout, ranks: Ranks = ALONE) -> None:
+        """Add the episodes that end in a rollout, and in those of the other processes, to the trial."""
+        parts = ranks.gather(download({"reward": rollout.reward, "ended": rollout.terminated | rollout.truncated}))
+        rewards, ends = (np.hstack([part[name] for part in parts]) for name in ("reward", "ended"))
+        for reward, ended in zip(rewards, ends, strict=True):
             self.returns += reward
             self.lengths += 1
             for env in np.flatnonzero(ended | (self.lengths >= self.settings.longest_episode)):

@@ -12,7 +12,7 @@ from rlrun.algorithms.on_policy import ActorCriticAlgorithm, Batch, as_batch, sh
 from rlrun.models.actor_critic import ActorCritic
 from rlrun.models.sde import SDEActorCritic
 from rlrun.ops.distributions import Distribution
-from rlrun.ops.statistics import approximate_kl, explained_variance, standardize
+from rlrun.ops.statistics import approximate_kl, explained_variance
 from rlrun.rollout import Rollout
 from rlrun.settings.on_policy import PPOSettings
 
@@ -57,7 +57,7 @@ class PPO(ActorCriticAlgorithm[PPOSettings]):
         """
         log_ratio = pi.log_prob(batch.action) - batch.log_prob
         ratio, entropy = log_ratio.exp(), pi.entropy().mean()
-        advantage = standardize(batch.advantage) if self.settings.normalize_advantages else batch.advantage
+        advantage = self._scaled_advantage(batch)
         clip_fraction = ((ratio - 1).abs() > self.clip).float().mean()
         self.meter.record("diagnostics", kl=approximate_kl(log_ratio), clip_fraction=clip_fraction, entropy=entropy)
         return {
@@ -77,7 +77,7 @@ class PPO(ActorCriticAlgorithm[PPOSettings]):
         """Estimate KL(pi_old || pi) on a minibatch, for the early stop at `target_kl`."""
         minibatch = batch.take(index)
         pi = self.policy.unroll_actor(minibatch.obs, minibatch.first, minibatch.carry)
-        return approximate_kl(pi.log_prob(minibatch.action) - minibatch.log_prob)
+        return self.context.ranks.average([approximate_kl(pi.log_prob(minibatch.action) - minibatch.log_prob)])[0]
 
     def learn(self, rollout: Rollout, step: int) -> None:
         settings = self.settings

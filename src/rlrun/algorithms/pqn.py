@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from rlrun.algorithms.base import Algorithm, Context
+from rlrun.devices import upload
 from rlrun.interfaces import Decision, Mode
 from rlrun.models.inputs import allowed_actions
 from rlrun.models.q_networks import QNetwork
@@ -93,7 +94,7 @@ class PQN(Algorithm[PQNSettings]):
         newest = self.policy.allowed_q(map_obs(rollout.obs, -1)).amax(-1)
         following = torch.cat([rollout.extras["value"][1:], newest[None]])
         at_limit, final = torch.zeros_like(following), rollout.final_obs
-        if rollout.truncated.any():
+        if rollout.may_be_truncated:
             at_limit[final.time, final.env] = self.policy.allowed_q(final.obs).amax(-1)
         next_value = next_values(following, at_limit, rollout.truncated)
         discount = discounts(rollout.terminated, rollout.truncated, self.settings.gamma)
@@ -117,7 +118,7 @@ class PQN(Algorithm[PQNSettings]):
         obs = {key: entry[:-1].flatten(0, 1) for key, entry in rollout.obs.items()}
         steps = PQNBatch(obs, rollout.action.flatten(), target.flatten())
         for _ in range(self.settings.epochs):
-            order = torch.from_numpy(self.rng.permutation(rollout.size)).to(self.device)
+            order = upload(self.rng.permutation(rollout.size), self.device)
             for index in order.split(self.settings.batch_size):
                 self._update(steps, index)
                 self.updates += 1

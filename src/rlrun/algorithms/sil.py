@@ -70,7 +70,8 @@ class SIL(A2C[SILSettings]):
     def learn(self, rollout: Rollout, step: int) -> Metrics:
         self.finished.add(rollout, values_at_time_limits(rollout, self.policy) * self.reward_scale())
         self.learn_on_policy(rollout)
-        for _ in range(self.settings.imitation_updates if self.finished.can_sample() else 0):
+        can_sample = all(self.context.ranks.gather(self.finished.can_sample()))
+        for _ in range(self.settings.imitation_updates if can_sample else 0):
             sample, batch = self.finished.sample(self.settings.batch_size)
             self.replay.update(sample, self._imitate(batch))
             self.imitation_updates += 1

@@ -75,7 +75,7 @@ class TD7(OffPolicyAlgorithm[TD7Settings, Tensor, bool]):
         self.value_range = ValueRange().to(self.device)
         networks = {"actor": self.policy.actor, "critic": self.critics, "encoders": self.encoders}
         self.optimizer = context.optimizer({role: network.parameters() for role, network in networks.items()})
-        self.trials = PolicyTrials(settings, context.num_envs)
+        self.trials = PolicyTrials(settings, context.num_envs * context.ranks.count)
         self.updates_owed = 0
 
     def make_encoders(self) -> Encoders:
@@ -153,7 +153,7 @@ class TD7(OffPolicyAlgorithm[TD7Settings, Tensor, bool]):
         if not settings.keep_policy:
             return due
         self.updates_owed += due
-        trials.watch(rollout)
+        trials.watch(rollout, self.context.ranks)
         if step <= max(settings.random_steps, settings.learning_starts):
             trials.forget()
         elif trials.has_won:

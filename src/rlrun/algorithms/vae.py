@@ -148,7 +148,7 @@ class VAE(LearnsInRounds[VAESettings]):
     def _replayed(self, sample: Sample) -> Examples:
         # Reconstruction needs no next frames, but a user's replay must still be read through its `transitions`.
         if not self.predicts and self.replay.settings.target is None:
-            return self._to_reconstruct(self.replay.tensors(self.replay.store.observation(sample.row, sample.env)))
+            return self._to_reconstruct(self.replay.observation(sample.row, sample.env))
         steps = self.replay.transitions(sample, steps=1)
         if not self.predicts:
             return self._to_reconstruct(steps.obs)

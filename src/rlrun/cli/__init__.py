@@ -15,6 +15,7 @@ from types import FrameType
 from rlrun.cli.parser import COMMANDS, run_command, split_command
 from rlrun.errors import Refusal, RunFailure, explain
 from rlrun.system.garbage import skip_teardown
+from rlrun.system.platforms import require_supported_system
 
 __all__ = ["COMMANDS", "main"]
 
@@ -25,6 +26,11 @@ def main(argv: list[str] | None = None) -> int:
     signal.signal(signal.SIGTERM, _exit_cleanly)
     if argv is None:  # The process is the command's own.
         atexit.register(skip_teardown)
+    try:
+        require_supported_system()
+    except Refusal as refusal:  # The clean-up below would fail there too.
+        print(f"rlrun: {refusal}", file=sys.stderr)
+        return 2
     try:
         return run_command(*split_command(args or ["--help"]))
     except BrokenPipeError:

@@ -7,7 +7,7 @@ Usage: rlrun resume RUN|SWEEP [key=value ...]
   steps=2M     extend the run; every schedule then runs over the new budget
 
 The earlier stop.* limits are dropped. Besides steps, these may change: stop.*, eval.*, checkpoint.*, log.*,
-tracking.*, callbacks, device, threads, fast, jobs, env.workers, env.worker_timeout and env.copies.
+tracking.*, callbacks, device, threads, fast, precision, jobs, env.workers, env.worker_timeout and env.copies.
 
 A multirun keeps its stop.* limits, and applies the keys to every job; a search takes trials=N to go further. Both
 also take jobs, hydra/launcher and hydra.launcher.*.
@@ -22,7 +22,7 @@ from rlrun.files import typed_path
 
 def run(flags: Namespace, words: list[str]) -> int:
     """Continue the run or the sweep named, and return its exit status."""
-    from rlrun.run.launch import launch
+    from rlrun.run.launch import launch_or_follow
     from rlrun.run.plan import plan_resume
     from rlrun.storage.sweep_file import held_sweep, holds_sweep
     from rlrun.tracking import find_run
@@ -34,4 +34,4 @@ def run(flags: Namespace, words: list[str]) -> int:
 
         return resume_sweep(path, arguments.overrides, Path.cwd())
     folder = find_run(reference, Path.cwd(), arguments.override("tracking.uri"))
-    return launch(plan_resume(folder, arguments.overrides, Path.cwd())).exit_status
+    return launch_or_follow(lambda: plan_resume(folder, arguments.overrides, Path.cwd())).exit_status

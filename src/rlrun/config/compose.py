@@ -35,6 +35,7 @@ from rlrun.config.presets import (
 )
 from rlrun.config.references import escaped, references
 from rlrun.config.saved_config import read_config_file, was_saved_by_a_run
+from rlrun.config.shares import with_even_shares
 from rlrun.config.trees import ABSENT, Tree, is_under, lookup, merge, replaced, written
 from rlrun.config.validation import validate
 from rlrun.config.yaml_files import read_text
@@ -162,6 +163,7 @@ class Composer:
         declared = {group: own_defaults(group, final(f"{group}._target_")) for group in BASES}
         below_recipe = inherited.laid_over(merge(merge(declared, groups), tuned))
         config = apply_overrides(merge(below_recipe, recipe), parsed.values, notes)
+        config = with_even_shares(config, set(typed), notes)
         config |= {"preset": preset, "experiment": selection.choices.get("experiment")}
         layers = [*selection.layers, *([self.library.layer(f"preset/{preset}")] if tuned else [])]
         words = {key: word for layer in layers for key, word in layer.boolean_words.items()}

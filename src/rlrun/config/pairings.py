@@ -5,6 +5,7 @@ from operator import attrgetter
 
 from rlrun.config import registry
 from rlrun.config.recorded_data import check_data_settings
+from rlrun.config.shares import check_shares
 from rlrun.config.trees import written
 from rlrun.errors import Refusal
 from rlrun.settings.algorithm import AlgorithmSettings, Supports
@@ -62,6 +63,9 @@ def check_pairings(settings: RunSettings) -> None:
         )
     settings.algo.check_run(settings)
     check_data_settings(settings)
+    check_shares(settings)
+    if settings.precision == "bf16" and not settings.algo.allows_bfloat16:
+        raise Refusal(f"precision=bf16 is too coarse for the curvature that {algo} estimates. Use precision=float32.")
     if not supports.learns_policy:
         if settings.algo.evaluator_factory == AlgorithmSettings.evaluator_factory:
             raise Refusal(f"{algo} learns no policy, so its Settings must name an evaluator_factory of its own.")

@@ -61,6 +61,8 @@ class RunReplay(DataSet):
         from rlrun.replay.store import StepStore  # Only now, as they import torch.
         from rlrun.training.checkpoints import Checkpoints
 
+        if self.folder.read_config().get("processes", 1) != 1:
+            raise self._without_steps("has its replay in several processes' parts")
         checkpoints = Checkpoints(self.folder.checkpoints)
         saved = lookup(checkpoints.load() or {}, "algorithm.replay.store")
         if checkpoints.lost:

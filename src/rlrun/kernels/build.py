@@ -9,10 +9,12 @@ import re
 import shlex
 import shutil
 import subprocess
-import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
+
+import torch
 
 from rlrun.files import cache_folder
 from rlrun.kernels import cache
@@ -21,6 +23,7 @@ from rlrun.kernels.graph import NotCompilableError
 # Nothing here lets the compiler reorder arithmetic or assume that NaN and infinity do not occur.
 _FLAGS = ("-std=gnu11", "-O2", "-ftree-vectorize", "-fno-math-errno", "-fno-trapping-math", "-fwrapv")
 _LINK_FLAGS = ("-shared", "-fPIC", "-lm")
+_OPENMP = ("GOMP_parallel", "omp_get_thread_num", "omp_get_num_threads")  # `openmp` in runtime.c
 _INSTRUCTION_SET = re.compile(r"^#define __((?:S?SSE|AVX|FMA|F16C|ARM_NEON|ARM_FEATURE)\w*?)(?:__)? 1$", re.MULTILINE)
 _VERSION = re.compile(r'^#define __VERSION__ "(.*)"$', re.MULTILINE)
 
@@ -66,14 +69,13 @@ def load_runtime() -> ctypes.CDLL:
 
 @functools.cache
 def _load_runtime(compiler: str) -> ctypes.CDLL:
-    source, flags = read_source("runtime.c") + read_source("gemm.c"), ["-ffp-contract=fast"]
-    # GCC's OpenMP on Linux is the one PyTorch has loaded, so they share threads. A second one can abort.
-    if sys.platform == "linux" and "__clang__" not in _target(compiler)[1]:
-        try:
-            return _load(compiler, source, [*flags, "-fopenmp"])
-        except NotCompilableError:
-            pass
-    return _load(compiler, source, flags)
+    runtime = _load(compiler, read_source("runtime.c") + read_source("gemm.c"), ["-ffp-contract=fast"])
+    # A library's handle also finds the symbols of those that it depends on. LLVM's OpenMP has GCC's entry points too.
+    pytorch = ctypes.CDLL(torch._C.__file__)
+    if all(hasattr(pytorch, name) for name in _OPENMP):
+        table: Any = (ctypes.c_void_p * len(_OPENMP)).in_dll(runtime, "openmp")
+        table[:] = [ctypes.cast(pytorch[name], ctypes.c_void_p) for name in _OPENMP]
+    return runtime
 
 
 def _require_compiler() -> str:

@@ -4,11 +4,13 @@ import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, ParamSpec, Self, TypeVar
+from typing import Any, ParamSpec, Protocol, Self, TypeVar
 
 import torch
 
+from rlrun.devices import CPU
 from rlrun.kernels.build import load_runtime
+from rlrun.kernels.cuda.program import GraphProgram
 from rlrun.kernels.graph import Graph, NotCompilableError, recording_threads
 from rlrun.kernels.program import AliasedStateError, Program
 from rlrun.kernels.self_test import gives_known_result
@@ -19,15 +21,23 @@ R = TypeVar("R")
 Signature = tuple[Hashable, ...]
 
 MAX_SIGNATURES = 64  # more means that a changing number is being passed as a constant
-_UNSUPPORTED = "steps cannot be compiled with PyTorch {} and this C compiler ({})"
+_UNSUPPORTED = "steps cannot be compiled with PyTorch {} and this {} ({})"
 
 
 class RecordingFailed(Exception):
     """An error that no part of the compiler expects: the step's own, or a sign that PyTorch has changed."""
 
 
+class Runnable(Protocol):
+    """A step that has been compiled for one signature: to C, or to a CUDA graph."""
+
+    result: Any
+
+    def run(self, addresses: list[int], arguments: Any = ()) -> None: ...
+
+
 class StepCompiler:
-    """Turns PyTorch steps into generated C. A step
+    """Turns PyTorch steps into generated C or, if `device` is a GPU, into CUDA graphs. A step
 
     - takes tensors, hashable constants, and dicts, tuples and NamedTuples of them. Each combination of
       constants, shapes, strides and dtypes is compiled on its first call;
@@ -42,8 +52,9 @@ class StepCompiler:
     Nothing here checks the rule about Python code. For code that may break it, there is `guards.GuardedCompiler`.
     """
 
-    def __init__(self, threads: int, notify: Callable[[str], None]) -> None:
+    def __init__(self, threads: int, notify: Callable[[str], None], device: torch.device = CPU) -> None:
         self.threads = threads
+        self.device = device
         self.notify = notify
         self.fault: str | None = None  # why a step last failed to compile
         self.active = True
@@ -58,13 +69,41 @@ class StepCompiler:
 
     def test_itself(self) -> None:
         """Stop, unless a small step compiles and gives its known result."""
-        trial = StepCompiler(1, lambda notice: None)
+        trial = StepCompiler(1, lambda notice: None, self.device)
         try:
-            fault = None if gives_known_result(trial) else "it gives a wrong result"
+            fault = None if gives_known_result(trial, self.device) else "it gives a wrong result"
         except Exception as error:
             fault = _summary(error)
         if fault := trial.fault or fault:
-            self.stop(_UNSUPPORTED.format(torch.__version__, fault))
+            self.stop_as_unsupported(fault)
+
+    def stop_as_unsupported(self, fault: str) -> None:
+        """Stop for a fault that is not any step's own."""
+        self.stop(_UNSUPPORTED.format(torch.__version__, "C compiler" if self.device == CPU else "GPU", fault))
+
+    def record(self, step: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Graph:
+        """Run a step with no lasting effect, and return what it did."""
+        from rlrun.kernels import recorder  # Even its imports are of private names.
+        from rlrun.kernels.cuda import recorder as cuda_recorder
+
+        if self.device == CPU:
+            return recorder.record(step, args, kwargs)
+        return cuda_recorder.record(step, args, kwargs, self.device)
+
+    def program_of(self, graph: Graph) -> Runnable:
+        return Program(graph, self.threads) if self.device == CPU else GraphProgram(graph, self.device)
+
+    @contextmanager
+    def compiling(self) -> Iterator[None]:
+        """Within this, any error but a `NotCompilableError` becomes `RecordingFailed`."""
+        if self.device == CPU:
+            load_runtime()  # without a compiler, fail before the work of recording
+        try:
+            yield
+        except NotCompilableError:
+            raise
+        except Exception as error:
+            raise RecordingFailed(_summary(error)) from error
 
     def __call__(self, step: Callable[P, R], name: str) -> Callable[P, R]:
         return CompiledStep(step, name, self)
@@ -78,8 +117,8 @@ class CompiledStep:
         self.name = name
         self.is_plain = False
         self._compiler = compiler
-        self._programs: dict[Signature, Program] = {}
-        self._last_program: Program | None = None
+        self._programs: dict[Signature, Runnable] = {}
+        self._last_program: Runnable | None = None
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if recording_threads and threading.get_ident() in recording_threads:
@@ -96,7 +135,7 @@ class CompiledStep:
         try:
             key = tuple(signature)
             program = self._last_program = self._find(key) or self._compile(key, args, kwargs)
-            program.run(addresses)
+            program.run(addresses, (args, kwargs))
             return with_fresh_containers(program.result)
         except NotCompilableError as cause:
             self.give_up(cause)
@@ -135,41 +174,27 @@ class CompiledStep:
         self._compiler.plain_steps.add(self.name)
         self._compiler.notify(f"{self.name} runs as plain PyTorch: {cause}")
 
-    def _find(self, signature: Signature) -> Program | None:
+    def _find(self, signature: Signature) -> Runnable | None:
         try:
             return self._programs.get(signature)
         except TypeError:
             raise NotCompilableError("an argument is neither a tensor nor hashable") from None
 
-    def _compile(self, signature: Signature, args: Sequence[Any], kwargs: dict[str, Any]) -> Program:
+    def _compile(self, signature: Signature, args: Sequence[Any], kwargs: dict[str, Any]) -> Runnable:
         if len(self._programs) == MAX_SIGNATURES:
             raise NotCompilableError("its constant arguments or shapes keep changing")
-        with compiling():
-            from rlrun.kernels.recorder import record  # Even its imports are of private names.
-
-            self._programs[signature] = self._program_of(record(self.__wrapped__, args, kwargs))
+        with self._compiler.compiling():
+            self._programs[signature] = self._program_of(self._compiler.record(self.__wrapped__, args, kwargs))
         return self._programs[signature]
 
-    def _program_of(self, graph: Graph) -> Program:
-        program = Program(graph, self._compiler.threads)
+    def _program_of(self, graph: Graph) -> Runnable:
+        program = self._compiler.program_of(graph)
         self._compiler.compiled_steps.add(self.name)
         return program
 
     def _after_failure(self, failure: str) -> None:
         """The step works, and recording it did not. With rlrun's own steps, the cause is a change in PyTorch."""
-        self._compiler.stop(_UNSUPPORTED.format(torch.__version__, failure))
-
-
-@contextmanager
-def compiling() -> Iterator[None]:
-    """Within this, any error but a `NotCompilableError` becomes `RecordingFailed`."""
-    load_runtime()  # without a compiler, fail before the work of recording
-    try:
-        yield
-    except NotCompilableError:
-        raise
-    except Exception as error:
-        raise RecordingFailed(_summary(error)) from error
+        self._compiler.stop_as_unsupported(failure)
 
 
 def _summary(error: Exception) -> str:

@@ -44,7 +44,8 @@ class GeneratorWatch:
 
     def _watch(self, generator: torch.Generator) -> None:
         self._original[identity_of(generator)] = generator, generator.get_state()
-        torch.rand((), generator=generator)  # Now even a step that sets the state it had would show.
+        # After this draw, even a step that sets the state it had would show.
+        torch.rand((), generator=generator, device=generator.device)
         self._expected[identity_of(generator)] = _state(generator)
 
 

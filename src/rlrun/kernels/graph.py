@@ -172,6 +172,7 @@ class Graph:
     arguments: list[Buffer]  # one for each tensor argument, starting at its first element
     result: Any  # what the step returned; its tensors own the RESULT buffers
     result_views: Any = None  # the same, with a view in place of each tensor
+    argument_views: Sequence[View] = ()  # of each of `arguments`
 
     def external_calls(self) -> list[str]:
         """The names of the operators that each call runs through PyTorch, in order."""

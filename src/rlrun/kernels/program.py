@@ -44,7 +44,7 @@ class _Header(ctypes.Structure):
 
 
 class Program:
-    """A compiled step for one signature. `run` takes its arguments' addresses, and overwrites `result`."""
+    """A compiled step for one signature. `run` overwrites `result`."""
 
     def __init__(self, graph: Graph, threads: int) -> None:
         self.result = graph.result
@@ -97,7 +97,8 @@ class Program:
         ]
         self._run = runtime.run
 
-    def run(self, addresses: list[int]) -> None:
+    def run(self, addresses: list[int], arguments: Any = ()) -> None:
+        """Run the step on the tensors in the tree `arguments`, of which C needs only the `addresses`."""
         if addresses:
             self._slots[:-1] = addresses
         status = self._run(self._first)

@@ -34,25 +34,37 @@ from rlrun.kernels.validation import is_seeking_a_shortcut, validation_under_way
 _UNHANDLED_FORM = (NotCompilableError, LookupError, TypeError, ValueError, RuntimeError)
 
 
-def record(step: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Graph:
+def record(
+    step: Callable[..., Any],
+    args: Sequence[Any],
+    kwargs: dict[str, Any],
+    make_recorder: "Callable[[GeneratorWatch, Refusals], Recorder] | None" = None,
+    known: Sequence[torch.Generator] = (),
+) -> Graph:
     """Run `step` and return its graph. The tensors that it changed and the generators that it drew from are restored.
 
     It runs once, or twice if it has generators of its own: the first run finds them, and the second shows that they
-    are neither made nor seeded by the step.
+    are neither made nor seeded by the step. The default generator and the `known` ones need no finding.
     """
-    first = GeneratorWatch([])
-    graph = _record(step, args, kwargs, first)
+    first = GeneratorWatch(known)
+    graph = _record(step, args, kwargs, first, make_recorder or Recorder)
     if first.discovered:
-        second = GeneratorWatch(first.discovered)
-        graph = _record(step, args, kwargs, second)
+        second = GeneratorWatch([*known, *first.discovered])
+        graph = _record(step, args, kwargs, second, make_recorder or Recorder)
         if second.discovered:
             raise NotCompilableError("it makes a new random generator in each call")
     return graph
 
 
-def _record(step: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any], generators: GeneratorWatch) -> Graph:
+def _record(
+    step: Callable[..., Any],
+    args: Sequence[Any],
+    kwargs: dict[str, Any],
+    generators: GeneratorWatch,
+    make_recorder: Callable[..., "Recorder"],
+) -> Graph:
     refusals = Refusals()
-    recorder = _Recorder(generators, refusals)
+    recorder = make_recorder(generators, refusals)
     guard = FunctionGuard(refusals, recorder.outlives_step)
     recording_threads.add(threading.get_ident())
     try:
@@ -73,14 +85,16 @@ def _record(step: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any
         generators.roll_back()
 
 
-class _Recorder(TorchDispatchMode):
+class Recorder(TorchDispatchMode):
+    """Notes each operator as nodes for the C generator, or as an external call if it has no C."""
+
     def __init__(self, generators: GeneratorWatch, refusals: Refusals) -> None:
         super().__init__()
         self._generators, self._refusals = generators, refusals
         self._in_operator = False  # whether a call comes from the translation of another, which may recover from it
         self._lowering = Lowering(self._view, self._temporary)
         self._nodes = self._lowering.nodes
-        self._arguments: list[Buffer] = []
+        self._arguments: list[View] = []
         self._buffers: dict[int, Buffer] = {}  # by storage, which each buffer keeps alive
         self._overwritten: list[tuple[Tensor, Tensor]] = []
         self._from_numpy: dict[Buffer, tuple[Tensor, bytes]] = {}  # each copy's original, with its digest then
@@ -90,12 +104,12 @@ class _Recorder(TorchDispatchMode):
         return False  # the default wraps the mode in a guard whose import takes seconds
 
     def argument(self, tensor: Tensor) -> Tensor:
-        """The same memory under a storage of its own, so the graph holds whatever later arguments alias."""
-        _check(tensor)
+        """What the step is given for an argument. Its storage is its own, so later arguments may alias anything."""
+        self._check(tensor)
         if tensor.is_conj():
             raise NotCompilableError("an argument is a conjugated view")
-        alias = tensor_at(tensor.data_ptr(), tensor.dtype, tensor.shape, tensor.stride(), 0)
-        self._arguments.append(self._view(alias, Role.ARGUMENT).buffer)
+        alias = self._alias(tensor)
+        self._arguments.append(self._view(alias, Role.ARGUMENT))
         return alias.requires_grad_(tensor.requires_grad)
 
     def result(self, tensor: Tensor) -> Tensor:
@@ -110,7 +124,8 @@ class _Recorder(TorchDispatchMode):
     def graph(self, result: Any) -> Graph:
         if any(digest(original) != before for original, before in self._from_numpy.values()):
             raise NotCompilableError("it changes a NumPy array that it has made a tensor of")
-        return Graph(self._nodes, self._arguments, result, map_tensors(self._view, result))
+        buffers = [view.buffer for view in self._arguments]
+        return Graph(self._nodes, buffers, result, map_tensors(self._view, result), self._arguments)
 
     def roll_back(self) -> None:
         for tensor, before in reversed(self._overwritten):
@@ -121,8 +136,17 @@ class _Recorder(TorchDispatchMode):
         """Whether the tensor's memory was there before the step."""
         return self._view(tensor).buffer.role is not Role.TEMPORARY
 
+    def _alias(self, tensor: Tensor) -> Tensor:
+        return tensor_at(tensor.data_ptr(), tensor.dtype, tensor.shape, tensor.stride(), 0)
+
+    def _check(self, tensor: Tensor) -> None:
+        if not tensor.is_cpu or tensor.layout != torch.strided or tensor.is_quantized or tensor.is_nested:
+            raise NotCompilableError("it uses tensors that are not dense and on the CPU")
+        if tensor.is_neg():
+            raise NotCompilableError("it takes the imaginary part of a conjugated view")
+
     def _view(self, tensor: Tensor, role_if_new: Role = Role.PERSISTENT) -> View:
-        _check(tensor)
+        self._check(tensor)
         storage = tensor.untyped_storage()
         buffer = self._buffers.setdefault(storage._cdata, Buffer(role_if_new, storage))
         offset = int(tensor.storage_offset())
@@ -163,13 +187,16 @@ class _Recorder(TorchDispatchMode):
             return func(*args, **kwargs)
         if torch.Tag.inplace_view in func.tags:
             raise NotCompilableError(f"it resizes or moves a tensor ({name})")
-        if name.startswith("_foreach_") and hasattr(Tensor, name.removeprefix("_foreach_")):
-            result = self._for_each(name.removeprefix("_foreach_"), args, kwargs)
-        elif _has_c_types((args, kwargs)):
-            result = (self._mutation if func._schema.is_mutable else self._decomposition)(name, func, args, kwargs)
-        else:
-            result = NotImplemented
+        result = self._translated(name, func, args, kwargs)
         return self._primitive(name, func, args, kwargs) if result is NotImplemented else result
+
+    def _translated(self, name: str, func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        """Runs the operator as simpler ones, or returns NotImplemented."""
+        if name.startswith("_foreach_") and hasattr(Tensor, name.removeprefix("_foreach_")):
+            return self._for_each(name.removeprefix("_foreach_"), args, kwargs)
+        if not _has_c_types((args, kwargs)):
+            return NotImplemented
+        return (self._mutation if func._schema.is_mutable else self._decomposition)(name, func, args, kwargs)
 
     def _validation(self, tensor: Tensor) -> bool:
         if is_seeking_a_shortcut():
@@ -222,13 +249,16 @@ class _Recorder(TorchDispatchMode):
         shapes = [None if self._is_unsized(tensor) else tensor.shape for tensor in written]
         for tensor in written:
             self._keep_values(tensor)
-        with self._generators.drawing(arguments.get("generator")) if schemas.may_draw(func) else nullcontext():
+        with self._generators.drawing(self._generator_of(arguments)) if schemas.may_draw(func) else nullcontext():
             out = func(*args, **kwargs)
         if any(shape not in (None, tensor.shape) for shape, tensor in zip(shapes, written, strict=True)):
             raise NotCompilableError(f"it resizes a tensor ({name})")
         if (not written or name in MUTATIONS) and self._lowered(name, out, arguments):
             return out
         return self._external(func, args, kwargs, written, out)
+
+    def _generator_of(self, arguments: Arguments) -> torch.Generator | None:
+        return arguments.get("generator")
 
     def _keep_values(self, tensor: Tensor) -> None:
         buffer = self._view(tensor).buffer
@@ -310,10 +340,3 @@ def _layout(tensor: Tensor) -> list[tuple[int, int]]:
 
 def _has_c_types(tree: Any) -> bool:
     return all(tensor.dtype in C_TYPES for tensor in tensors_in(tree))
-
-
-def _check(tensor: Tensor) -> None:
-    if not tensor.is_cpu or tensor.layout != torch.strided or tensor.is_quantized or tensor.is_nested:
-        raise NotCompilableError("it uses tensors that are not dense and on the CPU")
-    if tensor.is_neg():
-        raise NotCompilableError("it takes the imaginary part of a conjugated view")

@@ -11,7 +11,10 @@ from rlrun.kernels.trees import map_tensors, tensors_in
 
 # What these operators do is missing from their schemas or their tags.
 _UNDECLARED_VIEWS = {"_unsafe_view", "unsafe_split", "unsafe_split_with_sizes"}
-_UNDECLARED_WRITES = dict.fromkeys(["native_batch_norm", "batch_norm_update_stats"], ("running_mean", "running_var"))
+_UNDECLARED_WRITES = dict.fromkeys(
+    ["native_batch_norm", "cudnn_batch_norm", "miopen_batch_norm", "batch_norm_update_stats"],
+    ("running_mean", "running_var"),
+)
 _UNDECLARED_DYNAMIC_SHAPES = {"_pack_padded_sequence", "_nested_tensor_from_mask", "_unique"}
 
 _IN_PLACE_VIEWS = {"squeeze_", "unsqueeze_", "t_", "transpose_", "as_strided_", "detach_"}

@@ -39,6 +39,7 @@ class BatchRenorm(nn.Module):
         self.register_buffer("passes", torch.zeros((), dtype=torch.int64))
 
     def forward(self, inputs: Tensor) -> Tensor:
+        inputs = inputs.to(self.weight.dtype)  # Under precision=bf16 too, the statistics are float32.
         if not self.uses_batch:
             return (inputs - self.running_mean) * (self.weight * (self.running_var + EPS).rsqrt()) + self.bias
         rows, keepdim = ([-2], True) if self.members else (list(range(inputs.ndim - 1)), False)

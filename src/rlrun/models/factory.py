@@ -13,7 +13,9 @@ from rlrun.models.cnn import ConvFastPath, ImageTower
 from rlrun.models.inputs import Inputs
 from rlrun.models.layers import linear
 from rlrun.models.normalizers import ObservationNormalizer
+from rlrun.models.precision import in_bfloat16
 from rlrun.models.privileged import PrivilegedTorso
+from rlrun.ranks import ALONE, Ranks
 from rlrun.rollout import Obs
 from rlrun.settings.model import ModelSettings
 
@@ -39,10 +41,14 @@ class Model:
     inputs: Inputs
     normalize_obs: bool
     conv_fast_path: ConvFastPath | None = None
+    precision: str = "float32"
+    ranks: Ranks = ALONE
 
     def normalizer(self) -> ObservationNormalizer:
         """Build an observation normaliser, which changes nothing unless `env.normalize_obs` is set."""
-        return ObservationNormalizer(self.inputs.vector_size, self.normalize_obs, self.inputs.critic_vectors)
+        return ObservationNormalizer(
+            self.inputs.vector_size, self.normalize_obs, self.inputs.critic_vectors, self.ranks
+        )
 
     def torso(self, role: str | None = None, *, action_size: int = 0, members: int | None = None) -> Torso:
         """Build a torso with the settings of `role`: for Q(s, a) with `action_size`, an ensemble with `members`."""
@@ -56,6 +62,8 @@ class Model:
         for module in torso.modules():
             if isinstance(module, ImageTower):
                 module.fast_path = self.conv_fast_path
+        if self.precision == "bf16":
+            in_bfloat16(torso)
         if role == "critic" and self.inputs.critic_vectors:
             return PrivilegedTorso(torso, list(self.inputs.critic_vectors))
         return torso

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
+from rlrun.ops.returns import discounted_sum
+from rlrun.ranks import ALONE, Ranks
 from rlrun.rollout import Obs, Rollout
 from rlrun.spaces import VECTOR
 
@@ -13,25 +14,26 @@ LIMIT = 10.0  # in standard deviations
 
 
 class RunningMoments(nn.Module):
-    """Mean and variance of all the rows seen so far (Chan et al. 1979)."""
+    """Mean and variance of all the rows seen so far (Chan et al. 1979), by this process or by all of `ranks`."""
 
     count: Tensor
     mean: Tensor
     variance: Tensor
 
-    def __init__(self, shape: tuple[int, ...]) -> None:
+    def __init__(self, shape: tuple[int, ...], ranks: Ranks = ALONE) -> None:
         super().__init__()
+        self._ranks = ranks
         self.register_buffer("count", torch.zeros((), dtype=torch.float64))
         self.register_buffer("mean", torch.zeros(shape, dtype=torch.float64))
         self.register_buffer("variance", torch.ones(shape, dtype=torch.float64))
 
     def update(self, rows: Tensor) -> None:
         """Add a batch of rows [N, ...] to the statistics."""
-        rows = rows.double()
+        (mean, variance), count = self._ranks.moments(rows.double()), len(rows) * self._ranks.count
         # The starting variance of 1 keeps a little weight, so that a single row does not make it 0.
-        share = len(rows) / (self.count.add_(len(rows)) + 1e-4)
-        shift = rows.mean(0) - self.mean
-        self.variance.lerp_(rows.var(0, correction=0) + (1 - share) * shift.square(), share)
+        share = count / (self.count.add_(count) + 1e-4)
+        shift = mean - self.mean
+        self.variance.lerp_(variance + (1 - share) * shift.square(), share)
         self.mean.add_(share * shift)
 
     def deviation(self) -> Tensor:
@@ -42,11 +44,13 @@ class RunningMoments(nn.Module):
 class ObservationNormalizer(nn.Module):
     """Standardises the vector of an observation. It is part of the policy, and is saved with it."""
 
-    def __init__(self, vector_size: int, enabled: bool, critic_vectors: dict[str, int] | None = None) -> None:
+    def __init__(
+        self, vector_size: int, enabled: bool, critic_vectors: dict[str, int] | None = None, ranks: Ranks = ALONE
+    ) -> None:
         super().__init__()
-        self.moments = RunningMoments((vector_size,)) if enabled and vector_size else None
+        self.moments = RunningMoments((vector_size,), ranks) if enabled and vector_size else None
         sizes = critic_vectors if enabled and critic_vectors else {}
-        self.critic_moments = nn.ModuleDict({key: RunningMoments((size,)) for key, size in sizes.items()})
+        self.critic_moments = nn.ModuleDict({key: RunningMoments((size,), ranks) for key, size in sizes.items()})
 
     def forward(self, obs: Obs) -> Obs:
         for key, moments in self._moments_in(obs):
@@ -70,10 +74,10 @@ class RewardNormalizer(nn.Module):
 
     running_sum: Tensor
 
-    def __init__(self, num_envs: int, gamma: float, enabled: bool) -> None:
+    def __init__(self, num_envs: int, gamma: float, enabled: bool, ranks: Ranks = ALONE) -> None:
         super().__init__()
         self.gamma = gamma
-        self.moments = RunningMoments(()) if enabled else None
+        self.moments = RunningMoments((), ranks) if enabled else None
         self.register_buffer("running_sum", torch.zeros(num_envs, dtype=torch.float64))
 
     def forward(self, reward: Tensor) -> Tensor:
@@ -85,13 +89,11 @@ class RewardNormalizer(nn.Module):
         """Add a rollout's rewards to the statistics."""
         if self.moments is None:
             return
-        sums = rollout.reward.cpu().numpy().astype(np.float64)
-        decay = self.gamma * ~rollout.first[:-1].cpu().numpy()
-        previous = self.running_sum.cpu().numpy()
-        for t in range(len(sums)):
-            previous = sums[t] = sums[t] + decay[t] * previous
-        self.running_sum.copy_(torch.from_numpy(previous))
-        self.moments.update(torch.from_numpy(sums).flatten().to(self.running_sum.device))
+        reward = torch.cat([self.running_sum[None], rollout.reward.double()])
+        decay = self.gamma * (~rollout.first.roll(1, 0)).double()
+        sums = discounted_sum(reward.flip(0), decay.flip(0)).flip(0)  # It runs forwards in time.
+        self.running_sum.copy_(sums[-1])
+        self.moments.update(sums[1:].flatten())
 
     def adopt_statistics(self, state: dict[str, Tensor]) -> None:
         """Take the moments from another run's `state_dict`, but not its envs' sums."""

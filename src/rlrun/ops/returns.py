@@ -30,13 +30,25 @@ def next_values(following: Tensor, at_limit: Tensor, truncated: Tensor) -> Tenso
 
 def discounted_sum(terms: Tensor, weights: Tensor) -> Tensor:
     """Solve x[t] = terms[t] + weights[t] * x[t+1] backwards from x[T] = 0. All are [T, ...]."""
+    if not terms.is_cpu:
+        return _sum_by_doubling(terms, weights)
     # A long loop over tiny rows: numpy does it ten times faster than torch.
-    total, decay = terms.cpu().numpy().copy(), weights.cpu().numpy()
+    total, decay = terms.numpy().copy(), weights.numpy()
     later = total[-1:]
     for row, weight in zip(total[-2::-1, None], decay[-2::-1, None], strict=True):
         row += weight * later
         later = row
-    return torch.from_numpy(np.asarray(total)).to(terms.device)
+    return torch.from_numpy(np.asarray(total))
+
+
+def _sum_by_doubling(terms: Tensor, weights: Tensor) -> Tensor:
+    """`discounted_sum` in log2(T) rounds, each of which doubles the steps that a row has summed (Hillis and Steele)."""
+    weights = weights.reshape(*weights.shape[:1], *[1] * (terms.ndim - weights.ndim), *weights.shape[1:])
+    total, reach = terms.clone(), 1
+    while reach < len(total):
+        total[:-reach] += weights[: len(total) - reach] * total[reach:]
+        weights, reach = weights[:-reach] * weights[reach:], 2 * reach
+    return total
 
 
 def generalized_advantages(

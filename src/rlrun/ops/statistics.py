@@ -5,9 +5,14 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
+from rlrun.ranks import ALONE, Ranks
 
-def standardize(values: Tensor) -> Tensor:
-    """Shift and scale to mean 0 and deviation 1. A lone value has no deviation and is left as it is."""
+
+def standardize(values: Tensor, ranks: Ranks = ALONE) -> Tensor:
+    """Shift and scale to mean 0 and deviation 1, over all `ranks`. A lone value is left as it is."""
+    if ranks.count > 1:
+        (mean, variance), count = ranks.moments(values.flatten()), values.numel() * ranks.count
+        return (values - mean) / ((variance * count / (count - 1)).sqrt() + 1e-8)
     if values.numel() == 1:
         return values
     return (values - values.mean()) / (values.std() + 1e-8)

@@ -12,6 +12,7 @@ from rlrun.ops.statistics import joint_norm
 from rlrun.optim.extra_networks import ExtraGradients, ExtraNetworks
 from rlrun.optim.gradients import differentiate
 from rlrun.optim.rules import Rule
+from rlrun.ranks import ALONE, Ranks
 from rlrun.schedules import Schedules
 from rlrun.settings.optimizer import OptimizerSettings
 
@@ -26,7 +27,9 @@ class Optimizer:
         groups: Mapping[str, Iterable[Tensor]],
         schedules: Schedules,
         compile: Compile,
+        ranks: Ranks = ALONE,
     ) -> None:
+        self._ranks = ranks
         self.extra_networks: ExtraNetworks | None = None  # They learn from any loss that it minimises.
         self.rules: dict[str, Rule[Any]] = {}
         for role, parameters in groups.items():
@@ -72,8 +75,9 @@ class Optimizer:
         """Like `minimize`, from gradients in the order of `parameters(roles)`."""
         return self._apply(tuple(gradients), tuple(roles or self.rules))
 
-    def _clip_and_apply(self, gradients: tuple[Tensor, ...], roles: tuple[str, ...]) -> Tensor:
+    def _clip_and_apply(self, gradients: Sequence[Tensor], roles: tuple[str, ...]) -> Tensor:
         with torch.no_grad():
+            gradients = self._ranks.average(gradients)
             # Roles that step together are clipped by their joint norm, as one network would be.
             norm = joint_norm(gradients)
             remaining = iter(gradients)

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-import torch
 from torch import Tensor
 
+from rlrun.devices import upload
 from rlrun.errors import FAULTS, Refusal, explain
 from rlrun.interfaces import State
 from rlrun.replay.ring import Layout
@@ -101,8 +101,7 @@ class Replay(ABC):
 
     def tensor(self, array: np.ndarray) -> Tensor:
         """An array as a tensor on the run's device."""
-        tensor = torch.from_numpy(array)
-        return tensor if self.device.type == "cpu" else tensor.to(self.device, non_blocking=True)
+        return upload(array, self.device)
 
     def tensors(self, arrays: Mapping[str, np.ndarray]) -> dict[str, Tensor]:
         """Named arrays, such as an observation, as tensors on the run's device."""

@@ -62,7 +62,7 @@ class FinishedSteps:
         sample = replay.sample(count)
         rows = sample.row + np.arange(replay.window)[:, None]
         return sample, Outcomes(
-            obs=replay.tensors(store.observation(rows, sample.env)),
+            obs=replay.observation(rows, sample.env),
             first=replay.tensor(store.column("first", rows, sample.env)),
             carry=replay.tensor(store.column("carry", sample.row, sample.env)) if "carry" in store.extras else None,
             action=replay.tensor(store.column("action", rows[-1], sample.env)),

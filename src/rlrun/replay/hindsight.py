@@ -47,6 +47,7 @@ class HindsightReplay(UniformReplay):
     """Samples uniformly, and gives `replay.share` of the windows a goal that their episode achieved."""
 
     settings: HindsightSettings
+    _gathers_on_device = False  # The env's own code relabels each batch, in NumPy.
 
     def __init__(
         self,

@@ -1,20 +1,28 @@
 """A replay that samples every stored window with the same probability."""
 
-import numpy as np
+from typing import ClassVar
 
+import numpy as np
+import torch
+
+from rlrun.devices import CPU
 from rlrun.errors import Refusal
 from rlrun.interfaces import State
 from rlrun.replay.base import Replay, Sample, Transitions
+from rlrun.replay.device_copy import DeviceCopy
 from rlrun.replay.ring import Layout, Rows
 from rlrun.replay.store import StepStore
-from rlrun.rollout import FinalObs, Rollout
+from rlrun.rollout import FinalObs, Obs, Rollout
 from rlrun.schedules import Schedules
 from rlrun.settings.replay import UniformSettings
 from rlrun.spaces import ActionSpec, Observation, ObservationSpec
+from rlrun.system.notices import notice
 
 
 class UniformReplay(Replay):
     """Keeps the newest `replay.capacity` steps in `self.store`, and samples them uniformly, with replacement."""
+
+    _gathers_on_device: ClassVar[bool] = True
 
     def __init__(
         self,
@@ -34,6 +42,21 @@ class UniformReplay(Replay):
                 f"Use at least {window * num_envs}."
             )
         self.store = StepStore(observations, actions, extras or {}, num_envs, settings.capacity)
+        self._device_copy = self._make_device_copy()
+
+    def _make_device_copy(self) -> DeviceCopy | None:
+        """A class of the user's gets none, since it may change stored rows."""
+        if self.device.type != "cuda" or self.settings.target or not self._gathers_on_device:
+            return None
+        size, free = DeviceCopy.size(self.store), torch.cuda.mem_get_info(self.device)[0]
+        if size <= free / 2:
+            return DeviceCopy(self.store, self.device)
+        notice(
+            f"The replay stays in the CPU's memory, because its {size / 1e9:.1f} GB are more than half of what is "
+            "free on the GPU. Each batch is copied over, with the same results.",
+            topic="replay on the CPU",
+        )
+        return None
 
     @property
     def starts(self) -> range:
@@ -53,7 +76,7 @@ class UniformReplay(Replay):
         return self.store.length * self.store.num_envs
 
     def add(self, rollout: Rollout) -> None:
-        self.store.add(rollout)
+        self.store.add(rollout.to(CPU))
 
     def sample(self, count: int) -> Sample:
         return self.numbered(self.rng.integers(len(self), size=count))
@@ -68,30 +91,43 @@ class UniformReplay(Replay):
         return Sample(row + self.store.oldest, env, np.ones(len(numbers), np.float32))
 
     def transitions(self, sample: Sample, steps: int) -> Transitions:
-        obs, columns, next_obs, _ = self._read(sample, steps)
-        return self._as_transitions(sample, obs, columns, next_obs)
+        if self._device_copy is None:
+            return self._as_transitions(sample, *self._read(sample, steps)[:3])
+        rows, _, last = self._extent(sample, steps)
+        obs, columns, next_obs = self._device_copy.transitions(rows, last, sample.env)
+        return Transitions(obs, next_obs=next_obs, weight=self.tensor(sample.weight), **columns)
+
+    def observation(self, row: np.ndarray, env: np.ndarray) -> Obs:
+        """What was observed at these steps, on the run's device. `row` and `env` broadcast to the batch's shape."""
+        if self._device_copy is None:
+            return self.tensors(self.store.observation(row, env))
+        return self._device_copy.observation(row, env)
 
     def _as_transitions(self, sample: Sample, obs: Observation, columns: Rows, next_obs: Observation) -> Transitions:
         weight = self.tensor(sample.weight)
         return Transitions(self.tensors(obs), next_obs=self.tensors(next_obs), weight=weight, **self.tensors(columns))
 
+    def _extent(self, sample: Sample, steps: int) -> tuple[np.ndarray, Rows, np.ndarray]:
+        """The windows' rows and flags [n, N], and the row [N] of each one's last step within its episode."""
+        rows, last = sample.row + np.arange(steps)[:, None], sample.row
+        flags = {name: self.store.column(name, rows, sample.env) for name in ("terminated", "truncated")}
+        if steps > 1:
+            last = last + np.logical_and.accumulate(~(flags["terminated"] | flags["truncated"])[:-1]).sum(0)
+        return rows, flags, last
+
     def _read(self, sample: Sample, steps: int) -> tuple[Observation, Rows, Observation, np.ndarray]:
         """The parts of `Transitions` as new arrays, and the row [N] of each window's last step within its episode."""
         store, env = self.store, sample.env
-        rows = sample.row + np.arange(steps)[:, None]
-        reward, terminated, truncated = (
-            store.column(name, rows, env) for name in ("reward", "terminated", "truncated")
-        )
-        last = sample.row
-        if steps > 1:
-            last = last + np.logical_and.accumulate(~(terminated | truncated)[:-1]).sum(0)
+        rows, flags, last = self._extent(sample, steps)
         next_obs = store.observation(last + 1, env)
-        if truncated.any():
+        if flags["truncated"].any():
             cut = store.column("truncated", last, env)
             for key, entry in store.last_observation(last[cut], env[cut]).items():
                 next_obs[key][cut] = entry
-        action = store.column("action", sample.row, env)
-        columns = {"action": action, "reward": reward, "terminated": terminated, "truncated": truncated}
+        columns = {
+            "action": store.column("action", sample.row, env),
+            "reward": store.column("reward", rows, env),
+        } | flags
         return store.observation(sample.row, env), columns, next_obs, last
 
     def windows(self, sample: Sample) -> Rollout:
@@ -102,7 +138,7 @@ class UniformReplay(Replay):
         time, column = np.nonzero(steps["truncated"])
         final_obs = self.tensors(store.last_observation(rows[time, column], env[column]))
         return Rollout(
-            obs=self.tensors(store.observation(rows, env)),
+            obs=self.observation(rows, env),
             first=self.tensor(store.column("first", rows, env)),
             extras=self.tensors({name: store.column(name, rows[:-1], env) for name in store.extras}),
             carry=None,
@@ -113,11 +149,16 @@ class UniformReplay(Replay):
     def prefill(self, state: State, source: str) -> None:
         """Start with the steps in another replay's `state_dict`: its newest, if they do not all fit."""
         self.store.require_like(state["store"], source)
-        self.store.load_state_dict(state["store"])
+        self._load_store(state["store"])
 
     def state_dict(self) -> State:
         return {"store": self.store.state_dict(), "rng": self.rng.bit_generator.state}
 
     def load_state_dict(self, state: State) -> None:
-        self.store.load_state_dict(state["store"])
+        self._load_store(state["store"])
         self.rng.bit_generator.state = state["rng"]
+
+    def _load_store(self, state: State) -> None:
+        self.store.load_state_dict(state)
+        if self._device_copy:
+            self._device_copy.forget()

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rlrun.devices import upload
 from rlrun.interfaces import State
 from rlrun.replay.ring import Rows
 from rlrun.rollout import Obs, Rollout
@@ -61,7 +62,7 @@ class WholeEpisodes:
 
     def take(self) -> Steps:
         """Remove and return all finished episodes."""
-        tensors = {name: torch.from_numpy(column).to(self.device) for name, column in _joined(self.finished).items()}
+        tensors = {name: upload(column, self.device) for name, column in _joined(self.finished).items()}
         self.finished = []
         obs = {name.removeprefix(_OBS): tensor for name, tensor in tensors.items() if name.startswith(_OBS)}
         return Steps(obs, *(tensors[name] for name in _FIELDS))

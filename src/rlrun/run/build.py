@@ -10,6 +10,8 @@ from torch import nn
 from rlrun.algorithms.base import Algorithm, Context
 from rlrun.algorithms.frozen_encoder import BehindFrozenEncoder, unwrapped
 from rlrun.config import registry
+from rlrun.config.shares import share_of
+from rlrun.distributed.lockstep import trainer_in_lockstep
 from rlrun.envs import make_envs
 from rlrun.envs.base import Envs
 from rlrun.errors import FAULTS, Refusal, explain
@@ -21,6 +23,7 @@ from rlrun.models.factory import Model
 from rlrun.models.inputs import Inputs
 from rlrun.models.shapes_only import shapes_only
 from rlrun.optim.optimizer import Optimizer
+from rlrun.ranks import ALONE, Ranks
 from rlrun.replay.base import Replay, build_replay
 from rlrun.replay.hindsight import HindsightReplay
 from rlrun.run.callbacks.fast_path_guard import FastPathGuard
@@ -28,6 +31,7 @@ from rlrun.run.callbacks.unsaved_state import UnsavedState
 from rlrun.run.compilers import Compilers, choose_compilers, for_algorithm, users_classes
 from rlrun.run.dead_methods import refuse_dead_methods
 from rlrun.run.goal_env import open_goal_rules
+from rlrun.run.networks import check_precision
 from rlrun.run.rehearsal import RandomEnvs, rehearse
 from rlrun.run.untrained_parameters import UntrainedParameters
 from rlrun.schedules import Schedules
@@ -62,15 +66,16 @@ def build_algorithm(
     compilers: Compilers,
     learning: bool = True,
     stack: ExitStack | None = None,
+    ranks: Ranks = ALONE,
 ) -> Learner:
     """Build an algorithm, whose initial weights depend on the seed alone. Without `learning`, its replay is tiny.
 
     A run that trains gives the `stack` that closes what its replay needs.
     """
     if (architecture := settings.model.frozen_architecture()) is None:
-        return _build_on(settings, observations, actions, compilers, learning, stack)
+        return _build_on(settings, observations, actions, compilers, learning, stack, ranks)
     latents = observations.with_latents(architecture.latent_size)
-    algorithm = _build_on(settings, latents, actions, compilers, learning, stack)
+    algorithm = _build_on(settings, latents, actions, compilers, learning, stack, ranks)
     encoder = Encoder(Inputs.of(observations), architecture)
     encoder.tower.fast_path = compilers.convolutions
     return BehindFrozenEncoder(algorithm, encoder)
@@ -83,6 +88,7 @@ def _build_on(
     compilers: Compilers,
     learning: bool,
     stack: ExitStack | None = None,
+    ranks: Ranks = ALONE,
 ) -> Algorithm[Any]:
     kind = registry.load("algo", settings.algo)
     if not (isinstance(kind, type) and issubclass(kind, Algorithm)):
@@ -91,12 +97,15 @@ def _build_on(
     schedules = Schedules(settings.steps, device)
     rule, replay = registry.load("optimizer", settings.optimizer), registry.load("replay", settings.replay)
     torso, inputs = registry.load("model", settings.model), Inputs.of(observations)
-    model = Model(torso, settings.model, inputs, settings.env.normalize_obs, compilers.convolutions)
+    model = Model(
+        torso, settings.model, inputs, settings.env.normalize_obs, compilers.convolutions, settings.precision, ranks
+    )
+    own_seed = ranks.own_seed(settings.seed)
 
     def make_replay(window: int = 1, **layout: Any) -> Replay:
         if not isinstance(settings.replay, UniformSettings):
             raise Refusal(f"algo={settings.algo.name} needs a replay. Use replay=uniform.")
-        num_envs, rng = settings.env.num_envs, generator(settings.seed, "replay")
+        num_envs, rng = settings.env.num_envs, generator(own_seed, "replay")
         own = settings.replay if learning else settings.replay.model_copy(update={"capacity": window * num_envs})
         if own.target:
             schedules.bind(own := own.model_copy(deep=True), "replay.")
@@ -112,14 +121,15 @@ def _build_on(
         normalize_reward=settings.env.normalize_reward,
         model=model,
         optimizer=lambda groups: Optimizer(
-            rule, settings.optimizer, groups, schedules, for_algorithm(compilers.optimizer)
+            rule, settings.optimizer, groups, schedules, for_algorithm(compilers.optimizer), ranks
         ),
         replay=make_replay,
         schedules=schedules,
         compile=for_algorithm(compilers.steps),
         device=device,
-        rng=generator(settings.seed, "learning"),
+        rng=generator(own_seed, "learning"),
         has_own_code=bool(users_classes(settings) or settings.callbacks),
+        ranks=ranks,
     )
     seed_global_rng(derive_seed(settings.seed, "weights"))
     try:
@@ -130,6 +140,8 @@ def _build_on(
         raise Refusal(f"The algorithm {kind.__name__}, given (settings, context), failed: {explain(error)}") from error
     algorithm.note_built()
     settings.algo.check_built(algorithm)
+    if learning:
+        check_precision(settings, algorithm)
     return algorithm
 
 
@@ -224,16 +236,25 @@ def build_trainer(
     behavior_policy: Policy | None = None,
     compilers: Compilers | None = None,
     stack: ExitStack | None = None,
+    ranks: Ranks = ALONE,
 ) -> Trainer:
-    """Build a trainer and all its parts. `behavior_policy`, if given, acts in place of the algorithm's own policy."""
+    """Build a trainer and all its parts. `behavior_policy`, if given, acts in place of the algorithm's own policy.
+
+    `envs` are this process's share of the run's.
+    """
+    share = share_of(settings)
     compilers = compilers or choose_compilers(settings, envs.observation_spec, envs)
     algorithm = build_algorithm(
-        settings, envs.observation_spec, envs.action_spec, compilers, stack=stack or ExitStack()
+        share, envs.observation_spec, envs.action_spec, compilers, stack=stack or ExitStack(), ranks=ranks
     )
-    own_callbacks = _own_callbacks(settings, algorithm, envs, compilers)
+    own_callbacks = _own_callbacks(share, algorithm, envs, compilers)
     if isinstance(compilers.optimizer, GuardedCompiler):
         own_callbacks.append(FastPathGuard(compilers.optimizer))
     evaluator = build_evaluator(settings, algorithm, behavior_policy, compilers)
-    source = build_rollout_source(settings, envs, algorithm, behavior_policy, compilers)
-    checkpoints = Checkpoints(folder.checkpoints, settings.checkpoint.keep)
-    return Trainer(settings, algorithm, source, evaluator, checkpoints, [*callbacks, *own_callbacks])
+    own_seed = ranks.own_seed(settings.seed)
+    source = build_rollout_source(share.replacing("seed", own_seed), envs, algorithm, behavior_policy, compilers)
+    checkpoints, callbacks = Checkpoints(folder.checkpoints, settings.checkpoint.keep), [*callbacks, *own_callbacks]
+    if ranks.count == 1:
+        return Trainer(settings, algorithm, source, evaluator, checkpoints, callbacks)
+    seed_global_rng(derive_seed(own_seed, "global"))  # The weights are made. Any other draw must differ between ranks.
+    return trainer_in_lockstep(ranks, settings, algorithm, source, evaluator, checkpoints, callbacks)

@@ -4,7 +4,10 @@ import logging
 from dataclasses import dataclass
 from typing import Any
 
+import torch
+
 from rlrun.config import registry
+from rlrun.devices import CPU
 from rlrun.envs.base import Envs
 from rlrun.interfaces import Compile, Torso, eager
 from rlrun.kernels import StepCompiler, toolchain
@@ -53,23 +56,25 @@ def choose_compilers(settings: RunSettings, observations: ObservationSpec, envs:
     """
     if not settings.fast:
         return Compilers()
-    if settings.device != "cpu":
-        log.info("Taking the plain PyTorch path, because the fast one is for CPUs.")
-        return Compilers()
-    if toolchain() is None:
-        log.info("Taking the plain PyTorch path, because there is no C compiler that works. Install gcc or clang.")
-        return Compilers()
-    own_classes, threads = users_classes(settings), int(settings.threads)
+    own_classes, threads, device = users_classes(settings), int(settings.threads), torch.device(settings.device)
     if isinstance(envs, TensorEnvs) and not envs.is_shipped:
         own_classes.append(type(envs.env))
-    if own_classes or settings.callbacks:
+    is_guarded = bool(own_classes or settings.callbacks)
+    if (device == CPU or is_guarded) and toolchain() is None:  # The guards are in C too.
+        log.info("Taking the plain PyTorch path, because there is no C compiler that works. Install gcc or clang.")
+        return Compilers()
+    if is_guarded:
         compilable = {getattr(kind, "__name__", str(kind)): getattr(kind, "compilable", False) for kind in own_classes}
-        compiler: StepCompiler = GuardedCompiler(threads, notice, compilable)
+        compiler: StepCompiler = GuardedCompiler(threads, notice, compilable, device)
     else:
-        compiler = StepCompiler(threads, log.info)
+        compiler = StepCompiler(threads, log.info if device == CPU else notice, device)
     compiler.test_itself()
     if not compiler.active:
         return Compilers()
+    if device != CPU:
+        return Compilers(compiler, compiler)
+    if settings.precision != "float32":  # The generated C has no such type.
+        return Compilers(eager, compiler)
     if settings.model.frozen_architecture():
         return Compilers(compiler, compiler, PatchConvolutions(compiler))
     if settings.model.convolves and observations.images:

@@ -42,7 +42,7 @@ class RunConditions:
         ]
         self._fixed: Conditions = {
             "versions": versions(),
-            "machine": _machine(settings.device, compilers != Compilers()),
+            "machine": _machine(settings.device, compilers != Compilers() and settings.device == "cpu"),
             "code": code_digests(paths) | checksums_of(config, recorded),
             "variables": {name: _digest_of_variable(name) for name in sorted(variables)},
         }

@@ -3,12 +3,14 @@
 import logging
 import os
 import signal
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rlrun.config.compatibility import check_fit
+from rlrun.config.shares import share_of
 from rlrun.envs import make_envs
 from rlrun.envs.base import Envs
 from rlrun.envs.opening import as_trained, open_training_envs, prepare_env
@@ -16,6 +18,7 @@ from rlrun.errors import RunFailure, explain
 from rlrun.run.memory import require_memory
 from rlrun.run.passed_objects import gather, remember
 from rlrun.run.plan import Plan
+from rlrun.run.processes import Processes
 from rlrun.run.recorded_data import spaces_of_data
 from rlrun.run.working_folder import with_anchored_paths, working_in
 from rlrun.settings.run import RunSettings
@@ -26,6 +29,7 @@ from rlrun.system.garbage import importing_torch
 from rlrun.system.logs import messages
 from rlrun.system.own_code import import_from_working_folder
 from rlrun.system.process import limit_spinning
+from rlrun.system.torchrun import torchrun_place
 from rlrun.system.watchdog import Watchdog
 from rlrun.tracking import Tracker
 from rlrun.tracking.links import record_in_store
@@ -75,6 +79,16 @@ class Result:
         return 1 if self.summary["status"] == "failed" else 0
 
 
+def launch_or_follow(make_plan: Callable[[], Plan], *, quiet: bool = False, work_in_folder: bool = False) -> Result:
+    """Plan and launch a run. Of the processes that torchrun starts, only rank 0 does, and the others follow it."""
+    if (place := torchrun_place()) and place.rank:
+        limit_spinning()
+        from rlrun.run.follower import follow
+
+        return follow(place)
+    return launch(make_plan(), quiet=quiet, work_in_folder=work_in_folder)
+
+
 def launch(plan: Plan, *, quiet: bool = False, work_in_folder: bool = False) -> Result:
     """Train as planned. Bad input raises a `Refusal` and leaves nothing behind; every other ending is a `Result`."""
     with ExitStack() as stack:
@@ -84,7 +98,7 @@ def launch(plan: Plan, *, quiet: bool = False, work_in_folder: bool = False) -> 
             stack.enter_context(plan.folder.locked())
             summary = plan.folder.read_summary()
             if summary["status"] == "finished" and "steps" not in plan.changes:
-                return _already_finished(plan)
+                return _already_finished(plan, stack)
             work_in_folder = work_in_folder or summary.get("chdir") is True
             import_from(plan.cwd, plan.folder)
         import_from_working_folder(plan.cwd, plan.settings.plain())
@@ -94,17 +108,18 @@ def launch(plan: Plan, *, quiet: bool = False, work_in_folder: bool = False) -> 
             settings = with_anchored_paths(settings, plan.cwd)
             stack.enter_context(working_in(plan.folder.path))
         limit_spinning()
+        processes = Processes.led_from_here(settings.processes, stack)
         settings = as_trained(settings, plan.folder.saved_spaces()) if plan.resuming else prepare_env(settings)
         # The config that is saved keeps its paths as they were typed.
         plan = replace(plan, settings=settings.replacing("env.kwargs", plan.settings.env.kwargs))
-        envs = _open_envs(settings, plan, stack)
+        envs = _open_envs(share_of(settings), plan, stack)
         tracker = stack.enter_context(Tracker(plan.folder, plan.address).getting_ready())
         with importing_torch():
-            require_memory(settings, envs.observation_spec, envs.action_spec)
+            require_memory(share_of(settings), envs.observation_spec, envs.action_spec)
             from rlrun.run.run import Run  # Only now, as torch takes seconds to import and refusals should not wait.
 
         try:
-            run = Run(plan, envs, stack, settings if work_in_folder else None, tracker)
+            run = Run(plan, envs, stack, settings if work_in_folder else None, tracker, processes)
         except SystemExit as leaving:  # It must not pass for a run that went well.
             raise RunFailure(f"Your code could not be built: {explain(leaving)}") from None
         remember(plan.folder.path)
@@ -115,7 +130,7 @@ def launch(plan: Plan, *, quiet: bool = False, work_in_folder: bool = False) -> 
         return Result(plan.folder.path, run.recorder.summary, error, caught)
 
 
-def _already_finished(plan: Plan) -> Result:
+def _already_finished(plan: Plan, stack: ExitStack) -> Result:
     """There is nothing to train, but the run may have been killed while it was still being sent to MLflow."""
     log.info("The run in %s is finished. Give a larger steps=... to extend it.", plan.folder.path)
     record = record_in_store(plan.folder.path, plan.address)
@@ -126,7 +141,12 @@ def _already_finished(plan: Plan) -> Result:
             log.warning("%s", warning)
         if run_id := tracker.run_id:
             plan.folder.write_summary(plan.folder.read_summary() | {"mlflow_run_id": run_id})
-    return Result(plan.folder.path, plan.folder.read_summary())
+    result = Result(plan.folder.path, plan.folder.read_summary())
+    if place := torchrun_place():
+        from rlrun.run.follower import dismiss
+
+        dismiss(Processes(place, stack), result)
+    return result
 
 
 def _open_envs(settings: RunSettings, plan: Plan, stack: ExitStack) -> Envs:

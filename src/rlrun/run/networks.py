@@ -7,9 +7,13 @@ from torch import Tensor, nn
 
 from rlrun.algorithms.attributes import Network, members_of, networks_of, parameters_of
 from rlrun.algorithms.frozen_encoder import unwrapped
+from rlrun.errors import Refusal
 from rlrun.interfaces import Learner, Policy, State
 from rlrun.models.layers import EnsembleLinear
+from rlrun.models.precision import has_native_bfloat16, uses_bfloat16
 from rlrun.models.q_networks import Target
+from rlrun.settings.run import RunSettings
+from rlrun.system.notices import notice
 
 _MOST_LAYERS_SHOWN = 8
 
@@ -84,3 +88,14 @@ def _equal(own: object, theirs: object) -> bool:
     if isinstance(own, Tensor) and isinstance(theirs, Tensor):
         return torch.equal(own.cpu(), theirs.to("cpu", own.dtype))
     return not isinstance(own, Tensor)  # A module's extra state cannot be compared.
+
+
+def check_precision(settings: RunSettings, algorithm: Learner) -> None:
+    """Refuse `precision=bf16` where it would do nothing, and say so where it will be slow."""
+    if settings.precision == "float32":
+        return
+    if not any(uses_bfloat16(part) for part in vars(algorithm).values() if isinstance(part, nn.Module)):
+        raise Refusal(f"precision=bf16 applies to the torsos of `model`, and algo={settings.algo.name} builds none.")
+    if not has_native_bfloat16(algorithm.device):
+        hardware = "processor" if settings.device == "cpu" else "GPU"
+        notice(f"Warning: this {hardware} only emulates precision=bf16, so float32 would be faster.", warning=True)

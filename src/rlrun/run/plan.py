@@ -3,12 +3,13 @@
 import os
 import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from rlrun.config.compose import Composer
+from rlrun.config.overrides import key_of
 from rlrun.config.trees import Tree, differences, is_under, lookup, merge, same
 from rlrun.data.locating import find_data, minari_root
 from rlrun.errors import Refusal
@@ -23,7 +24,7 @@ from rlrun.tracking import Address, address_of_run, check_tracking, choose_exper
 # What a resumed run may change: its length, how it is watched, and the machine that it runs on.
 CHANGEABLE = (
     *("steps", "stop", "eval", "checkpoint", "log", "tracking", "callbacks"),
-    *("device", "threads", "fast", "jobs", "env.workers", "env.worker_timeout", "env.copies"),
+    *("device", "threads", "fast", "precision", "jobs", "env.workers", "env.worker_timeout", "env.copies"),
 )
 # Where a run is kept and how it was asked for, which is no part of what it is.
 _INCIDENTAL = ("run_dir", "resume", "jobs", "tracking.uri")
@@ -43,6 +44,7 @@ class Plan:
     resuming: bool = False
     changes: Changes = field(default_factory=dict)  # when resuming
     variables: Sequence[str] = ()  # the environment variables that were set for it, by name
+    inherits_device: bool = False  # whether `device` is only what the run had before, and may give way
 
 
 def new_folder_name(*words: str) -> str:
@@ -74,7 +76,8 @@ def plan_resume(folder: RunFolder, overrides: Sequence[str], cwd: Path) -> Plan:
     before = composer.revive(saved).settings
     # Only an address that is typed now is known to be the user's.
     after = composer.revive(merge(saved, {"tracking": {"uri": None}}) | {"stop": {}}, overrides).settings
-    return _plan_with_changes(before, after, folder, after.tracking.uri, cwd)
+    plan = _plan_with_changes(before, after, folder, after.tracking.uri, cwd)
+    return replace(plan, inherits_device="device" not in map(key_of, overrides))
 
 
 def _plan_repeat(asked: RunSettings, folder: RunFolder, cwd: Path) -> Plan:
@@ -86,7 +89,8 @@ def _plan_repeat(asked: RunSettings, folder: RunFolder, cwd: Path) -> Plan:
         if value == "auto" or (is_source and _may_be(key, value, recorded, asked, cwd)):
             section, _, name = key.rpartition(".")
             (lookup(config, section) if section else config)[name] = lookup(before.plain(), key)
-    return _plan_with_changes(before, composer.revive(config).settings, folder, asked.tracking.uri, cwd)
+    plan = _plan_with_changes(before, composer.revive(config).settings, folder, asked.tracking.uri, cwd)
+    return replace(plan, inherits_device=asked.device == "auto")
 
 
 def _located(key: str, reference: str, settings: RunSettings, cwd: Path) -> str:

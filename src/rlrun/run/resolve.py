@@ -56,6 +56,13 @@ def _fill(settings: Any, rules: dict[str, Any]) -> Any:
     return settings.model_copy(update={key: value for key, value in rules.items() if getattr(settings, key) == "auto"})
 
 
+def nearest_device(name: str) -> str:
+    """A saved run's device if this machine has it, or else any GPU, or else the CPU."""
+    if not name.startswith("cuda") or (torch.device(name).index or 0) < torch.cuda.device_count():
+        return name
+    return "cuda" if torch.cuda.device_count() else "cpu"
+
+
 def require_device(name: str) -> None:
     """Refuse a GPU that this machine does not have."""
     device = torch.device(name)

@@ -10,6 +10,7 @@ from rlrun.config.registry import ALGORITHMS
 from rlrun.config.trees import is_under, json_safe, lookup
 from rlrun.errors import Refusal, RunFailure
 from rlrun.interfaces import State
+from rlrun.ranks import ALONE, Ranks
 from rlrun.run.callbacks.fast_path_guard import FastPathGuard
 from rlrun.run.callbacks.recorder import Recorder
 from rlrun.run.callbacks.unsaved_state import UnsavedState
@@ -72,7 +73,11 @@ class ResumeRecord:
 
 
 def restore(
-    plan: Plan, trainer: Trainer, recorder: Recorder, conditions: Callable[[], Conditions] | None = None
+    plan: Plan,
+    trainer: Trainer,
+    recorder: Recorder,
+    conditions: Callable[[], Conditions] | None = None,
+    ranks: Ranks = ALONE,
 ) -> bool:
     """Load the newest whole checkpoint and record the resume. False if the run died before its first one."""
     earlier = plan.folder.read_summary()
@@ -85,7 +90,8 @@ def restore(
     reasons = [] if state is None else list(_load(plan, trainer, state))
     before = {} if state is None else _conditions_at_checkpoint(plan, state, earlier, now())
     if state is not None:
-        _choose_compiled_steps(plan, trainer, state, code_has_changed=bool(changed_modules(before, now())))
+        is_of_first_release = not _saved_summary(state)
+        _choose_compiled_steps(plan, trainer, ranks.first(bool(changed_modules(before, now()))), is_of_first_release)
     log.info("Resuming from step %s.", f"{trainer.step:,}")
     if "steps" in plan.changes and _explain_new_length(trainer, *plan.changes["steps"]) and trainer.step:
         reasons.append("the new steps moves the schedules")
@@ -106,6 +112,15 @@ def restore(
         if isinstance(callback, UnsavedState):
             callback.report = record.add_reason
     return state is not None
+
+
+def restore_share(plan: Plan, trainer: Trainer, ranks: Ranks) -> bool:
+    """`restore` for a process other than rank 0, which keeps no records."""
+    if (state := trainer.checkpoints.load()) is None:
+        return False
+    trainer.load_state_dict(state)
+    _choose_compiled_steps(plan, trainer, code_has_changed=ranks.first(False), is_of_first_release=False)
+    return True
 
 
 def _load(plan: Plan, trainer: Trainer, state: State) -> Iterator[str]:
@@ -137,13 +152,13 @@ def _load(plan: Plan, trainer: Trainer, state: State) -> Iterator[str]:
         yield "some of the replay's steps were lost"
 
 
-def _choose_compiled_steps(plan: Plan, trainer: Trainer, state: State, code_has_changed: bool) -> None:
+def _choose_compiled_steps(plan: Plan, trainer: Trainer, code_has_changed: bool, is_of_first_release: bool) -> None:
     """Compiled and plain steps round differently, so each step goes on as it was, unless its code has been edited."""
     for guard in trainer.callbacks:
         if isinstance(guard, FastPathGuard):
-            if code_has_changed or "fast" in plan.changes:
+            if code_has_changed or plan.changes.keys() & {"fast", "device", "precision"}:
                 guard.forget()
-            elif guard.compiler.own_classes and not _saved_summary(state):
+            elif guard.compiler.own_classes and is_of_first_release:
                 guard.compiler.stop("the run began on it, with a version of rlrun that never compiled your own classes")
 
 
@@ -194,6 +209,8 @@ def prefill_from_other_run(trainer: Trainer, source: str) -> None:
     state = Checkpoints(RunFolder(Path(source)).checkpoints).load() or {"algorithm": {}}
     if "replay" not in state["algorithm"]:
         raise Refusal(f"replay.prefill={source} has no saved replay. Name a run that had one.")
+    if RunFolder(Path(source)).read_config().get("processes", 1) != 1:
+        raise Refusal(f"replay.prefill={source} has its replay in several processes' parts. Name a run of one process.")
     if state["spaces"]["action"] != trainer.spaces()["action"]:
         raise Refusal(f"replay.prefill={source} has other actions than this run. Name a run of the same env.")
     trainer.algorithm.prefill(state["algorithm"], f"replay.prefill={source}")

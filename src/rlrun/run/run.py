@@ -7,9 +7,12 @@ import time
 import traceback
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 
+from rlrun.config.shares import share_of
 from rlrun.envs.base import Envs
 from rlrun.errors import Refusal, RunFailure
+from rlrun.ranks import ALONE
 from rlrun.run.build import build_trainer
 from rlrun.run.callbacks.final_artifacts import FinalArtifacts
 from rlrun.run.callbacks.kept_policies import KeptPolicies
@@ -24,11 +27,14 @@ from rlrun.run.callbacks.wandb_log import WandbLog
 from rlrun.run.calls import how_to_resume
 from rlrun.run.compilers import Compilers, choose_compilers
 from rlrun.run.conditions import RunConditions
+from rlrun.run.follower import lead
+from rlrun.run.gpu_trial import tried_device
 from rlrun.run.health.monitor import HealthMonitor
 from rlrun.run.networks import describe_networks
 from rlrun.run.plan import Plan, require_vacant
+from rlrun.run.processes import Processes
 from rlrun.run.recorded_data import fill_from_data
-from rlrun.run.resolve import resolve
+from rlrun.run.resolve import nearest_device, resolve
 from rlrun.run.resume import prefill_from_other_run, restore, start_from_other_run
 from rlrun.run.sources import CollectingPolicy, EncoderSource, open_sources
 from rlrun.settings.run import RunSettings
@@ -54,15 +60,22 @@ class Run:
         stack: ExitStack,
         in_folder: RunSettings | None = None,
         tracker: Tracker | None = None,
+        processes: Processes | None = None,
     ) -> None:
         """Whatever it opens is closed with `stack`.
 
         `in_folder` is given if the process works in the run's folder: it is the settings with paths that hold there.
+        `processes` is given if there are others, and `envs` are then this one's share.
         """
+        plan = _on_present_device(plan)
         self.plan, self.folder = plan, plan.folder
         self._is_closing, self._notes = False, list(plan.notes)
         encoder, behavior_policy = open_sources(plan, envs.observation_spec, envs.action_spec)
-        self.settings = settings = resolve(encoder.settings if encoder else plan.settings, envs.observation_spec)
+        settings = resolve(encoder.settings if encoder else plan.settings, envs.observation_spec)
+        if plan.settings.device == "auto":
+            settings = settings.replacing("device", tried_device(share_of(settings), envs))
+        self.settings, working = settings, settings.replacing("env", in_folder.env) if in_folder else settings
+        self.ranks = lead(processes, plan, working) if processes else ALONE
 
         keep_freed_memory()
         stack.enter_context(torch_settings(int(settings.threads), settings.device))
@@ -74,11 +87,10 @@ class Run:
         health = HealthMonitor(self.recorder, settings, envs.time_limit, resuming=plan.resuming)
         callbacks += [health, SystemMetrics(self.folder)]
         compilers = choose_compilers(settings, envs.observation_spec, envs)
-        working = settings.replacing("env", in_folder.env) if in_folder else settings
         if settings.log.video_every:
             callbacks.append(Videos(self.folder, working))
         network = behavior_policy.network if behavior_policy else None
-        self.trainer = build_trainer(working, envs, self.folder, callbacks, network, compilers, stack)
+        self.trainer = build_trainer(working, envs, self.folder, callbacks, network, compilers, stack, self.ranks)
         stack.callback(self.trainer.evaluator.close)
 
         self._load_state(encoder, compilers)
@@ -107,7 +119,7 @@ class Run:
         ]
         if encoder:
             encoder.load_into(self.trainer.algorithm)
-        if plan.resuming and restore(plan, self.trainer, self.recorder, conditions):
+        if plan.resuming and restore(plan, self.trainer, self.recorder, conditions, self.ranks):
             return
         if self.settings.init_from is not None:
             self._notes.append(start_from_other_run(self.trainer, self.settings.init_from))
@@ -146,6 +158,9 @@ class Run:
                 log.warning("%s", warning)
             self._write_summary()  # A short run learns its MLflow id only now.
             self._is_closing = False
+            if self.trainer.status in ("finished", "stopped"):
+                with suppress(RunFailure):  # Another process's work is done, whatever has become of it.
+                    self.ranks.first(self.recorder.summary)
         return failure, next(iter(signals), None)
 
     def progress(self) -> object:
@@ -180,11 +195,21 @@ class Run:
         log.info(
             "%s",
             f"algo={settings.algo.name} env={settings.env.label} {tuning} seed={settings.seed} "
-            f"steps={settings.steps:,} device={settings.device} threads={settings.threads}",
+            f"steps={settings.steps:,} device={settings.device} threads={settings.threads}"
+            + f" processes={settings.processes}"
+            * (settings.processes > 1),
         )
         for note in [*self._notes, *envs.observation_spec.notes, *describe_networks(self.trainer.algorithm)]:
             log.info("%s", note)
         log.info("Run folder: %s", self.folder.path)
+
+
+def _on_present_device(plan: Plan) -> Plan:
+    """A run that is resumed where its GPU is missing moves to another, or to the CPU."""
+    if not plan.inherits_device or (nearest := nearest_device(old := plan.settings.device)) == old:
+        return plan
+    changes = plan.changes | {"device": (old, nearest)}
+    return replace(plan, settings=plan.settings.replacing("device", nearest), changes=changes)
 
 
 def _explain(error: BaseException) -> str:

@@ -3,7 +3,6 @@
 from contextlib import closing
 
 import gymnasium as gym
-import torch
 
 from rlrun import passed
 from rlrun.config.compose import Composer
@@ -15,7 +14,7 @@ from rlrun.errors import Refusal
 from rlrun.interfaces import State
 from rlrun.run.build import build_algorithm, build_evaluator
 from rlrun.run.compilers import choose_compilers
-from rlrun.run.resolve import resolve
+from rlrun.run.resolve import nearest_device, resolve
 from rlrun.settings.run import RunSettings
 from rlrun.spaces import ActionSpec, ObservationSpec
 from rlrun.storage.folder import RunFolder
@@ -40,13 +39,12 @@ class SavedPolicy(Agent):
         settings = as_trained(settings, saved["spaces"])
         observations = ObservationSpec.from_json(saved["spaces"]["observation"])
         actions = ActionSpec.from_json(saved["spaces"]["action"])
-        if settings.device != "auto" and not torch.cuda.is_available():
-            settings = settings.model_copy(update={"device": "cpu"})
-        self.settings = resolve(settings, observations)
-        self._compilers = choose_compilers(self.settings, observations)
+        self.settings = resolve(settings.replacing("device", nearest_device(settings.device)), observations)
+        in_float32 = self.settings.replacing("precision", "float32")  # so that it is the same on every machine
+        self._compilers = choose_compilers(in_float32, observations)
         with preserved_global_rng(settings.seed), torch_settings(int(self.settings.threads), self.settings.device):
             self._algorithm = algorithm = build_algorithm(
-                self.settings, observations, actions, self._compilers, learning=False
+                in_float32, observations, actions, self._compilers, learning=False
             )
         algorithm.advance(self.step)
         try:

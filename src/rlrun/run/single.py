@@ -5,13 +5,16 @@ from pathlib import Path
 
 from rlrun.config.compose import Composition
 from rlrun.config.hydra_keys import job_environment
-from rlrun.run.launch import Result, launch
-from rlrun.run.plan import plan_run
+from rlrun.run.launch import Result, launch_or_follow
+from rlrun.run.plan import Plan, plan_run
 
 
 def train_composition(composition: Composition, *, quiet: bool = False) -> Result:
     """Plan and launch a run, with the environment variables and working folder that `hydra.job` asks for."""
-    with job_environment(composition.hydra):
+
+    def make_plan() -> Plan:
         plan = plan_run(composition.settings, Path.cwd(), composition.notes)
-        plan = replace(plan, variables=list(composition.hydra["job"]["env_set"]))
-        return launch(plan, quiet=quiet, work_in_folder=bool(composition.hydra["job"]["chdir"]))
+        return replace(plan, variables=list(composition.hydra["job"]["env_set"]))
+
+    with job_environment(composition.hydra):
+        return launch_or_follow(make_plan, quiet=quiet, work_in_folder=bool(composition.hydra["job"]["chdir"]))

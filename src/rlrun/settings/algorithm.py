@@ -42,6 +42,8 @@ class AlgorithmSettings(ReplaceablePart):
     sees_state: ClassVar[bool] = False  # whether its critic takes the global state of an env of several agents
     takes_one_image: ClassVar[bool] = False  # whether the observation must hold exactly one image
     provides_encoder: ClassVar[bool] = False  # whether its policy is an `EncoderProvider`, for `model.source`
+    is_data_parallel: ClassVar[bool] = False  # whether all `processes` would take the same gradient steps
+    allows_bfloat16: ClassVar[bool] = True
 
     gamma: Fraction
     default_model: DefaultModel

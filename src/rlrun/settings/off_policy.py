@@ -20,6 +20,8 @@ Members = Annotated[PositiveCount, Field(le=256)]
 class OffPolicySettings(CadenceSettings):
     """The keys of every algorithm that learns from replayed transitions."""
 
+    is_data_parallel = True
+
     batch_size: Annotated[PositiveCount, Field(le=2**20)]
     n_step: Annotated[PositiveCount, Field(le=100)]
     random_steps: Count

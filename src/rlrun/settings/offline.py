@@ -21,6 +21,7 @@ class OfflineSettings(OffPolicySettings):
 
     supports = Supports(replays=REPLAYS, offline=True)
     scored_by = replace(MEAN_RETURN, metric="eval/return")  # There are no training episodes to plot.
+    is_data_parallel = False
 
     learning_starts: ClassVar[int] = 0
     random_steps: ClassVar[int] = 0

@@ -60,6 +60,7 @@ class PPOSettings(ActorCriticSettings, SharingSettings, SDESettings):
     """The keys of `algo=ppo`."""
 
     supports = Supports(WITH_MIXED_ACTIONS, recurrent=True)
+    is_data_parallel = True
 
     batch_size: PositiveCount
     epochs: PositiveCount
@@ -78,6 +79,7 @@ class A2CSettings(ActorCriticSettings, SharingSettings):
     """The keys of `algo=a2c` and `algo=vpg`."""
 
     supports = Supports(WITH_MIXED_ACTIONS, recurrent=True)
+    is_data_parallel = True
 
     critic_epochs: PositiveCount
     sequence_steps: PositiveCount
@@ -104,6 +106,7 @@ class TRPOSettings(ActorCriticSettings):
     """The keys of `algo=trpo`."""
 
     supports = Supports(WITH_MIXED_ACTIONS, without_optimizer=("actor",))
+    allows_bfloat16 = False  # Conjugate gradients amplify its rounding.
 
     max_kl: Positive
     cg_steps: PositiveCount
@@ -120,6 +123,7 @@ class ACKTRSettings(ActorCriticSettings, SharingSettings):
     """The keys of `algo=acktr`."""
 
     supports = Supports(WITH_MIXED_ACTIONS, optimizers=("sgd",))
+    allows_bfloat16 = False  # The Fisher factors are too ill-conditioned for it.
 
     max_kl: Positive
     critic_max_kl: Positive | None
@@ -138,6 +142,7 @@ class ACERSettings(PolicyGradientSettings, SharingSettings):
     """The keys of `algo=acer`."""
 
     supports = Supports(actions=("discrete",), replays=("uniform",))
+    is_data_parallel = True
 
     replay_ratio: NonNegative
     poisson: bool

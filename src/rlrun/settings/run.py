@@ -97,6 +97,8 @@ class RunSettings(Settings):
     device: Annotated[str, AfterValidator(_device)]
     threads: Annotated[PositiveCount, Field(le=1024)] | Literal["auto"]
     fast: bool
+    precision: Literal["float32", "bf16"] = "float32"
+    processes: Annotated[PositiveCount, Field(le=1024)] = 1
     callbacks: list[str | dict[str, Any]]
     stop: StopSettings
     eval: EvalSettings

@@ -16,6 +16,7 @@ from rlrun.errors import Refusal, RunFailure
 from rlrun.reports.text import counted
 from rlrun.sweeps.cluster_settings import DEFAULT_REQUEUES, ClusterSettings
 from rlrun.sweeps.display import say
+from rlrun.sweeps.gpus import GPUDealer
 from rlrun.sweeps.job import Job
 from rlrun.sweeps.processes import holding_back
 from rlrun.sweeps.slurm import SlurmQueue, largest_array, read_queue
@@ -33,15 +34,16 @@ _SAFE_PATH = {"PYTHONSAFEPATH": "rlrun"}
 class Task:
     """The callable that submitit runs on a node. Every start resumes the run from its newest checkpoint."""
 
-    def __init__(self, job: Job, cores: int | None) -> None:
-        self.job, self.cores = job, cores
+    def __init__(self, job: Job, cores: int | None, gpus: str | None = None) -> None:
+        self.job, self.cores, self.gpus = job, cores, gpus
         self._start = with_objects(JobProcess)
         self._process: JobProcess | None = None
 
     def __call__(self) -> None:
         os.environ.pop("PYTHONSAFEPATH", None)  # An env may start scripts that import their neighbours.
         task = submitit.JobEnvironment()
-        self._process = self._start(self.job, self._allotted_cores() if task.cluster == "slurm" else self.cores)
+        cores = self._allotted_cores() if task.cluster == "slurm" else self.cores
+        self._process = self._start(self.job, cores, self.gpus)
         self._wait()
         if self.job.has_outcome():
             return
@@ -55,7 +57,7 @@ class Task:
         if self._process is not None:
             self._process.stop()
             self._wait()
-        return submitit.helpers.DelayedSubmission(Task(self.job, self.cores))
+        return submitit.helpers.DelayedSubmission(Task(self.job, self.cores, self.gpus))
 
     def _allotted_cores(self) -> int:
         """Slurm knows best, since cores can also come with each GPU, or with a whole node."""
@@ -145,7 +147,7 @@ class Cluster:
         self._sweep = sweep
         self._settings = ClusterSettings.of(sweep.launcher.settings)
         self._folder = self._settings.folder(sweep.path)
-        self._queue = SlurmQueue()
+        self._queue, self._gpus = SlurmQueue(), GPUDealer()
         if self._is_slurm and not shutil.which("sbatch"):
             raise Refusal("hydra/launcher=submitit_slurm: there is no sbatch here. Type the command on the cluster.")
 
@@ -166,7 +168,9 @@ class Cluster:
         executor = submitit.AutoExecutor(self._folder, "local", local_max_num_timeout=0)
         executor.update_parameters(**self._settings.for_this_machine())
         cores = self._settings.cores or max(available_cores() // self.capacity, 1)
-        return [LocalSubmission(self._task(job, cores), executor) for job in jobs]
+        # submitit itself would hide all GPUs, or show every job the same ones.
+        tasks = (self._task(job, cores, self._gpus.deal(job, self._settings.gpus_per_node)) for job in jobs)
+        return [LocalSubmission(task, executor) for task in tasks]
 
     def _still_queued(self, job: Job) -> Submission | None:
         with suppress(FileNotFoundError):
@@ -203,6 +207,6 @@ class Cluster:
             job.file("slurm").write_text(entry.job_id)
         return [Submission(job, entry, self._queue) for job, entry in zip(jobs, submitted, strict=True)]
 
-    def _task(self, job: Job, cores: int | None) -> Task:
+    def _task(self, job: Job, cores: int | None, gpus: str | None = None) -> Task:
         sweep = replace(self._sweep, address=self._sweep.address and Address(self._sweep.uri))
-        return Task(replace(job, sweep=sweep), cores)
+        return Task(replace(job, sweep=sweep), cores, gpus)

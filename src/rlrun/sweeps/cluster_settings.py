@@ -75,7 +75,9 @@ class ClusterSettings(Settings):
         settings = checked(cls, {key: value for key, value in launcher.items() if value is not None}, "hydra.launcher")
         for key in ("nodes", "tasks_per_node"):
             if (count := getattr(settings, key)) != 1:
-                raise Refusal(f"hydra.launcher.{key}={count}: a run is one process. Raise cpus_per_task instead.")
+                raise Refusal(
+                    f"hydra.launcher.{key}={count}: a job is one task. Raise cpus_per_task, and set processes=N."
+                )
         return settings
 
     @property

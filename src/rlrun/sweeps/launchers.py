@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from typing import Protocol
 
+from rlrun.config.trees import Tree
 from rlrun.errors import Refusal
 from rlrun.extras import require_extra
+from rlrun.sweeps.gpus import GPUDealer
 from rlrun.sweeps.job import Job
 from rlrun.sweeps.sweep import Sweep
 from rlrun.sweeps.worker import JobProcess, preload
 from rlrun.system.cores import available_cores
+from rlrun.system.torchrun import torchrun_place
 
 
 class Started(Protocol):
@@ -36,24 +39,27 @@ class Launcher(Protocol):
 
 
 class ThisMachine:
-    """The default launcher: a process for each job, with the cores divided among them."""
+    """The default launcher: a process for each job, with the cores and the GPUs divided among them."""
 
     outlives_command = False
 
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
         self._cores = max(available_cores() // capacity, 1)
+        self._gpus = GPUDealer()
 
     def describe(self) -> str:
         return f"{self.capacity} at a time, on {self._cores} of this machine's cores each"
 
     def start(self, jobs: Sequence[Job]) -> list[JobProcess]:
         preload()
-        return [JobProcess(job, self._cores) for job in jobs]
+        return [JobProcess(job, self._cores, self._gpus.deal(job)) for job in jobs]
 
 
 def choose_launcher(sweep: Sweep, job_count: int, threads: int | str) -> Launcher:
-    """The sweep's launcher, sized for this many jobs. `threads` is the jobs' own setting."""
+    """The sweep's launcher, sized for this many jobs. `threads` is what a job takes in all of its processes."""
+    if torchrun_place():
+        raise Refusal("torchrun starts the processes of one run, not a sweep. Run the sweep itself with processes=N.")
     choice = sweep.launcher
     if choice.name == "slurm" and sweep.parallel == "auto":
         capacity = job_count
@@ -71,6 +77,11 @@ def choose_launcher(sweep: Sweep, job_count: int, threads: int | str) -> Launche
     from rlrun.sweeps.cluster import Cluster
 
     return Cluster(sweep, capacity)
+
+
+def threads_of(config: Tree) -> int:
+    """The threads of all of a job's processes. `threads=auto` makes do with one each."""
+    return int(config.get("processes", 1)) * (1 if config["threads"] == "auto" else int(config["threads"]))
 
 
 def _joblib_capacity(n_jobs: object) -> int:

@@ -16,7 +16,7 @@ from rlrun.sweeps.conclusion import conclude
 from rlrun.sweeps.display import say
 from rlrun.sweeps.grid import Point
 from rlrun.sweeps.job import Job, job_config
-from rlrun.sweeps.launchers import choose_launcher
+from rlrun.sweeps.launchers import choose_launcher, threads_of
 from rlrun.sweeps.preflight import check_jobs, check_plans
 from rlrun.sweeps.runner import running
 from rlrun.sweeps.sweep import Sweep
@@ -94,8 +94,7 @@ def _run(
     sweep: Sweep, jobs: Sequence[Job], swept: list[str], introduction: str = "", tracker: Tracker | None = None
 ) -> int:
     left = [job for job in jobs if not job.is_done()]
-    threads = max((job.config["threads"] for job in jobs if job.config["threads"] != "auto"), default="auto")
-    launcher = choose_launcher(sweep, len(left), threads)
+    launcher = choose_launcher(sweep, len(left), max(threads_of(job.config) for job in jobs))
     amount = counted(len(jobs), "job") + ("" if len(left) == len(jobs) else f", {len(left)} left")
     say(f"{amount}, {launcher.describe()}.\n{introduction}".strip())
 

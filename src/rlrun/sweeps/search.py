@@ -27,7 +27,7 @@ from rlrun.sweeps.display import say
 from rlrun.sweeps.experiment_file import experiment_file, needs_own_options
 from rlrun.sweeps.grid import SHARED_KEYS
 from rlrun.sweeps.job import Job
-from rlrun.sweeps.launchers import choose_launcher
+from rlrun.sweeps.launchers import choose_launcher, threads_of
 from rlrun.sweeps.preflight import check_jobs
 from rlrun.sweeps.runner import Runner, running
 from rlrun.sweeps.saved_code import find_own_code
@@ -89,7 +89,8 @@ def _run(sweep: Sweep, plan: SearchPlan, work: Tree) -> int:
     size, swept = plan.size, [key_of(text) for text in plan.spanning]
     is_unbounded = sweep.launcher.name == "slurm" and sweep.parallel == "auto"
     at_once = min(size.trials, _TRIALS_AT_ONCE_ON_SLURM) if is_unbounded else size.trials
-    launcher = choose_launcher(sweep, max(at_once * size.seeds, size.finalists * size.final_seeds), plan.base.threads)
+    job_count = max(at_once * size.seeds, size.finalists * size.final_seeds)
+    launcher = choose_launcher(sweep, job_count, threads_of(plan.base.plain()))
     say(f"Up to {counted(size.trials, 'trial')} of {counted(size.seeds, 'seed')}; jobs run {launcher.describe()}.")
     say(table([["", *text.split("=", 1)] for text in plan.spanning]))
 

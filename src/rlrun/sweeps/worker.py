@@ -35,6 +35,8 @@ T = TypeVar("T")
 # A fork starts with torch imported, which saves seconds a job. On macOS, system libraries do not survive one.
 PROCESSES = multiprocessing.get_context("fork") if sys.platform == "linux" else multiprocessing.get_context("spawn")
 
+GPUS_VARIABLE = "CUDA_VISIBLE_DEVICES"
+
 _ENDING_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
 _DISK_IS_FULL = os.EX_IOERR  # A job's exit status then, since its files may be unable to say so.
 _PRELOADED = ("run.run", "envs.local", "envs.lookup", "envs.trial", "algorithms.on_policy", "algorithms.off_policy")
@@ -57,10 +59,10 @@ def preload() -> None:
 class JobProcess:
     """A job in a child process, started at once, with its output in the job's log."""
 
-    def __init__(self, job: Job, cores: int | None) -> None:
+    def __init__(self, job: Job, cores: int | None, gpus: str | None = None) -> None:
         self.job = job
         self._stopping: ProcessTree | None = None
-        self._process = PROCESSES.Process(target=with_objects(_work), args=(job, cores))
+        self._process = PROCESSES.Process(target=with_objects(_work), args=(job, cores, gpus))
         # Held back until the child has handlers of its own; those it inherits would swallow them.
         with holding_back(_ENDING_SIGNALS):
             self._process.start()
@@ -129,12 +131,14 @@ def _answer(answering: Connection, function: Callable[..., object], arguments: t
     answering.send(answer)
 
 
-def _work(job: Job, cores: int | None) -> None:
+def _work(job: Job, cores: int | None, gpus: str | None) -> None:
     _redirect_output(job)
     NOTICE_LOG.addHandler(NoticeFile(job))
     threading.Thread(target=_stop_when_orphaned, daemon=True).start()
     if cores is not None:
         os.environ[CORES_VARIABLE] = str(cores)
+    if gpus is not None:
+        os.environ[GPUS_VARIABLE] = gpus
     os.environ.update(job.env_set)
     for number in _ENDING_SIGNALS:
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # `nohup` ignores it.

@@ -32,3 +32,15 @@ def skip_teardown() -> None:
         if not has_loaded_own_code():
             gc.collect()
             gc.freeze()
+
+
+@contextmanager
+def without_garbage_collection() -> Iterator[None]:
+    """No finaliser runs by chance within the block."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

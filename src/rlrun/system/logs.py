@@ -69,6 +69,19 @@ def messages(quiet: bool = False) -> Iterator[RunLog]:
         logger.setLevel(level)
 
 
+@contextmanager
+def muted() -> Iterator[None]:
+    """Drop rlrun's messages within the block, which does what another does aloud."""
+    logger = logging.getLogger("rlrun")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
+        warn_once.cache_clear()
+
+
 def is_quiet() -> bool:
     """Whether `messages` has been asked to show only warnings."""
     handlers = logging.getLogger("rlrun").handlers

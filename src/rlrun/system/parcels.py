@@ -1,6 +1,7 @@
 """Sends a function to a process that this one starts, together with the objects that were passed from Python.
 
-A parcel only ever travels to a child process or to the jobs of the same command. No later command reads one.
+A parcel only ever travels to a child process or to the jobs or ranks of the same command.
+No later command reads one.
 """
 
 import copy
@@ -14,6 +15,8 @@ from typing import Any
 
 from rlrun import passed
 from rlrun.errors import Refusal
+
+_JOBS = "a sweep's jobs, which run in other processes"
 
 
 class Parcel:
@@ -46,7 +49,7 @@ def with_env_objects(builder: Callable[[], Any]) -> Callable[[], Any]:
     return Parcel(builder, passed.Scope(objects, sources=scope.sources)) if objects else builder
 
 
-def require_sendable(scope: passed.Scope) -> None:
+def require_sendable(scope: passed.Scope, receivers: str = _JOBS, way_out: str = "call rlrun.train in a loop") -> None:
     """Refuse, by its name, an object that cannot be pickled."""
     import cloudpickle
 
@@ -56,8 +59,8 @@ def require_sendable(scope: passed.Scope) -> None:
                 cloudpickle.dumps(thing)
         except Exception as error:
             raise Refusal(
-                f"{name} cannot be sent to a sweep's jobs, which run in other processes: {error}.\n"
-                "Open files, locks and connections once it runs, and not before. Or call rlrun.train in a loop."
+                f"{name} cannot be sent to {receivers}: {error}.\n"
+                f"Open files, locks and connections once it runs, and not before. Or {way_out}."
             ) from None
 
 

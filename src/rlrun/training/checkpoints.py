@@ -4,6 +4,7 @@ step-N.safetensors   everything that a resumed run needs
 last.safetensors     the newest policy, and best.safetensors the best, each with its normaliser
 policy-N.safetensors a policy that `checkpoint.policies_every` kept
 chunks/              the rows of journals (a replay), shared between checkpoints
+rank-R/              the checkpoints of another process of the run
 """
 
 import functools
@@ -69,7 +70,7 @@ class Checkpoints:
 
     def files_by_step(self) -> dict[int, Path]:
         """For each step whose policy can still be loaded, in order, a file that holds it."""
-        files = self._by_step("step") | self.policy_files()
+        files = self.steps() | self.policy_files()
         for path in (self.folder / f"{name}.safetensors" for name in ("last", "best")):
             with suppress(DamagedFile):
                 files.setdefault(load_tree(path)["step"], path)
@@ -79,18 +80,23 @@ class Checkpoints:
         files = self.folder.glob(f"{kind}-{'[0-9]' * 12}.safetensors")
         return {int(path.stem.removeprefix(f"{kind}-")): path for path in files}
 
+    def steps(self) -> dict[int, Path]:
+        """The checkpoints' files, by step."""
+        return self._by_step("step")
+
     def exist(self) -> bool:
         return bool(self._newest_first())
 
-    def load(self) -> State | None:
-        """The newest checkpoint that is whole, or None if none was ever written.
+    def load(self, latest: int | None = None) -> State | None:
+        """The newest checkpoint that is whole, up to step `latest`, or None if none was ever written.
 
         Checkpoints share their older chunks. If a damaged chunk leaves none whole, it is the newest one, without the
         journal's rows up to that chunk's end. `lost` then says so.
         """
         readable: list[tuple[State, set[str]]] = []
         is_whole = functools.cache(self._is_whole)
-        for path in self._newest_first():
+        later = {path for step, path in self.steps().items() if latest is not None and step > latest}
+        for path in (path for path in self._newest_first() if path not in later):
             try:
                 if "weights" in (tree := load_tree(path)):
                     raise DamagedFile(path, "it holds only a policy")

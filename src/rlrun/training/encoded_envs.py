@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from rlrun.devices import download, upload
 from rlrun.envs.base import Envs, Step
 from rlrun.rollout import Obs
 from rlrun.spaces import Observation, ObservationSpec
@@ -47,5 +48,5 @@ class EncodedEnvs(Envs):
 
     @torch.no_grad()
     def _encoded(self, obs: Observation) -> Observation:
-        tensors = self._encode({key: torch.from_numpy(entry).to(self._device) for key, entry in obs.items()})
-        return {key: entry.cpu().numpy() for key, entry in tensors.items()}
+        tensors = self._encode({key: upload(entry, self._device) for key, entry in obs.items()})
+        return download(tensors)

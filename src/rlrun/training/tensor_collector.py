@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rlrun.devices import upload
 from rlrun.envs.base import Episode, NotRestorable
 from rlrun.errors import RunFailure
 from rlrun.interfaces import Compile, Decision, Policy, State
@@ -76,8 +77,8 @@ class TensorCollector:
         count = self.envs.num_envs
         if length != len(self._tape.action):
             self._make_room(length)
-        self._policy_noise.copy_(torch.from_numpy(np.asarray(self._noise.sample(length))))
-        self._env_noise.copy_(self.envs.sample_noise(length))
+        self._policy_noise.copy_(upload(np.asarray(self._noise.sample(length)), self._device))
+        self._env_noise.copy_(upload(self.envs.sample_noise(length), self._device))
         self._time.zero_()
         carry = self._carry.clone()
 
@@ -95,7 +96,7 @@ class TensorCollector:
         for _ in range(random_rows):
             mask = self.envs.progress.obs.get(ACTION_MASK)
             action = self.action_spec.random(self.envs.num_envs, None if mask is None else mask.cpu().numpy(), self.rng)
-            self._env_step(Decision(torch.from_numpy(action).to(self._device), None, self._no_extras))
+            self._env_step(Decision(upload(action, self._device), None, self._no_extras))
         if isinstance(self._fused_step, CompiledStep):
             self._fused_step.repeat(length - random_rows)
         else:
@@ -165,11 +166,14 @@ class TensorCollector:
         fields = [(f"observation ({key})", rows, 0) for key, rows in tape.obs.items()]
         fields += [("action", tape.action, 1), ("reward", tape.transition.reward, 1)]
         fields += [(f"observation ({key})", rows, 1) for key, rows in tape.transition.obs.items()]
-        faults = []
-        for order, (name, rows, steps_later) in enumerate(fields):
-            if rows.is_floating_point() and not math.isfinite(rows.sum()):  # It may only have overflowed.
-                for where in (~rows.isfinite()).nonzero()[:1].tolist():
-                    faults.append((where[0], order, where[1], name, float(rows[tuple(where)]), steps_later))
+        fields = [field for field in fields if field[1].is_floating_point()]
+        if math.isfinite(sum(rows.sum() for _, rows, _ in fields)):  # If not, it may only have overflowed.
+            return
+        faults = [
+            (where[0], order, where[1], name, float(rows[tuple(where)]), steps_later)
+            for order, (name, rows, steps_later) in enumerate(fields)
+            for where in (~rows.isfinite()).nonzero()[:1].tolist()
+        ]
         if not faults:
             return
         time, _, env, name, value, steps_later = min(faults)

@@ -12,6 +12,7 @@ from rlrun.settings.run import RunSettings
 from rlrun.training.best_policy import BestPolicyTracker
 from rlrun.training.callbacks import Callback, by_state_key
 from rlrun.training.checkpoints import Checkpoints
+from rlrun.training.cues import Cues
 from rlrun.training.evaluation import EpisodeSet, EvaluationResult, Evaluator
 from rlrun.training.global_rng import global_rng_state, set_global_rng_state
 from rlrun.training.modes import set_training
@@ -43,6 +44,7 @@ class Trainer:
         evaluator: Evaluator,
         checkpoints: Checkpoints,
         callbacks: Sequence[Callback] = (),
+        cues: Cues | None = None,
     ) -> None:
         self.settings = settings
         self.algorithm = algorithm
@@ -59,8 +61,8 @@ class Trainer:
         self._evaluated_at = 0
         self._prepared_at: int | None = None
         self._saved_at: int | None = None
-        self._saved_time = self._start_time = time.monotonic()
-        self._stop_requested = self._interrupted = False
+        self._cues = cues or Cues()
+        self._saved_time = self._start_time = self._cues.now()
         self._can_save = False  # whether the envs and the algorithm are at the same, whole step
         self.is_saving = False
 
@@ -78,15 +80,15 @@ class Trainer:
 
     def request_stop(self) -> None:
         """End the run before its next rollout, with a checkpoint and a final evaluation, as a `stop.*` limit does."""
-        self._stop_requested = True
+        self._cues.request_stop()
 
     def interrupt(self) -> None:
         """Save and end as soon as possible, with no final evaluation. Safe in a signal handler."""
-        self._interrupted = True
+        self._cues.interrupt()
 
     def abandon(self) -> None:
         """After `interrupt`, raise from a signal handler to leave a hung call. Between rollouts it still saves."""
-        if self._interrupted and self.status == "running":
+        if self._cues.has_heard_interrupt and self.status == "running":
             raise _Interrupted
 
     def train(self) -> None:
@@ -104,13 +106,14 @@ class Trainer:
     def _train(self) -> Status:
         self.collector.start()
         self._schedules = self.algorithm.advance(self.step)
-        self._start_time = time.monotonic()
+        self._cues.update()
+        self._saved_time = self._start_time = self._cues.now()
         self._call_hook("on_start")
         self._can_save = True
         try:
             while (ending := self._reason_to_end()) is None:
                 self._do_what_is_due()
-                if not self._stop_requested:
+                if not self._cues.should_stop:
                     self._can_save = False
                     self._iterate()
                     self._can_save = True
@@ -145,16 +148,17 @@ class Trainer:
             set_training(self.algorithm.policy, training)
 
     def _reason_to_end(self) -> Status | None:
+        self._cues.update()
         self._poll()
         if self.step >= self.settings.steps:
             return "finished"
         stop, stats = self.settings.stop, self.stats
-        minutes = (time.monotonic() - self._start_time) / 60
+        minutes = (self._cues.now() - self._start_time) / 60
         limits = [(self.step, stop.steps), (stats.episodes, stop.episodes), (minutes, stop.minutes)]
         if stop.reward is not None and stats.episodes >= _FEWEST_EPISODES_FOR_STOP_REWARD:
             limits.append((stats.recent_return or 0.0, stop.reward))
         reached = any(limit is not None and value >= limit for value, limit in limits)
-        return "stopped" if reached or self._stop_requested else None
+        return "stopped" if reached or self._cues.should_stop else None
 
     def _do_what_is_due(self) -> None:
         settings = self.settings
@@ -164,7 +168,7 @@ class Trainer:
             self._prepare_for_eval()
             self._publish(self.best_policy.compete(self.step), "selection")
             self._evaluated_at = self.step
-        minutes = (time.monotonic() - self._saved_time) / 60
+        minutes = (self._cues.now() - self._saved_time) / 60
         overdue = minutes >= (settings.checkpoint.minutes or math.inf)
         if self._saved_at is None or overdue or self._crossed(settings.checkpoint.every, self._saved_at):
             self._save()
@@ -212,8 +216,8 @@ class Trainer:
             self._save_policies()
         finally:
             self.is_saving = False
-        self._saved_at, self._saved_time = self.step, time.monotonic()
-        self.stats.saving_seconds += self._saved_time - started
+        self._saved_at, self._saved_time = self.step, self._cues.now()
+        self.stats.saving_seconds += time.monotonic() - started
         self._call_hook("on_checkpoint")
 
     def _save_policies(self) -> None:
@@ -233,7 +237,7 @@ class Trainer:
         )
 
     def _poll(self) -> None:
-        if self._interrupted:
+        if self._cues.is_interrupted:
             raise _Interrupted
 
     def _call_hook(self, hook: str, *args: object) -> None:

@@ -43,17 +43,39 @@ static uint64_t float_mode(void) { return 0; }
 static void set_float_mode(uint64_t mode) { (void)mode; }
 #endif
 
+/* The threads are those of the OpenMP that PyTorch has loaded, whose functions build.py puts here. Linking to the
+ * compiler's own would bring a second pool, which fights the first for the cores, or aborts the process. */
+struct {
+    void (*parallel)(void (*work)(void *), void *data, unsigned threads, unsigned flags);
+    int (*thread_number)(void);
+    int (*thread_count)(void);
+} openmp;
+
+struct job {
+    const struct instruction *instruction;
+    void *const *operands;
+};
+
+static void run_parts(const struct job *job, int64_t first, int64_t spacing) {
+    const struct instruction *instruction = job->instruction;
+    const int64_t parts = instruction->parts, length = instruction->length;
+    const uint64_t mode = float_mode();
+    set_float_mode(mode | FLUSH_DENORMALS);
+    for (int64_t part = first; part < parts; part += spacing)
+        ((kernel *)instruction->function)(
+            job->operands, instruction->parameters, length * part / parts, length * (part + 1) / parts);
+    set_float_mode(mode);
+}
+
+static void run_own_parts(void *job) { run_parts(job, openmp.thread_number(), openmp.thread_count()); }
+
 /* Kernels that check indices are never split, so there is no status to collect. */
 static void run_in_parts(const struct instruction *instruction, void *const *operands) {
-    const int64_t parts = instruction->parts, length = instruction->length;
-#pragma omp parallel for num_threads(parts) schedule(static)
-    for (int64_t part = 0; part < parts; part++) {
-        const uint64_t mode = float_mode();
-        set_float_mode(mode | FLUSH_DENORMALS);
-        ((kernel *)instruction->function)(
-            operands, instruction->parameters, length * part / parts, length * (part + 1) / parts);
-        set_float_mode(mode);
-    }
+    struct job job = {instruction, operands};
+    if (openmp.parallel)
+        openmp.parallel(run_own_parts, &job, instruction->parts, 0);
+    else
+        run_parts(&job, 0, 1);
 }
 
 /* A kernel whose parameters are the value that a bool must have, and the error if it has not. */

@@ -6,8 +6,10 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, ParamSpec, TypeVar
 from weakref import WeakValueDictionary
 
+import torch
 from torch import Tensor
 
+from rlrun.devices import CPU
 from rlrun.interfaces import State
 from rlrun.kernels.compiler import StepCompiler
 from rlrun.kernels.guards.facts import Fact, RandomState
@@ -28,8 +30,10 @@ class GuardedCompiler(StepCompiler):
     the run, whether it is `compilable`. Code that belongs to none of them, such as a hook, is compiled if all are.
     """
 
-    def __init__(self, threads: int, notify: Callable[[str], None], own_classes: Mapping[str, bool]) -> None:
-        super().__init__(threads, notify)
+    def __init__(
+        self, threads: int, notify: Callable[[str], None], own_classes: Mapping[str, bool], device: torch.device = CPU
+    ) -> None:
+        super().__init__(threads, notify, device)
         self.own_classes = own_classes
         self.is_compilable = bool(own_classes) and all(own_classes.values())
         self.before_recording: Callable[[], None] = lambda: None

@@ -22,11 +22,13 @@ class Recording(NamedTuple):
 
 
 def record_watching(
-    step: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any], compilable: bool
+    step: Callable[..., Any],
+    args: Sequence[Any],
+    kwargs: dict[str, Any],
+    compilable: bool,
+    record: Callable[..., Graph],
 ) -> Recording:
     """Record `step`, or raise a `Problem`. Either way, all the Python state that it changed is put back."""
-    from rlrun.kernels.recorder import record  # Even its imports are of private names.
-
     tracer = Tracer(compilable)
     arguments: list[Fact] = []  # Their containers are new in each call, so these are not guarded.
 

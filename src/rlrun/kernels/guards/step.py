@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING, Any
 import torch
 
 from rlrun.interfaces import State
-from rlrun.kernels.compiler import MAX_SIGNATURES, CompiledStep, Signature, compiling
+from rlrun.kernels.compiler import MAX_SIGNATURES, CompiledStep, Runnable, Signature
 from rlrun.kernels.graph import Graph, NotCompilableError
 from rlrun.kernels.guards.facts import Change
 from rlrun.kernels.guards.guard import Guard
 from rlrun.kernels.guards.problems import NotAskedFor, Problem, source_line
 from rlrun.kernels.guards.recording import Recording, record_watching
 from rlrun.kernels.guards.tracer import Tracer
-from rlrun.kernels.program import Program
 
 if TYPE_CHECKING:
     from rlrun.kernels.guards.compiler import GuardedCompiler
@@ -29,7 +28,7 @@ class _Variant:
     """The program for one setting of the step's switches, such as train mode."""
 
     guard: Guard
-    program: Program
+    program: Runnable
     tracer: Tracer
     fingerprint: Hashable = None
     calls: int = 1
@@ -84,7 +83,7 @@ class GuardedStep(CompiledStep):
             self._reason = str(cause)
             super().give_up(cause)
 
-    def _find(self, signature: Signature) -> Program | None:
+    def _find(self, signature: Signature) -> Runnable | None:
         try:
             variants = self._variants.get(_key(signature), ())
         except TypeError:
@@ -98,11 +97,11 @@ class GuardedStep(CompiledStep):
             self._count_change(change.path, tracer)
         return None
 
-    def _compile(self, signature: Signature, args: Sequence[Any], kwargs: dict[str, Any]) -> Program:
+    def _compile(self, signature: Signature, args: Sequence[Any], kwargs: dict[str, Any]) -> Runnable:
         if sum(map(len, self._variants.values())) == MAX_SIGNATURES:
             raise NotCompilableError("its constant arguments, its shapes or the switches that it reads keep changing")
         key = _key(signature)
-        with compiling():
+        with self._compiler.compiling():
             graph, tracer = self._record(args, kwargs)
             for variant in self._variants.get(key, ()):
                 if variant.calls == variant.audit_at:
@@ -117,7 +116,9 @@ class GuardedStep(CompiledStep):
     def _record(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Recording:
         self._compiler.before_recording()
         try:
-            recording = record_watching(self.__wrapped__, args, kwargs, self._compiler.is_compilable)
+            recording = record_watching(
+                self.__wrapped__, args, kwargs, self._compiler.is_compilable, self._compiler.record
+            )
         except Problem as problem:
             raise NotCompilableError(str(problem)) from problem
         if self._is_resuming:
@@ -127,7 +128,7 @@ class GuardedStep(CompiledStep):
                 self._count_change(path, recording.tracer)
         return recording
 
-    def _audit(self, variant: _Variant, graph: Graph) -> Program:
+    def _audit(self, variant: _Variant, graph: Graph) -> Runnable:
         """State inside a compiled library is hidden from the guards, but it shows in a second recording."""
         if graph.fingerprint() != variant.fingerprint:
             code = next(iter(variant.tracer.foreign_code))
@@ -157,4 +158,4 @@ class GuardedStep(CompiledStep):
 
 def _key(signature: Signature) -> Hashable:
     """The signature, with the modes that a user's code may have set around the call."""
-    return signature, torch.is_grad_enabled(), torch.is_autocast_enabled("cpu")
+    return signature, torch.is_grad_enabled(), torch.is_autocast_enabled("cpu"), torch.is_autocast_enabled("cuda")

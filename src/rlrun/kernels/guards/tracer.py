@@ -1,11 +1,9 @@
 """Watches a step's Python while it is recorded, for what it reads and for what a compiled step could not repeat."""
 
-import gc
 import re
 import sys
 import traceback
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from itertools import takewhile
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
@@ -16,6 +14,7 @@ from rlrun.kernels.guards.names import Names, lines_that_use, names_in
 from rlrun.kernels.guards.origins import is_foreign, is_pure, package_of
 from rlrun.kernels.guards.problems import NotAskedFor, Problem, source_line
 from rlrun.kernels.guards.reads import Reads
+from rlrun.system.garbage import without_garbage_collection
 from rlrun.system.own_code import is_installed
 
 # Their own state is no part of a step's result, and neither is that of anything they call.
@@ -59,7 +58,8 @@ class Tracer:
         self.reads.add_root(step, getattr(step, "__qualname__", type(step).__name__))
         with torch._C.DisableTorchFunction():
             self.reads.visit([step], _NO_NAMES)
-        with _without_garbage_collection(), torch.set_grad_enabled(torch.is_grad_enabled()):
+        # A finaliser that ran by chance would look like a part of the step.
+        with without_garbage_collection(), torch.set_grad_enabled(torch.is_grad_enabled()):
             outer = sys.getprofile()
             sys.setprofile(self._on_event)
             try:
@@ -153,15 +153,3 @@ def users_line(frames: Iterable[tuple[FrameType, int]]) -> str | None:
     lines = [(frame.f_code.co_filename, line) for frame, line in frames if is_foreign(frame.f_globals)]
     own = [place for place in lines if not is_installed(place[0])] or lines
     return source_line(*own[-1]) if own else None
-
-
-@contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """A finaliser that ran by chance would look like a part of the step."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

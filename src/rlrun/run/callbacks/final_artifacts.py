@@ -1,10 +1,12 @@
 """What `log.video` and `log.model` add to a run's artifacts when it ends."""
 
+import copy
 import logging
 import shutil
 
 from rlrun.deploy.agent import Agent
 from rlrun.extras import require_extra
+from rlrun.models.precision import in_float32
 from rlrun.run.callbacks.videos import record_episode, require_video
 from rlrun.settings.run import RunSettings
 from rlrun.storage.folder import RunFolder
@@ -28,7 +30,10 @@ class FinalArtifacts(Callback):
     def on_end(self, trainer: Trainer) -> None:
         if trainer.status not in ("finished", "stopped"):
             return
-        agent = Agent(trainer.algorithm.policy, trainer.collector.observation_spec, trainer.collector.action_spec)
+        policy = trainer.algorithm.policy
+        if self.settings.precision != "float32":  # as `rlrun.load` gives it
+            policy = in_float32(copy.deepcopy(policy))
+        agent = Agent(policy, trainer.collector.observation_spec, trainer.collector.action_spec)
         for key, write in (("video", self._write_video), ("model", self._write_model)):
             if getattr(self.settings.log, key):
                 try:

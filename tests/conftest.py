@@ -1,6 +1,7 @@
 import itertools
 import os
 import sys
+import zlib
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,20 @@ TESTS = Path(__file__).parent
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # before any test module imports onnxruntime
 os.environ |= {"WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false"}  # No test may reach a host.
+
+
+def pytest_addoption(parser):
+    parser.addoption("--share", metavar="K/N", help="run only the K-th of N even shares of the selected tests")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    """A share goes by a test's name, so that it is the same under every Python, and has some of every file."""
+    if share := config.getoption("--share"):
+        number, count = map(int, share.split("/"))
+        is_own = {item: zlib.crc32(item.nodeid.encode()) % count == number - 1 for item in items}
+        config.hook.pytest_deselected(items=[item for item in items if not is_own[item]])
+        items[:] = filter(is_own.get, items)
 
 
 @pytest.fixture(scope="session", autouse=True)

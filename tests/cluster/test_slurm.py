@@ -5,6 +5,7 @@ import os
 import shlex
 import signal
 import subprocess
+import sys
 import time
 
 import pytest
@@ -140,3 +141,14 @@ def test_text_reaches_slurm_as_it_was_typed_and_a_gpus_cores_reach_the_job(tmp_p
 def test_a_job_that_slurm_rejects_is_explained(tmp_path):
     done = command(f"{ON_SLURM} hydra.launcher.partition=nowhere tracking.uri=none", tmp_path, expect=1)
     assert "partition" in done.stderr and "Traceback" not in done.stderr
+
+
+def test_torchrun_trains_one_run_on_two_tasks_as_a_job_with_two_processes_does(tmp_path):
+    meeting = "--nnodes=2 --node-rank=$SLURM_PROCID --master-addr=127.0.0.1 --master-port=29500"
+    overrides = f"{SMALL} env.num_envs=2 threads=1 tracking.uri=none"
+    task = f"{sys.executable} -m torch.distributed.run {meeting} -m rlrun {overrides} run_dir=tasks"
+    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
+    subprocess.run(["srun", "--ntasks=2", "bash", "-fc", task], cwd=tmp_path, env=environment, check=True, timeout=400)
+    command(f"-m {overrides} processes=2 hydra/launcher=submitit_slurm run_dir=sweep", tmp_path)
+    (job,) = tmp_path.glob("sweep/*/checkpoints/rank-1")
+    assert summary(job.parents[1])["weights_sha256"] == summary(tmp_path / "tasks")["weights_sha256"]

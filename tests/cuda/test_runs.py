@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+from commands import series
 from every_algorithm import CASES, quick
 
 import rlrun
@@ -72,9 +73,9 @@ def test_a_users_loss_runs_as_a_graph_and_follows_what_a_callback_changes(gpu, p
 
     fast, plain = run(True), run(False)
     assert "PPO's update" in fast.summary["compiled"] and fast.summary["not_compiled"] == []
-    penalties = fast.metrics()["loss/penalty"]
+    penalties, expected = (list(series(each, "loss/penalty").values()) for each in (fast, plain))
     assert penalties[0] == 0 and penalties[1] > 10
-    assert list(penalties) == pytest.approx(list(plain.metrics()["loss/penalty"]), rel=1e-3)
+    assert penalties == pytest.approx(expected, rel=1e-3)
 
 
 @pytest.mark.parametrize("case", ["sac-continuous", "tensor_ppo"])

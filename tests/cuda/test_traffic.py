@@ -41,7 +41,7 @@ def test_ppo_waits_once_for_each_action_and_once_for_a_rollouts_metrics(traffic)
 def test_a_tensor_env_waits_no_more_for_a_long_rollout_than_for_a_short_one(traffic):
     overrides = f"{CASES['ppo-continuous']} env.backend=tensor env.max_episode_steps=8 steps=192"
     short, long = (traffic(f"{overrides} algo.rollout_steps={length}") for length in (8, 32))
-    assert short["waits"] == long["waits"] <= 6
+    assert short["waits"] == long["waits"] == 7  # the checks, the episodes and the metrics
     assert short["downloads"] == long["downloads"]
 
 

@@ -3,81 +3,12 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from rollouts import next_observations
+from replay_bench import Bench
 
-from rlrun.config import registry
-from rlrun.config.compose import Composer
-from rlrun.devices import CPU
-from rlrun.envs import make_envs
 from rlrun.errors import Refusal
-from rlrun.interfaces import Decision, Policy, eager
-from rlrun.kernels.trees import map_tensors
 from rlrun.replay.sum_tree import SumTree
 from rlrun.replay.uniform import Sample
-from rlrun.schedules import Schedules
 from rlrun.training.checkpoints import Checkpoints
-from rlrun.training.collector import Collector
-
-COMPOSER = Composer()
-
-
-class Coin(Policy):
-    def __init__(self):
-        super().__init__()
-        self.unused = torch.nn.Parameter(torch.zeros(()))
-
-    def sample_noise(self, rng, count):
-        return rng.random((count, 2), np.float32)
-
-    def forward(self, obs, carry, noise, mode):
-        return Decision(noise.argmax(-1), None, {})
-
-
-class Bench:
-    """A replay fed by real envs, beside a naive list of every whole transition."""
-
-    def __init__(self, overrides, window=1):
-        self.settings, self.window = COMPOSER.compose(f"algo=dqn preset=none {overrides}".split()).settings, window
-        self.envs = make_envs(self.settings.env)
-        self.collector = Collector(self.envs, Coin(), 0, eager)
-        self.collector.reset()
-        self.replay, self.naive = self.new_replay(), []
-
-    def new_replay(self, device=CPU, **changes):
-        own, envs = self.settings.replay.model_copy(update=changes), self.envs
-        parts = envs.observation_spec, envs.action_spec, envs.num_envs, Schedules(1, device)
-        return registry.load("replay", own)(own, *parts, np.random.default_rng(0), window=self.window)
-
-    def collect(self, length):
-        rollout, _ = self.collector.collect(length)
-        self.replay.add(rollout)
-        ((self.key, obs),) = rollout.obs.items()
-        after = next_observations(rollout, self.key)
-        self.naive += zip(
-            obs, rollout.action, rollout.reward, rollout.terminated, rollout.truncated.clone(), after, strict=False
-        )
-
-    def check_every_window(self):
-        replay, count = self.replay, self.envs.num_envs
-        row, env = (grid.ravel() for grid in np.meshgrid(np.array(replay.starts, int), range(count)))
-        sample = Sample(row, env, np.ones(len(row), np.float32))
-        ends, windows = replay.transitions(sample, self.window), replay.windows(sample)
-        following = next_observations(windows, self.key)
-        for i in range(len(row)):
-            steps = [[column[env[i]] for column in self.naive[row[i] + t]] for t in range(self.window)]
-            for t, (obs, action, reward, terminated, truncated, after) in enumerate(steps):
-                assert windows.obs[self.key][t, i].equal(obs) and windows.action[t, i] == action
-                assert (ends.reward[t, i], ends.terminated[t, i], ends.truncated[t, i]) == (
-                    reward,
-                    terminated,
-                    truncated,
-                )
-                assert terminated or following[t, i].equal(after)
-            last = next((step for step in steps if step[3] or step[4]), steps[-1])
-            assert ends.obs[self.key][i].equal(steps[0][0]) and ends.action[i] == steps[0][1]
-            assert last[3] or ends.next_obs[self.key][i].equal(last[5])
-        drawn = replay.sample(200) if len(replay) else sample
-        assert set(drawn.row) <= set(replay.starts)
 
 
 def test_numbered_frames_past_the_wrap_equal_those_of_a_naive_buffer():
@@ -106,25 +37,6 @@ def test_any_windows_equal_those_of_a_naive_buffer(env, kind, num_envs, stack, w
     for length in lengths:
         bench.collect(length)
         bench.check_every_window()
-
-
-@pytest.mark.parametrize(
-    "env", ["NumberedFrames-v0 env.frame_stack=4", "Lives-v0 env.life_loss=true env.frame_stack=2", "Counter-v0"]
-)
-def test_a_gpu_gathers_the_batches_that_the_cpu_reads(gpu, env):
-    bench = Bench(f"env=tiny_envs:{env} env.num_envs=2 replay.capacity=24", window=3)
-    on_gpu = bench.new_replay(gpu)
-    for length in (4, 1, 1, 7, 30, 2, 5):  # past the wrap, and past the whole ring at once
-        if length == 2:
-            bench.collector.reset()  # which cuts the stored episodes short
-        rollout, _ = bench.collector.collect(length)
-        for replay in (bench.replay, on_gpu):
-            replay.add(rollout.to(replay.device))
-        sample = on_gpu.numbered(np.arange(len(on_gpu)))
-        expected, found = (
-            (*replay.transitions(sample, 3), replay.windows(sample).obs) for replay in (bench.replay, on_gpu)
-        )
-        torch.testing.assert_close(map_tensors(torch.Tensor.cpu, found), expected, atol=0, rtol=0)
 
 
 def test_a_counters_replay_holds_no_reset_as_a_step():

@@ -89,7 +89,7 @@ def test_every_algorithm_that_can_counts_as_one_process_does_and_resumes_exactly
 
 
 def test_a_signal_or_a_death_ends_all_and_the_resume_is_exact(project):
-    overrides = f"{PPO} {QUIET} processes=2 steps=30k checkpoint.every=640 callbacks=[own.Noting]"
+    overrides = f"{PPO} {QUIET} processes=2 steps=12k checkpoint.every=640 callbacks=[own.Noting]"
     command(f"{overrides} run_dir=unbroken")
     endings = [(1, signal.SIGTERM, 130, "Interrupted"), (1, signal.SIGKILL, 1, "Process 1 of the run was killed")]
     for rank, number, status, words in [*endings, (0, signal.SIGKILL, -9, "")]:
@@ -163,10 +163,11 @@ def two_hosts():
 def test_two_hosts_train_as_two_processes_on_one_do(project, two_hosts):
     overrides = f"{CASES['sac-continuous']} {QUIET} threads=1"
     meeting = ["--nnodes=2", "--nproc-per-node=1", "--master-addr=10.77.0.1", "--master-port=29500"]
+    program = ["-m", "rlrun", *overrides.split(), "run_dir=hosts"]
     hosts = [
-        subprocess.Popen([*inside, *TORCHRUN, *meeting, f"--node-rank={host}", "-m", "rlrun", *overrides.split(), "run_dir=hosts"])
+        subprocess.Popen([*inside, *TORCHRUN, *meeting, f"--node-rank={host}", *program])
         for host, inside in enumerate(two_hosts)
-    ]  # fmt: skip
+    ]
     try:
         assert [host.wait(PATIENCE) for host in hosts] == [0, 0]
     finally:

@@ -61,9 +61,9 @@ def check_pairings(settings: RunSettings) -> None:
             f"model={settings.model.name} needs model.source=RUN: the folder or the MLflow id of a run of "
             f"{algorithms_with_encoders()}."
         )
+    check_shares(settings)
     settings.algo.check_run(settings)
     check_data_settings(settings)
-    check_shares(settings)
     if settings.precision == "bf16" and not settings.algo.allows_bfloat16:
         raise Refusal(f"precision=bf16 is too coarse for the curvature that {algo} estimates. Use precision=float32.")
     if not supports.learns_policy:

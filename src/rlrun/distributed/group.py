@@ -1,5 +1,6 @@
 """The connection between a run's processes, on the backends of torch.distributed."""
 
+import os
 import pickle
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -33,6 +34,26 @@ def _add_up(values: Tensor, group: int) -> None:
 
 
 _library.impl("add_up_", _add_up, "CompositeExplicitAutograd")
+_add_up_in_place = torch.ops.rlrun.add_up_
+
+
+@contextmanager
+def _polite_threads() -> Iterator[None]:
+    """Threads that start in the block will not pre-empt others when they wake.
+
+    gloo's listener would otherwise take a busy core from the very thread that holds its lock, and spin there for a
+    whole time slice. That makes an exchange several times slower.
+    """
+    is_changed = False
+    with suppress(AttributeError, OSError):  # Only Linux has this policy, and a sandbox may forbid it.
+        if os.sched_getscheduler(0) == os.SCHED_OTHER:
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+            is_changed = True
+    try:
+        yield
+    finally:
+        if is_changed:
+            os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
 
 
 class LostProcess(RunFailure):
@@ -46,7 +67,7 @@ class Group(Ranks):
         self.rank, self.count = rank, count
         self.describe_loss: Callable[[], str | None] = lambda: None  # what the launcher knows of a death
         self._store, self._number = store, id(self)
-        with self._watching():
+        with self._watching(), _polite_threads():
             self._backends: dict[str, Any] = {
                 "cpu": dist.ProcessGroupGloo(dist.PrefixStore("gloo", store), rank, count, TIMEOUT)
             }
@@ -64,7 +85,7 @@ class Group(Ranks):
         if not tensors:
             return tensors
         flat = torch.cat([tensor.detach().reshape(-1) for tensor in tensors])  # One message is far quicker than many.
-        torch.ops.rlrun.add_up_(flat, self._number)
+        _add_up_in_place(flat, self._number)
         parts = (flat / self.count).split([tensor.numel() for tensor in tensors])
         return [part.view(tensor.shape).to(tensor.dtype) for part, tensor in zip(parts, tensors, strict=True)]
 

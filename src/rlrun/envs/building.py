@@ -26,6 +26,7 @@ from rlrun.settings.env import EnvSettings
 from rlrun.spaces import ActionSpec, ObservationSpec
 
 _EXTRAS = ("box2d", "mujoco")
+_NO_BOX2D = "\nBox2D has no build for Linux on Arm, nor for Python 3.14."
 _STOCK_PACKAGES = ("gymnasium.", "ale_py.", "rlrun.")
 
 logger = logging.getLogger(__name__)
@@ -180,7 +181,7 @@ def why_not_made(spec: EnvSpec, settings: EnvSettings, error: BaseException) -> 
         for extra in _EXTRAS:
             is_missing = isinstance(error, gym.error.DependencyNotInstalled) and extra in str(error).lower()
             if f"gymnasium.envs.{extra}" in str(spec.entry_point) or is_missing:
-                return str(missing_extra(extra, settings.named_by))
+                return str(missing_extra(extra, settings.named_by)) + _NO_BOX2D * (extra == "box2d")
     if isinstance(error, TypeError):
         for key, value in settings.kwargs.items():
             if f"unexpected keyword argument '{key}'" in str(error) and key not in (known := _argument_names(spec)):

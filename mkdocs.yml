@@ -38,6 +38,10 @@ nav:
       - other-trackers.md
       - sweeps.md
       - compare.md
+  - Machines:
+      - gpu.md
+      - processes.md
+      - platforms.md
   - Algorithms and envs:
       - which-algorithm.md
       - algorithms.md

@@ -67,6 +67,7 @@ def measure(processes: int) -> Timing:
     config |= {"algo.rollout_steps": ROLLOUT_STEPS, "steps": ROLLOUTS * ROLLOUT_STEPS * ENVS * processes}
     with tempfile.TemporaryDirectory() as folder:
         quietly = {"run_dir": Path(folder, "run"), "tracking.uri": "none", "eval.episodes": 0, "device": "cpu"}
+        quietly["env.max_episode_steps"] = 200
         rlrun.train(config | totals | quietly, env=SlowEnv, callbacks=[timing := Timing()], quiet=True)
     return timing
 

@@ -12,7 +12,6 @@ import re
 import shutil
 import subprocess
 import sys
-import tarfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -50,10 +49,8 @@ def pack() -> None:
 
 
 def run_through_ssh(host: str) -> int:
-    with subprocess.Popen(["ssh", "--", host, REMOTE_COMMAND], stdin=subprocess.PIPE) as ssh:
-        with tarfile.open(fileobj=ssh.stdin, mode="w|") as archive:
-            archive.add(KIT, KIT.name)
-    return ssh.returncode
+    archive = subprocess.check_output(["tar", "cf", "-", KIT.name], cwd=ROOT)
+    return subprocess.run(["ssh", "--", host, REMOTE_COMMAND], input=archive, check=False).returncode
 
 
 def main() -> int:

@@ -27,7 +27,7 @@ class Corridor(gym.Env):
 
     def __init__(self, form="box"):
         space, self.write, self.read = FORMS[form]
-        self.observation_space = spaces.Dict({"desired_goal": space, "achieved_goal": space}, sort_keys=False)
+        self.observation_space = spaces.Dict([("desired_goal", space), ("achieved_goal", space)])  # unsorted
         self.action_space = spaces.Discrete(2)
 
     def reset(self, *, seed=None, options=None):

@@ -16,8 +16,9 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml requirements/dev.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --requirement requirements/dev.txt
-	$(BIN)/pip install --quiet --no-deps --editable .
+	$(BIN)/pip install --quiet --constraint requirements/dev.txt uv
+	$(BIN)/uv pip install --quiet --python .venv --compile-bytecode --requirement requirements/dev.txt --editable . \
+		$(addprefix --find-links ,$(PIP_FIND_LINKS))
 	$(BIN)/python -m compileall -q src
 	touch $@
 

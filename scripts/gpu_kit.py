@@ -20,7 +20,7 @@ PINS = ROOT / "requirements/lowest.txt"  # which CI tests on Python 3.12, and wh
 PACKAGES = (
     *("ale-py", "gymnasium", "farama-notifications", "cloudpickle", "pygame-ce"),
     *("mujoco", "absl-py", "etils", "glfw", "pyopengl", "imageio", "zipp"),
-    *("hydra-core", "omegaconf", "pyyaml", "pydantic", "pydantic-core", "annotated-types", "typing-inspection"),
+    *("hydra-core", "omegaconf", "pyyaml", "pydantic", "pydantic-core", "annotated-types", "tzdata"),
     *("minari", "h5py", "hypothesis", "sortedcontainers", "pytest-xdist", "execnet"),
 )
 PLATFORMS = ("manylinux_2_28_x86_64", "manylinux_2_27_x86_64", "manylinux2014_x86_64")

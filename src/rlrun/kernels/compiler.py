@@ -83,12 +83,11 @@ class StepCompiler:
 
     def record(self, step: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Graph:
         """Run a step with no lasting effect, and return what it did."""
-        from rlrun.kernels import recorder  # Even its imports are of private names.
-        from rlrun.kernels.cuda import recorder as cuda_recorder
+        # Only now, as even their imports are of PyTorch's private names.
+        from rlrun.kernels.cuda.recorder import record_on_gpu
+        from rlrun.kernels.recorder import record
 
-        if self.device == CPU:
-            return recorder.record(step, args, kwargs)
-        return cuda_recorder.record(step, args, kwargs, self.device)
+        return record(step, args, kwargs) if self.device == CPU else record_on_gpu(step, args, kwargs, self.device)
 
     def program_of(self, graph: Graph) -> Runnable:
         return Program(graph, self.threads) if self.device == CPU else GraphProgram(graph, self.device)

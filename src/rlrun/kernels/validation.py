@@ -14,7 +14,10 @@ _VALID = {
     ("torch.distributions.geometric", "__init__"): True,
     ("torch.nn.functional", "gaussian_nll_loss"): False,
 }
-_CONSTRAINT = ("torch.distributions.constraints", "check")
+_ON_BEHALF_OF_A_CALLER = {
+    ("torch.distributions.constraints", "check"),
+    ("torch.distributions.distribution", "_all_true_or_runtime_assert"),
+}
 _SHORTCUT = ("torch.nn.modules.transformer", "_detect_is_causal_mask")
 _DISPATCHING = ("rlrun.kernels.", "torch._", "torch.utils._", "torch.overrides")
 
@@ -22,7 +25,7 @@ _DISPATCHING = ("rlrun.kernels.", "torch._", "torch.utils._", "torch.overrides")
 def validation_under_way() -> tuple[bool, str] | None:
     """If PyTorch is validating with the bool now being read: its value for good input, and the error for bad."""
     frame = _reader()
-    while frame.f_back and _place(frame) == _CONSTRAINT:  # on to whoever has asked the constraint
+    while frame.f_back and _place(frame) in _ON_BEHALF_OF_A_CALLER:
         frame = frame.f_back
     valid = _VALID.get(_place(frame))
     return None if valid is None else (valid, _complaint(frame))

@@ -77,6 +77,10 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, defer_build=True)
 
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        self.model_rebuild()  # A new process has not built the class, and Pydantic may not do so before it serialises.
+        super().__setstate__(state)
+
     def plain(self) -> dict[str, Any]:
         """These settings as they are written in YAML."""
         return plain_value(self.model_dump(by_alias=True))

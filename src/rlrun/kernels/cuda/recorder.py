@@ -19,8 +19,8 @@ _COPIES = {"_to_copy", "copy_"}
 _ON_THE_CPU = "it uses a tensor that is on the CPU, which a CUDA graph would read only once"
 
 
-def record(step: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any], device: torch.device) -> Graph:
-    """As `rlrun.kernels.recorder.record`, for a step whose tensors are on `device`."""
+def record_on_gpu(step: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any], device: torch.device) -> Graph:
+    """As `record`, for a step whose tensors are on `device`."""
     # PyTorch would run a GPU's backward pass on another thread, where the guards do not watch.
     with torch.cuda.device(device), torch.autograd.set_multithreading_enabled(False):
         generator = torch.cuda.default_generators[torch.cuda.current_device()]

@@ -279,7 +279,7 @@ def test_a_pure_step_stays_compiled(name):
 
 
 def test_state_that_is_hidden_in_c_shows_in_the_second_recording():
-    read = functools.partial(np.ctypeslib.as_array(ctypes.pointer(HIDDEN), (1,)).item)
+    read = staticmethod(functools.partial(np.ctypeslib.as_array(ctypes.pointer(HIDDEN), (1,)).item))
     (said,) = agrees(
         case(lambda self, x: x * self.read(), lambda self, call: setattr(HIDDEN, "value", call), read=read)
     )

@@ -124,12 +124,14 @@ def test_ctrl_c_ends_an_evaluation_for_all(project):
         ("callbacks=[own.OneStops]", 0, "Stopped at step 64"),
         ("steps=100M stop.minutes=0.01 checkpoint.minutes=0.001", 0, "Stopped at step"),
         ("callbacks=[own.OneFails]", 1, "Process 1 of the run failed. KeyError: 'a fault of rank 1'"),
+        ("+env.kwargs.nonsense=1", 2, "takes no such argument"),
         ("algo._target_=own.OwnOptimizer", 1, "different values in self.predictor"),
     ],
 )
 def test_what_happens_in_one_process_reaches_the_user(project, overrides, status, words):
     done = command(f"{PPO} {QUIET} processes=2 fast=false {overrides}", expect=status)
     assert words in done.stdout + done.stderr
+    assert status or not done.stderr
 
 
 def test_ranks_on_gpus_exchange_gradients_between_two_graphs(project):

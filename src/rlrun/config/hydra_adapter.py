@@ -3,6 +3,7 @@
 No other module imports `hydra`. Much of what is used here is private to Hydra, so start here when upgrading it.
 """
 
+import builtins
 import copy
 import functools
 import itertools
@@ -240,7 +241,7 @@ class YamlFolder(FileConfigSource):
         values = {key: part if key == "defaults" else escaped(part) for key, part in interpret_file(raw, path).items()}
         return _LoadedYaml(self.provider, self.full_path(), to_omegaconf(values), {"package": package}, raw=raw)
 
-    def list(self, config_path: str, results_filter: ObjectType | None) -> list[str]:
+    def list(self, config_path: str, results_filter: ObjectType | None) -> builtins.list[str]:
         entries = list(Path(self.path, config_path).iterdir())
         configs = [path.stem for path in entries if path.suffix in _SUFFIXES]
         groups = [path.name for path in entries if path.is_dir()]

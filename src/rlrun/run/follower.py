@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
@@ -102,6 +103,6 @@ def serve(rank: str, count: str, store_file: str) -> None:
 
 
 def _leave_when_abandoned(pipe: int) -> None:
-    os.read(pipe, 1)  # Nothing is sent, so this returns when rank 0 is done, or dead.
-    threading.Event().wait(_SECONDS_TO_CLOSE)
+    os.read(pipe, 1)  # Nothing is sent, so this returns when rank 0 has died.
+    time.sleep(_SECONDS_TO_CLOSE)
     os._exit(1)

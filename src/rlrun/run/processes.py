@@ -36,6 +36,7 @@ class Processes:
     def __init__(self, place: Place, stack: ExitStack, store_file: Path | None = None) -> None:
         self.place, self._stack, self._store_file = place, stack, store_file
         self._children: list[subprocess.Popen[bytes]] = []
+        self._is_connected = False
         stack.enter_context(env_override({CORES_VARIABLE: str(max(available_cores() // place.local_count, 1))}))
 
     @classmethod
@@ -80,6 +81,7 @@ class Processes:
             with env_override({"GLOO_SOCKET_IFNAME": _loopback()}):  # Nothing listens to the network.
                 group = Group(store, rank, count)
             group.describe_loss = lambda: self._describe_deaths(1)
+        self._is_connected = True
         self._stack.enter_context(_telling_of_failure(group))
         return group
 
@@ -103,15 +105,13 @@ class Processes:
         return f"Process {rank} of the run {how_it_died(status or 0)}."
 
     def _end_children(self) -> None:
-        trees, deadline = [ProcessTree(child.pid) for child in self._children], time.monotonic() + _SECONDS_TO_LEAVE
-        for child in self._children:
-            assert child.stdin is not None
-            child.stdin.close()
-        for child, tree in zip(self._children, trees, strict=True):
-            with suppress(subprocess.TimeoutExpired):
-                child.wait(max(deadline - time.monotonic(), 0))
-            tree.kill()
-            child.wait()
+        """Once connected, they leave by themselves when the group closes. Before that they have nothing to close."""
+        deadline = time.monotonic() + _SECONDS_TO_LEAVE * self._is_connected
+        for child, tree in [(child, ProcessTree(child.pid)) for child in self._children]:
+            with child:
+                with suppress(subprocess.TimeoutExpired):
+                    child.wait(max(deadline - time.monotonic(), 0))
+                tree.kill()
 
 
 @contextmanager

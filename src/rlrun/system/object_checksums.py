@@ -115,7 +115,7 @@ class Fingerprint:
     def _of_definition(self, thing: type | FunctionType) -> str:
         if isinstance(thing, type):
             # The fields of a Settings class are in the config.
-            members = {n: m for n, m in vars(thing).items() if _is_code(m) or not _is_bookkeeping(thing, n)}
+            members = {n: m for n, m in vars(thing).items() if _is_code(n, m) or not _is_bookkeeping(thing, n)}
             texts = [f"{name}={self._of_variable(thing, name, members[name])}" for name in sorted(members)]
             return f"{thing.__name__} {self._of(thing.__bases__)} {texts}"
         is_users = _is_users(thing.__globals__.get("__name__"))
@@ -126,8 +126,9 @@ class Fingerprint:
         return f"{self._of(thing.__code__)} {defaults} {texts}"
 
 
-def _is_code(member: Any) -> bool:
-    return isinstance(member, (FunctionType, *_DESCRIPTORS))
+def _is_code(name: str, member: Any) -> bool:
+    """Python 3.14 keeps a class's annotations in a function, which is none of the user's code."""
+    return isinstance(member, (FunctionType, *_DESCRIPTORS)) and not name.startswith("__annotate")
 
 
 def _is_bookkeeping(kind: type, name: str) -> bool:

@@ -10,7 +10,9 @@ from types import CodeType
 _LOOKUPS_BY_NAME = {"getattr", "hasattr", "setattr", "delattr"}
 _LOOKUPS_OF_ANY = {"vars", "dir", "__dict__", "attrgetter", "methodcaller", "__getattribute__"}
 # What follows `getattr` in getattr(owner.part, "name"), with the name written out.
-_WITH_CONSTANT_NAME = re.compile(r"LOAD_(FAST|DEREF|GLOBAL) (LOAD_ATTR )*LOAD_CONST (LOAD_(CONST|FAST) )?(PRE)?CALL")
+_WITH_CONSTANT_NAME = re.compile(
+    r"LOAD_(FAST(_BORROW)?|DEREF|GLOBAL) (LOAD_ATTR )*LOAD_CONST (LOAD_(CONST|SMALL_INT|FAST(_BORROW)?) )?(PRE)?CALL"
+)
 
 
 @dataclass(frozen=True, eq=False)

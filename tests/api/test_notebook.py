@@ -73,7 +73,7 @@ class Waiting(rlrun.Callback):
     def on_iteration(self, trainer, metrics):
         if trainer.step == 32 and (presses := int(os.environ.pop("PRESSES", 0))):
             print("PRESS", flush=True)
-            while not trainer._interrupted:
+            while not trainer._cues.is_interrupted:
                 time.sleep(0.01)
             if presses == 2:
                 print("PRESS", flush=True)

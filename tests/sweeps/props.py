@@ -42,7 +42,7 @@ class Pause(Noted):
     def on_iteration(self, trainer, metrics):
         if not self.is_resumed and trainer.step == trainer.settings.steps // 2 and not Path("go").exists():
             Path(f"paused-{self.seed}").touch()
-            while not trainer._interrupted:
+            while not trainer._cues.is_interrupted:
                 time.sleep(0.05)
 
 
@@ -134,7 +134,7 @@ class TimeLimit(Noted):
     def on_iteration(self, trainer, metrics):
         if trainer.step < trainer.settings.steps:
             os.kill(os.getppid(), signal.SIGUSR2)
-            while not trainer._interrupted:
+            while not trainer._cues.is_interrupted:
                 time.sleep(0.05)
 
 

@@ -179,3 +179,10 @@ def test_copies_whose_spaces_differ_between_workers_are_refused(make, new_childr
     with pytest.raises(Refusal, match="Env 1 has other spaces than env 0"):
         make(id="Sized-v0", num_envs=2, workers=2)
     assert not new_children()
+
+
+def test_workers_share_memory_under_a_python_without_memfd_create(train, monkeypatch):
+    overrides = "env=cartpole preset=none steps=32 algo.rollout_steps=8 env.num_envs=2 fast=false"
+    alone = train(overrides)
+    monkeypatch.delattr("os.memfd_create", raising=False)
+    assert train(f"{overrides} env.workers=1").summary["weights_sha256"] == alone.summary["weights_sha256"]

@@ -3,7 +3,6 @@
 import math
 import mmap
 import os
-import sys
 import tempfile
 from typing import IO, Any
 
@@ -18,7 +17,8 @@ _CACHE_LINE = 64
 
 def nameless_file() -> IO[bytes]:
     """An empty file to share. Having no name, it goes with the last process that has it open, even after a kill."""
-    if sys.platform == "linux":  # It is never written to disk, and a container's small /dev/shm does not limit it.
+    # It is never written to disk, nor limited by a container's small /dev/shm. Some of conda's Pythons lack it.
+    if hasattr(os, "memfd_create"):
         return os.fdopen(os.memfd_create("rlrun-envs"), "r+b")
     return tempfile.TemporaryFile()
 

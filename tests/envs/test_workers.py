@@ -155,7 +155,7 @@ def test_what_an_env_started_ends_with_a_killed_parent(settings, tmp_path):  # c
     wait_for(lambda: all(map(is_gone, ids)), 60)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.skipif(not hasattr(os, "memfd_create"), reason="only Linux has such memory")
 def test_observations_come_through_memory_that_has_no_name_to_leave_behind(make, new_children):
     envs = make(id="tiny_envs:Counter-v0", kwargs={"length": 7}, num_envs=3, workers=2)
     obs = envs.reset({0: 0, 1: 1, 2: 2})

@@ -18,6 +18,10 @@ class Workload:
     variants: tuple[str, ...] = ()  # further overrides of rlrun's, each timed in a row of its own
     warm_up_steps: int = 0  # before the first update
 
+    @property
+    def is_atari(self) -> bool:
+        return "NoFrameskip" in self.env_id
+
 
 BREAKOUT = "BreakoutNoFrameskip-v4"
 TANH_64 = {"net_arch": [64, 64], "activation_fn": "tanh"}
@@ -48,12 +52,12 @@ def _like_sac(algorithm: str, **arguments: Any) -> Workload:
     )
 
 
-WORKLOADS = {
-    "ppo_breakout": Workload(
-        "algo=ppo env=breakout env.num_envs=8 algo.shared=true algo.rollout_steps=128 algo.batch_size=256 "
-        "algo.epochs=4 algo.clip=0.1 algo.entropy_coef=0.01 optimizer.lr=2.5e-4",
+def _ppo_on_atari(game: str) -> Workload:
+    return Workload(
+        f"algo=ppo env=atari env.game={game} env.num_envs=8 algo.shared=true algo.rollout_steps=128 "
+        "algo.batch_size=256 algo.epochs=4 algo.clip=0.1 algo.entropy_coef=0.01 optimizer.lr=2.5e-4",
         "PPO",
-        BREAKOUT,
+        f"{game.title()}NoFrameskip-v4",
         8,
         {
             "n_steps": 128,
@@ -64,7 +68,13 @@ WORKLOADS = {
             "learning_rate": 2.5e-4,
         },
         peers=("sb3",),
-    ),
+    )
+
+
+WORKLOADS = {
+    "ppo_breakout": _ppo_on_atari("breakout"),
+    "ppo_seaquest": _ppo_on_atari("seaquest"),
+    "ppo_enduro": _ppo_on_atari("enduro"),
     "dqn_breakout": Workload(
         "algo=dqn env=breakout algo.batch_size=32 algo.train_every=4 algo.learning_starts=1000 algo.random_steps=1000 "
         "algo.target_every=1000 algo.epsilon=0.05 replay.capacity=10k optimizer.lr=1e-4",

@@ -10,7 +10,6 @@ from torch.nn import functional as F
 import rlrun
 from rlrun.config import registry
 from rlrun.config.compose import Composer
-from rlrun.kernels.patches import convolve_distinct_patches
 from rlrun.models.inputs import Inputs
 from rlrun.run.resolve import resolve
 from rlrun.spaces import ObservationSpec
@@ -95,7 +94,6 @@ def test_impala_pads_pools_and_adds_as_in_the_paper():
             x = x + conv(conv(x.relu()).relu())
     torch.testing.assert_close(tower(image), x.relu().permute(0, 2, 3, 1).flatten(1), rtol=1e-4, atol=1e-4)
     assert tower.features == x[0].numel()
-    assert convolve_distinct_patches(tower.layers, image * 0, 1 / 255) is None  # It knows nothing of padding.
 
 
 def test_only_all_brings_layer_norm_to_the_convolutions():
@@ -103,17 +101,10 @@ def test_only_all_brings_layer_norm_to_the_convolutions():
     assert sizes == [160, 160, 160 + 2 * 16]
 
 
-def test_the_quick_convolutions_normalise_each_position_s_channels_as_the_dense_ones_do():
-    (tower,) = torso("model=cnn model.layer_norm=all model.activation=tanh", image=(2, 20, 20)).towers
-    image = torch.randint(256, (1, 2, 20, 20), dtype=torch.uint8).repeat(12, 1, 1, 1)
-    image[range(12), 0, range(12), range(12)] ^= 128
-    for parameter in tower.parameters():
-        parameter.detach().add_(0.1 * torch.randn_like(parameter))
-    quick, dense = convolve_distinct_patches(tower.layers, image, 1 / 255).flatten(1), tower(image)
-    torch.testing.assert_close(quick, dense, rtol=0, atol=1e-4)
-    direction = torch.randn_like(dense)
-    gradients = [torch.autograd.grad((each * direction).mean(), list(tower.parameters())) for each in (quick, dense)]
-    torch.testing.assert_close(*gradients, rtol=1e-3, atol=1e-5)
+@pytest.mark.parametrize(("side", "width"), [(7, 64), (10, 128), (20, 256), (84, 512)])
+def test_the_dense_layer_after_the_convolutions_fits_the_image(side, width):
+    images = ObservationSpec(Box(0, 255, (side, side + 30, 3), "uint8"))
+    assert resolve(Composer().compose(["preset=none"]).settings, images).model.hidden == [width]
 
 
 @pytest.mark.parametrize("case", RUNS)
@@ -121,7 +112,7 @@ def test_a_run_agrees_with_the_plain_path_and_resumes_exactly(train, case):
     # Adam would blow the rounding of a gradient that is nearly 0 up into a whole step.
     overrides = f"{RUNS[case]} optimizer=sgd optimizer.lr=1e-3 steps=128 eval.episodes=0"
     fast, plain = train(overrides), train(f"{overrides} fast=false")
-    assert fast.summary["updates"] and fast.summary["compiled"]
+    assert any("update" in step for step in fast.summary["compiled"]) and not fast.summary["not_compiled"]
     weights = [Checkpoints(run.run_dir / "checkpoints").load_policy("last")["weights"] for run in (fast, plain)]
     torch.testing.assert_close(*weights, rtol=1e-3, atol=1e-4)
     resumed = rlrun.resume(train(f"{overrides} stop.steps=64").run_dir, quiet=True)

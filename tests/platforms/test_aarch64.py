@@ -7,13 +7,16 @@ import tempfile
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import torch
 from every_algorithm import CASES
+from kernels.test_towers import assert_near, gradient_step, nearly_equal_images, tower
 
 import rlrun
-from rlrun.kernels import StepCompiler, build, program
-from rlrun.kernels.graph import Role
+from rlrun.kernels import StepCompiler, build, handwritten, program
+from rlrun.kernels.graph import Handwritten, Role
+from rlrun.kernels.patches import PatchConvolutions
 
 CROSS_COMPILER, EMULATOR = "aarch64-linux-gnu-gcc", "qemu-aarch64"
 pytestmark = [
@@ -34,21 +37,6 @@ int main(void) {{
     fwrite(memory, 1, sizeof memory, stdout);
     return status;
 }}
-"""
-
-PATCHES = """
-#include <stdio.h>
-static uint8_t images[3 * 4 * 16 * 16], cells[sizeof images];
-static int32_t grid[3 * 16], next_grid[3 * 9], windows[3 * 9 * 4];
-static float rows[3 * 9 * 2], sums[3 * 9 * 2];
-int main(void) {
-    for (int i = 0; i < (int)sizeof images; i++) images[i] = i % 97 == 0 ? 200 + i % 3 : 0;
-    for (int i = 0; i < 3 * 9 * 2; i++) rows[i] = i / 8.0f;
-    printf("%ld ", (long)distinct_cells(images, 3, 4, 16, 16, 4, grid, cells));
-    printf("%ld ", (long)distinct_windows(grid, 3, 4, 4, 2, 1, next_grid, windows));
-    add_rows(rows, next_grid, 3 * 9, 2, sums);
-    for (int i = 0; i < 3 * 9; i++) printf("%d %g ", next_grid[i], sums[2 * i + 1]);
-}
 """
 
 
@@ -72,6 +60,7 @@ class EmulatedProgram:
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(build, "load_kernels", lambda source: sources.append(source) or Names())
             patch.setattr(program, "_address", str)
+            patch.setattr(handwritten, "address_of", lambda name: name)
             instructions = program._instructions(graph, SimpleNamespace(matmul="matmul"), threads, [])
         self.result, self.arguments, self.places, size, code = graph.result, graph.arguments, {}, 0, []
         for step in instructions:
@@ -87,7 +76,9 @@ class EmulatedProgram:
         self.size, self.folder = size, tempfile.TemporaryDirectory()
         kernels, self.executable = (str(Path(self.folder.name, name)) for name in ("kernels.o", "step"))
         compile_c(CROSS_COMPILER, kernels, sources[0], "-ffp-contract=off", "-c")
-        runtime = build.read_source("runtime.c") + build.read_source("gemm.c")
+        has_tower = any(isinstance(node, Handwritten) for node in graph.nodes)
+        runtime = build.read_source("runtime.c")
+        runtime += build.handwritten_source() if has_tower else build.read_source("gemm.c")
         compile_c(CROSS_COMPILER, self.executable, runtime + main, "-ffp-contract=fast", "-static", kernels)
 
     def run(self, addresses, arguments=()):
@@ -140,9 +131,12 @@ def test_an_algorithm_learns_the_weights_of_plain_pytorch(on_arm, train, case):
     torch.testing.assert_close(*weights, atol=1e-5, rtol=1e-3)
 
 
-def test_the_search_for_distinct_patches_agrees_with_this_machines(tmp_path):
-    source, outputs = build.read_source("patches.c") + PATCHES, []
-    for compiler, prefix in ((CROSS_COMPILER, [EMULATOR]), ("cc", [])):
-        compile_c(compiler, tmp_path / compiler, source, "-static")
-        outputs.append(subprocess.run([*prefix, tmp_path / compiler], capture_output=True, check=True).stdout)
-    assert outputs[0] == outputs[1] and 1 < int(outputs[0].split()[0]) < 48
+@pytest.mark.parametrize("keys", [{}, {"channels": [6], "layer_norm": "all"}], ids=["nature", "impala"])
+def test_a_tower_gives_pytorchs_gradients(on_arm, keys):
+    network, images = (
+        tower((4, 36, 36), activation="tanh", **keys),
+        nearly_equal_images(4, (4, 36, 36), np.random.default_rng(0)),
+    )
+    expected, compiler = gradient_step(network)(images), StepCompiler(2, pytest.fail)
+    network.fast_path = PatchConvolutions(compiler)
+    assert_near(compiler(gradient_step(network), "the tower's gradient")(images), expected, 1e-4)

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from commands import command, summary
@@ -32,6 +33,11 @@ assert len(libraries) == 1, libraries
 def test_a_step_runs_on_the_threads_of_pytorchs_own_openmp(compiler):
     environment = os.environ | {"CC": compiler}
     assert not subprocess.check_output([sys.executable, "-c", ON_TWO_THREADS], env=environment)
+
+
+def test_towers_agree_with_pytorch():
+    tests = [Path(__file__).parents[1] / "kernels/test_towers.py", "-k", "random or autocast", "-p", "no:cacheprovider"]
+    subprocess.run([sys.executable, "-m", "pytest", "-q", *tests], env=os.environ | {"CC": "clang"}, check=True)
 
 
 def test_a_run_is_compiled_whole_and_agrees_with_gccs(project):

@@ -15,7 +15,7 @@ from rlrun.deploy.agent import Agent
 from rlrun.deploy.graph import AgentGraph
 from rlrun.deploy.verification import sample_observations, verify
 from rlrun.errors import RunFailure
-from rlrun.models.cnn import ImageTower
+from rlrun.models.cnn import ConvTower
 from rlrun.spaces import Leaf
 from rlrun.spaces.actions import ActionPart
 
@@ -83,7 +83,7 @@ def _plain_copy(agent: Agent) -> Agent:
     """On the CPU, and with no step that the exporter cannot see into."""
     network = copy.deepcopy(agent.network).cpu()
     for module in network.modules():
-        if isinstance(module, ImageTower):
+        if isinstance(module, ConvTower):
             module.fast_path = None
     return Agent(network, agent.observation_spec, agent.action_spec)
 

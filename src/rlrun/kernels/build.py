@@ -78,6 +78,22 @@ def _load_runtime(compiler: str) -> ctypes.CDLL:
     return runtime
 
 
+def load_handwritten(bfloat16: bool = False) -> ctypes.CDLL:
+    """Compile and load the kernels of convolutional towers. With `bfloat16` they multiply in that type."""
+    return _load_handwritten(_require_compiler(), bfloat16)
+
+
+def handwritten_source(bfloat16: bool = False) -> str:
+    """The C of `load_handwritten`, as one file."""
+    names = ["scalar.h", "gemm.c", *["gemm_bfloat16.c"] * bfloat16, "patches.c", "layers.c", "tower.c"]
+    return "#define BFLOAT16\n" * bfloat16 + "".join(map(read_source, names))
+
+
+@functools.cache
+def _load_handwritten(compiler: str, bfloat16: bool) -> ctypes.CDLL:
+    return _load(compiler, handwritten_source(bfloat16), ["-ffp-contract=fast"])
+
+
 def _require_compiler() -> str:
     compiler = find_compiler()
     if compiler is None:

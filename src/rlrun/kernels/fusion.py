@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from rlrun.kernels.graph import Assign, Buffer, Check, External, Matmul, Node, Role, Statement, View, live
+from rlrun.kernels.graph import Assign, Buffer, Check, External, Handwritten, Matmul, Node, Role, Statement, View, live
 
 # Beyond these a loop runs out of registers and prefetch streams, and is less likely to share its code.
 MAX_LOADS = 14
@@ -34,7 +34,7 @@ class Loop:
         self.loads = self.loads - {node.out} | set(node.inputs)
 
 
-Kernel = Loop | Statement | Matmul | Check | External
+Kernel = Loop | Statement | Matmul | Handwritten | Check | External
 
 
 def fuse(nodes: list[Node]) -> list[Kernel]:

@@ -1,4 +1,4 @@
-"""What a recorded step is made of: memory, strided views of it, and five kinds of node."""
+"""What a recorded step is made of: memory, strided views of it, and six kinds of node."""
 
 from __future__ import annotations
 
@@ -122,6 +122,17 @@ class Matmul(_OneOutput):
 
 
 @dataclass(frozen=True)
+class Handwritten(_OneOutput):
+    """A call of a kernel in `csrc/`, on the inputs and then `out`. Threads may share its `parts`."""
+
+    out: View
+    inputs: tuple[View, ...]
+    name: str
+    parameters: tuple[int, ...]
+    parts: int
+
+
+@dataclass(frozen=True)
 class Check:
     """Raises `ValueError(message)` unless a bool of one element is as expected."""
 
@@ -149,7 +160,7 @@ class External:
         return (*self.mutated, *filter(None, self.results))
 
 
-Node = Assign | Statement | Matmul | Check | External
+Node = Assign | Statement | Matmul | Handwritten | Check | External
 
 
 def live(nodes: Sequence[Node]) -> list[Node]:

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from rlrun.kernels.elementwise import ARITHMETIC, MASKS, PREDICATES, Arguments, convert, literal
-from rlrun.kernels.graph import Assign, Matmul, Node, NotCompilableError, Reduction, Statement, View
+from rlrun.kernels.graph import Assign, Handwritten, Matmul, Node, NotCompilableError, Reduction, Statement, View
 
 UNINITIALISED = {"empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided"}
 REDUCTIONS = {"sum": "{0} + {1}", "prod": "{0} * {1}", "amax": "MAX({0}, {1})", "amin": "MIN({0}, {1})"}
@@ -39,6 +39,7 @@ class Lowering:
             "gather": self._gather,
             "index": self._index,
             "index_put_": self._index_put,
+            "rlrun::kernel": self._handwritten,
             "scatter_": lambda out, arguments: self._scatter(out, arguments, accumulate=False),
             "scatter_add_": lambda out, arguments: self._scatter(out, arguments, accumulate=True),
         }
@@ -116,6 +117,10 @@ class Lowering:
         operands = self._view(arguments["self"]), self._view(arguments["mat2"])
         self.nodes.append(Matmul(self._view(out), operands))
 
+    def _handwritten(self, out: Tensor, arguments: Arguments) -> None:
+        inputs, parameters = tuple(map(self._view, arguments["inputs"])), tuple(arguments["parameters"])
+        self.nodes.append(Handwritten(self._view(out), inputs, arguments["name"], parameters, arguments["parts"]))
+
     def _scan(self, out: Tensor, arguments: Arguments, operator: str) -> None:
         self._elementwise("clone", out, arguments)
         if out.ndim:
@@ -143,7 +148,9 @@ class Lowering:
         index = _at_least_1d(index)
         dim %= index.ndim
         strides = [0 if other == dim else stride for other, stride in enumerate(indexed.strides)]
-        return indexed.restride(index.shape, strides), self._offsets(indexed, {dim: index}, wrap=False)
+        # Where the index is broadcast, one distance serves a whole row, which is then a plain copy.
+        distinct = index[tuple(slice(None if stride else 1) for stride in index.stride())]
+        return indexed.restride(index.shape, strides), self._offsets(indexed, {dim: distinct}, wrap=False)
 
     def _advanced(self, tensor: Tensor, indices: Sequence[Tensor | None]) -> tuple[View, View]:
         """The elements of `tensor[indices]`, as starting points and distances from them."""

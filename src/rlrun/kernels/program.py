@@ -1,6 +1,7 @@
 """Lays out a graph's memory and instructions for `csrc/runtime.c`, and runs them."""
 
 import ctypes
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,11 +9,11 @@ from typing import Any
 
 import torch
 
-from rlrun.kernels import build
+from rlrun.kernels import build, handwritten
 from rlrun.kernels.emit import Call, emit, translation_unit
 from rlrun.kernels.external import ExternalCall
 from rlrun.kernels.fusion import Loop, fuse
-from rlrun.kernels.graph import Buffer, Check, External, Graph, Role, Statement, View
+from rlrun.kernels.graph import Buffer, Check, External, Graph, Handwritten, Role, Statement, View
 
 # The work a thread must get before waking it pays.
 ELEMENTS_PER_THREAD = 16_384
@@ -153,15 +154,23 @@ def _instructions(graph: Graph, runtime: ctypes.CDLL, threads: int, complaints: 
         elif isinstance(kernel, Check):
             parameters = [kernel.expected, complaints.index(kernel.message) + 2]
             instructions.append(_Instruction(_address(runtime.check), 1, 1, kernel.inputs, parameters))
+        elif isinstance(kernel, Handwritten):
+            function, operands = handwritten.address_of(kernel.name), [*kernel.inputs, kernel.out]
+            parts = min(threads, kernel.parts)
+            instructions.append(_Instruction(function, parts, kernel.parts, operands, kernel.parameters))
         elif isinstance(kernel, External):
             instructions.append(_Instruction(0, 1, 1, [*kernel.inputs, *kernel.outputs], external=kernel))
         else:
             operands = [*kernel.inputs, kernel.out]
-            depth = kernel.inputs[0].shape[2]
-            parts = max(1, min(threads, kernel.out.numel * depth // MULTIPLY_ADDS_PER_THREAD))
-            problem = [parts, *kernel.out.shape, depth, *(stride for view in operands for stride in view.strides)]
-            instructions.append(_Instruction(_address(runtime.matmul), parts, parts, operands, problem))
+            strides = [stride for view in operands for stride in view.strides]
+            problem = matmul_problem(kernel.out.shape, kernel.inputs[0].shape[2], strides, threads)
+            instructions.append(_Instruction(_address(runtime.matmul), problem[0], problem[0], operands, problem))
     return instructions
+
+
+def matmul_problem(shape: Sequence[int], depth: int, strides: Sequence[int], threads: int) -> list[int]:
+    """`struct problem` in gemm.c, for a result of `shape` and all three operands' strides. It starts with the parts."""
+    return [max(1, min(threads, math.prod(shape) * depth // MULTIPLY_ADDS_PER_THREAD)), *shape, depth, *strides]
 
 
 def _plan_arena(instructions: Sequence[_Instruction]) -> tuple[dict[Buffer, int], int]:

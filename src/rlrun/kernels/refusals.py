@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
+from rlrun.kernels import bfloat16
 from rlrun.kernels.decompositions import one_hot
 from rlrun.kernels.graph import NotCompilableError
 from rlrun.kernels.trees import tensors_in
@@ -108,7 +109,7 @@ class FunctionGuard(TorchFunctionMode):
         if func is torch.autograd.grad and hasattr(torch.overrides, "redispatch_function"):
             with self:  # A backward pass may run hooks and functions of the user's.
                 return torch.overrides.redispatch_function(func, types, args, kwargs)
-        return func(*args, **kwargs)
+        return bfloat16.in_place_of(func, args, kwargs)(*args, **kwargs)
 
     def _objection(self, func: Any, args: Any, kwargs: dict[str, Any]) -> str | None:
         if func in _READERS:

@@ -67,15 +67,37 @@ def channels_last(image: Tensor) -> Tensor:
     return torch.stack(image.unbind(1), -1).float().permute(0, 3, 1, 2)
 
 
-class ImageTower(nn.Module):
-    """An image [N, C, H, W] to flat features, laid out channels-last, which CPUs convolve much faster."""
+class ConvTower(nn.Module):
+    """An image [N, C, H, W] to flat features, laid out channels-last, which CPUs convolve much faster.
+
+    A subclass fills `layers`, starting with a `PixelConv`.
+    """
+
+    def __init__(self, pixel_scale: float) -> None:
+        super().__init__()
+        self.layers = nn.Sequential()
+        self.pixel_scale = pixel_scale
+        self.fast_path: ConvFastPath | None = None
+
+    def _finish(self, features: int) -> None:
+        self.layers[0].scale = self.pixel_scale  # type: ignore[assignment]
+        self.layers.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.features = features
+
+    def forward(self, image: Tensor) -> Tensor:
+        if self.fast_path and (features := self.fast_path(self.layers, image, self.pixel_scale)) is not None:
+            return features.flatten(1)
+        return self.layers(channels_last(image)).permute(0, 2, 3, 1).flatten(1)
+
+
+class ImageTower(ConvTower):
+    """The unpadded convolutions of `model.convs`, each with its activation."""
 
     def __init__(
         self, shape: tuple[int, ...], pixel_scale: float, settings: CNNSettings, batch_norm: bool = False
     ) -> None:
-        super().__init__()
+        super().__init__(pixel_scale)
         channels, height, width = shape
-        self.layers = nn.Sequential()
         for outputs, kernel, stride in convs_for(settings, shape):
             if kernel > min(height, width):
                 raise Refusal(
@@ -88,16 +110,7 @@ class ImageTower(nn.Module):
             self.layers.extend([conv, nn.BatchNorm2d(outputs)] if batch_norm else [conv])
             self.layers.extend([ChannelNorm(outputs), activation] if settings.layer_norm == "all" else [activation])
             channels, height, width = outputs, (height - kernel) // stride + 1, (width - kernel) // stride + 1
-        self.layers[0].scale = pixel_scale  # type: ignore[assignment]
-        self.layers.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.pixel_scale = pixel_scale
-        self.fast_path: ConvFastPath | None = None
-        self.features = channels * height * width
-
-    def forward(self, image: Tensor) -> Tensor:
-        if self.fast_path and (features := self.fast_path(self.layers, image, self.pixel_scale)) is not None:
-            return features.flatten(1)
-        return self.layers(channels_last(image)).permute(0, 2, 3, 1).flatten(1)
+        self._finish(channels * height * width)
 
 
 class CNN(Torso):

@@ -22,9 +22,6 @@ def without_padding(stack: Tensor, frames: int) -> Tensor:
     Such rare, far-off inputs would give an agent huge latents.
     """
     filled = list(stack.chunk(frames, 1))
-    # An export may not branch on values, and a GPU would have to wait for them.
-    if stack.is_cpu and not torch.compiler.is_compiling() and filled[0].flatten(1).amax(1).all():
-        return stack
     # Only the leading ones are padding: a black frame after another is part of the episode.
     brightest = list(accumulate((frame.abs().flatten(1).amax(1).float() for frame in filled[:-1]), torch.maximum))
     for older in reversed(range(frames - 1)):

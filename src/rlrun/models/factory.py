@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from rlrun.errors import FAULTS, Refusal, explain
 from rlrun.interfaces import Torso
-from rlrun.models.cnn import ConvFastPath, ImageTower
+from rlrun.models.cnn import ConvFastPath, ConvTower
 from rlrun.models.inputs import Inputs
 from rlrun.models.layers import linear
 from rlrun.models.normalizers import ObservationNormalizer
@@ -60,7 +60,7 @@ class Model:
         else:
             torso = SeparateMembers([self._checked_torso(inputs, settings) for _ in range(members)])
         for module in torso.modules():
-            if isinstance(module, ImageTower):
+            if isinstance(module, ConvTower):
                 module.fast_path = self.conv_fast_path
         if self.precision == "bf16":
             in_bfloat16(torso)

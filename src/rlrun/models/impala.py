@@ -1,9 +1,8 @@
 """The deep residual network of IMPALA (Espeholt et al. 2018, arXiv 1802.01561, figure 3), without its LSTM."""
 
-import torch
 from torch import Tensor, nn
 
-from rlrun.models.cnn import CNN, ChannelNorm, PixelConv, channels_last
+from rlrun.models.cnn import CNN, ChannelNorm, ConvTower, PixelConv
 from rlrun.models.layers import ACTIVATIONS, initialize
 from rlrun.settings.model import ModelSettings
 from rlrun.settings.residual_models import ImpalaSettings
@@ -17,25 +16,19 @@ class Impala(CNN):
         return ImpalaTower(shape, pixel_scale, settings)
 
 
-class ImpalaTower(nn.Module):
-    """An image [N, C, H, W] to flat features. A stage is a convolution, a max-pool of stride 2, and blocks."""
+class ImpalaTower(ConvTower):
+    """Stages, each of which is a convolution, a max-pool of stride 2, and blocks."""
 
     def __init__(self, shape: tuple[int, ...], pixel_scale: float, settings: ImpalaSettings) -> None:
-        super().__init__()
+        super().__init__(pixel_scale)
         channels, height, width = shape
-        self.layers = nn.Sequential()
         for outputs in settings.channels:
             self.layers.append(_conv(channels, outputs, settings, nn.Conv2d if self.layers else PixelConv))
             self.layers.append(nn.MaxPool2d(3, stride=2, padding=1))
             self.layers.extend(ConvBlock(outputs, settings) for _ in range(settings.blocks))
             channels, height, width = outputs, (height + 1) // 2, (width + 1) // 2
         self.layers.extend(_activation(channels, settings))
-        self.layers[0].scale = pixel_scale  # type: ignore[assignment]
-        self.layers.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.features = channels * height * width
-
-    def forward(self, image: Tensor) -> Tensor:
-        return self.layers(channels_last(image)).permute(0, 2, 3, 1).flatten(1)
+        self._finish(channels * height * width)
 
 
 class ConvBlock(nn.Module):

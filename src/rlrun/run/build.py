@@ -185,7 +185,8 @@ def build_rollout_source(
     policy, late_resets, attendance = behavior_policy or algorithm.policy, envs.late_resets, envs.attendance
     if isinstance(frozen := algorithm.policy, EncodingPolicy):  # Each image is encoded once, as it arrives.
         latents = envs.observation_spec.with_latents(frozen.encoder.mean.out_features)
-        envs, policy = EncodedEnvs(envs, frozen.encoder.replace_image, latents, algorithm.device), frozen.on_latents
+        encode = compilers.steps(frozen.encoder.replace_image, "encoding")
+        envs, policy = EncodedEnvs(envs, encode, latents, algorithm.device), frozen.on_latents
     if isinstance(envs, TensorEnvs):
         return TensorCollector(envs, policy, settings.seed, compilers.steps, compilers.optimizer)
     collector = Collector(envs, policy, settings.seed, compilers.steps)

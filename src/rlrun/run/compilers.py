@@ -9,12 +9,12 @@ import torch
 from rlrun.config import registry
 from rlrun.devices import CPU
 from rlrun.envs.base import Envs
-from rlrun.interfaces import Compile, Torso, eager
+from rlrun.interfaces import Compile, eager
 from rlrun.kernels import StepCompiler, toolchain
 from rlrun.kernels.guards import GuardedCompiler
+from rlrun.kernels.handwritten import multiplies_bfloat16
 from rlrun.kernels.patches import PatchConvolutions
-from rlrun.models.cnn import CNN, ConvFastPath
-from rlrun.models.recurrent import LSTM
+from rlrun.models.cnn import ConvFastPath
 from rlrun.settings.run import RunSettings
 from rlrun.spaces import ObservationSpec
 from rlrun.system.notices import notice
@@ -33,8 +33,8 @@ class Compilers:
 
     @property
     def whole_policy(self) -> Compile:
-        """The compiler for a policy with any frozen encoder included. Steps with convolutions are not compiled."""
-        return eager if self.convolutions else self.steps
+        """The compiler for a policy with any frozen encoder included."""
+        return self.steps
 
     def compiled_steps(self) -> list[str]:
         """The names of the steps that have run compiled so far."""
@@ -73,25 +73,16 @@ def choose_compilers(settings: RunSettings, observations: ObservationSpec, envs:
         return Compilers()
     if device != CPU:
         return Compilers(compiler, compiler)
-    if settings.precision != "float32":  # The generated C has no such type.
+    if settings.precision != "float32" and not multiplies_bfloat16():  # Each operator would be a call into PyTorch.
         return Compilers(eager, compiler)
-    if settings.model.frozen_architecture():
-        return Compilers(compiler, compiler, PatchConvolutions(compiler))
-    if settings.model.convolves and observations.images:
-        # rlrun's own towers gain more from the quick convolutions, which a compiled step cannot use.
-        steps = compiler if any(map(_is_torso_from_scratch, own_classes)) else eager
-        return Compilers(steps, compiler, PatchConvolutions(compiler))
-    return Compilers(compiler, compiler)
+    convolves = settings.model.convolves and observations.images
+    return Compilers(compiler, compiler, PatchConvolutions(compiler) if convolves else None)
 
 
 def users_classes(settings: RunSettings) -> list[Any]:
     """The classes of the algorithm and of the model, where they are the user's."""
     classes = (registry.load("algo", settings.algo), registry.load("model", settings.model))
     return [kind for kind in classes if not str(getattr(kind, "__module__", "")).startswith("rlrun.")]
-
-
-def _is_torso_from_scratch(kind: Any) -> bool:
-    return isinstance(kind, type) and issubclass(kind, Torso) and not issubclass(kind, (CNN, LSTM))
 
 
 def for_algorithm(compile: Compile) -> Compile:

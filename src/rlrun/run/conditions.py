@@ -20,12 +20,14 @@ from rlrun.settings.run import RunSettings
 from rlrun.settings.teams import TeamSettings
 from rlrun.system.own_code import code_digests, import_paths
 
-Conditions = dict[str, Any]  # `versions`, `machine`, `code`, `variables`, `compiled` and `not_compiled`
+Conditions = dict[str, Any]  # `versions`, `machine`, `code`, `variables`, `compiled`, `not_compiled` and more
 
 _NUMERIC_PACKAGES = ("rlrun", "torch", "numpy", "gymnasium", "ale-py", "mujoco", "Box2D", "envpool")
 # They make the maths libraries choose other routines on the same processor.
 _NUMERIC_VARIABLES = ("MKL_CBWR", "MKL_ENABLE_INSTRUCTIONS", "ONEDNN_MAX_CPU_ISA", "NPY_DISABLE_CPU_FEATURES")
 _IMPLIED_BY_COMPILER = ("compiler_target", "compiler_flags")
+# Raised when the quick convolutions come to add up in another order. The first revision was not recorded.
+_CONVOLUTIONS_REVISION = 2
 
 
 class RunConditions:
@@ -45,7 +47,7 @@ class RunConditions:
             "machine": _machine(settings.device, compilers != Compilers() and settings.device == "cpu"),
             "code": code_digests(paths) | checksums_of(config, recorded),
             "variables": {name: _digest_of_variable(name) for name in sorted(variables)},
-        }
+        } | ({"convolutions_revision": _CONVOLUTIONS_REVISION} if compilers.convolutions else {})
 
     def __call__(self) -> Conditions:
         compilers = self._compilers
@@ -120,6 +122,8 @@ def what_changed(before: Conditions, now: Conditions) -> Iterator[str]:
         for name in machine | now["machine"]:
             if (old := machine.get(name)) != (new := now["machine"].get(name)) and name not in implied:
                 yield f"the {name.replace('_', ' ').lower()} changed from {old or 'none'} to {new or 'none'}"
+    if before and "convolutions" in now["compiled"] and before.get("convolutions_revision") != _CONVOLUTIONS_REVISION:
+        yield "its convolutions round differently from those of the version or the path that it began on"
     for module in changed_modules(before, now):
         yield f"the code of {module} has changed"
     for name, digest in before.get("variables", {}).items():

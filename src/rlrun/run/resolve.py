@@ -17,12 +17,14 @@ _WORK_FOR_A_THREAD = 2 * 2**20
 # Up to this width a compiled step on the CPU is ahead of launching kernels on a GPU.
 _WIDEST_ON_CPU = 256
 _LONGEST_LOG_INTERVAL = 2048
+# The dense layer after the convolutions, by an image's shorter side. 512 is the Nature CNN's, and 128 is MinAtar's.
+_WIDTH_BY_SIDE = {36: 512, 16: 256, 10: 128, 0: 64}
 
 
 def resolve(settings: RunSettings, observations: ObservationSpec) -> RunSettings:
     """The settings with a value for each `auto`: the model's layers, the intervals, the threads and the device."""
     convolutional = settings.model.convolves and bool(observations.images)
-    model = _resolve_model(settings, convolutional)
+    model = _resolve_model(settings, [observations.shapes[key] for key in observations.images if convolutional])
     width = max((int(size) for role in (None, *model.roles) for size in model.for_role(role).hidden), default=1)
     work = settings.algo.samples_per_update(settings.env.num_envs) * width**2
     useful_threads = _MOST_THREADS if convolutional else min(max(work // _WORK_FOR_A_THREAD, 1), _MOST_THREADS)
@@ -41,10 +43,12 @@ def resolve(settings: RunSettings, observations: ObservationSpec) -> RunSettings
     return resolved
 
 
-def _resolve_model(settings: RunSettings, convolutional: bool) -> ModelSettings:
+def _resolve_model(settings: RunSettings, images: list[tuple[int, ...]]) -> ModelSettings:
     rules = settings.algo.default_model.model_dump()
-    if convolutional and not settings.model.loads_encoder:
-        rules |= {"hidden": [512], "activation": "relu"}
+    if images and not settings.model.loads_encoder:
+        side = max(min(shape[1:]) for shape in images)
+        width = next(width for least, width in _WIDTH_BY_SIDE.items() if side >= least)
+        rules |= {"hidden": [width], "activation": "relu"}
     model: ModelSettings = _fill(settings.model.with_own_widths(settings.algo.roles_in_use()), rules)
     roles = {
         role: {k: v for k, v in getattr(model, role).items() if v != "auto" or k not in rules} for role in model.roles

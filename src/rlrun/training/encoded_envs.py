@@ -46,7 +46,7 @@ class EncodedEnvs(Envs):
     def close(self) -> None:
         self._envs.close()
 
-    @torch.no_grad()
     def _encoded(self, obs: Observation) -> Observation:
-        tensors = self._encode({key: upload(entry, self._device) for key, entry in obs.items()})
-        return download(tensors)
+        with torch.no_grad():
+            tensors = self._encode({key: upload(entry, self._device) for key, entry in obs.items()})
+        return {key: entry.copy() for key, entry in download(tensors).items()}  # A compiled step reuses its result.

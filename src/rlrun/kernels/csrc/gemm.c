@@ -2,6 +2,9 @@
  * and often only one to six. The order of additions depends on the shapes and strides alone. */
 #include <stdint.h>
 #include <string.h>
+#ifdef BFLOAT16
+#include <immintrin.h>
+#endif
 
 #if defined(__AVX512F__)
 #define LANES 16
@@ -12,7 +15,7 @@
 #endif
 
 enum {
-    TILE_ROWS = 6, /* a tile of C takes 12 of the 16 registers */
+    TILE_ROWS = 6, /* a tile of C takes 12 registers, which keeps the units busy even where there are 32 */
     TILE_COLUMNS = 2 * LANES,
     BLOCK_DEPTH = 256, /* a panel of B stays in the first-level cache */
     BLOCK_ROWS = 44 * TILE_ROWS, /* a block of A stays in the second */
@@ -35,6 +38,10 @@ typedef struct {
     float *data;
     int64_t down, across; /* strides */
 } matrix;
+
+enum { OVERWRITE, ADD }; /* what a product does to C */
+enum { FLOATS, PAIRS };  /* what A and B hold: see gemm_bfloat16.c */
+typedef void multiplier(matrix a, matrix b, matrix c, int64_t m, int64_t n, int64_t k, int add);
 
 INLINE int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
 INLINE float *at(matrix m, int64_t i, int64_t j) { return m.data + i * m.down + j * m.across; }
@@ -86,16 +93,24 @@ static void pack_block(float *restrict block, matrix a, int64_t rows, int64_t de
             }
 }
 
-/* `rows` and `vectors` are constants wherever this is inlined, so the sums live in registers. Unrolling
+INLINE vector multiply_add(vector sum, float a, vector b, int elements) {
+#ifdef BFLOAT16
+    if (elements == PAIRS) return _mm512_dpbf16_ps(sum, (__m512bh)_mm512_set1_ps(a), (__m512bh)b);
+#endif
+    return sum + a * b;
+}
+
+/* `rows`, `vectors` and `elements` are constants wherever this is inlined, so the sums live in registers. Unrolling
  * the loop over depth makes GCC spill them. */
-INLINE void tile(int rows, int vectors, matrix a, matrix b, float *c, int64_t down, int64_t depth, int add) {
+INLINE void tile(int rows, int vectors, int elements, matrix a, matrix b, float *c, int64_t down, int64_t depth,
+                 int add) {
     vector sums[TILE_ROWS][2];
     UNROLLED for (int i = 0; i < rows; i++)
         UNROLLED for (int v = 0; v < vectors; v++) sums[i][v] = (vector){0};
     for (int64_t k = 0; k < depth; k++, a.data += a.across, b.data += b.down)
         UNROLLED for (int i = 0; i < rows; i++)
             UNROLLED for (int v = 0; v < vectors; v++)
-                sums[i][v] += a.data[i * a.down] * ((vector *)b.data)[v];
+                sums[i][v] = multiply_add(sums[i][v], a.data[i * a.down], ((vector *)b.data)[v], elements);
     UNROLLED for (int i = 0; i < rows; i++)
         UNROLLED for (int v = 0; v < vectors; v++) {
             vector *out = (vector *)(c + i * down) + v;
@@ -104,15 +119,16 @@ INLINE void tile(int rows, int vectors, matrix a, matrix b, float *c, int64_t do
         }
 }
 
-INLINE void any_tile(int64_t rows, int64_t columns, matrix a, matrix b, matrix c, int64_t depth, int add) {
+INLINE void any_tile(int64_t rows, int64_t columns, matrix a, matrix b, matrix c, int64_t depth, int add,
+                     int elements) {
     float spill[TILE_ROWS * TILE_COLUMNS];
     const int direct = c.across == 1 && columns % LANES == 0;
     float *out = direct ? c.data : spill;
     const int64_t down = direct ? c.down : TILE_COLUMNS;
-#define CASE(n)                                                                \
-    case n:                                                                    \
-        if (columns > LANES) tile(n, 2, a, b, out, down, depth, add & direct); \
-        else tile(n, 1, a, b, out, down, depth, add & direct);                 \
+#define CASE(n)                                                                          \
+    case n:                                                                              \
+        if (columns > LANES) tile(n, 2, elements, a, b, out, down, depth, add & direct); \
+        else tile(n, 1, elements, a, b, out, down, depth, add & direct);                 \
         break;
     switch (rows) { CASE(1) CASE(2) CASE(3) CASE(4) CASE(5) CASE(6) }
     if (!direct)
@@ -121,7 +137,7 @@ INLINE void any_tile(int64_t rows, int64_t columns, matrix a, matrix b, matrix c
                 *at(c, i, j) = spill[i * TILE_COLUMNS + j] + (add ? *at(c, i, j) : 0);
 }
 
-static void tiled_product(matrix a, matrix b, matrix c, int64_t m, int64_t n, int64_t k) {
+INLINE void tiles(matrix a, matrix b, matrix c, int64_t m, int64_t n, int64_t k, int add, int elements) {
     float panel[BLOCK_DEPTH * TILE_COLUMNS] __attribute__((aligned(64)));
     float block[BLOCK_ROWS * BLOCK_DEPTH] __attribute__((aligned(64)));
     const int packs_a = a.down == 1 && a.across >= 128 && n >= 4 * TILE_COLUMNS;
@@ -139,14 +155,18 @@ static void tiled_product(matrix a, matrix b, matrix c, int64_t m, int64_t n, in
                 for (int64_t i = 0; i < rows; i += TILE_ROWS) {
                     const matrix packed = {block + i * depth, 1, TILE_ROWS};
                     const matrix left = packs_a ? packed : from(a, top + i, p), out = from(c, top + i, j);
-                    any_tile(least(TILE_ROWS, rows - i), columns, left, right, out, depth, p > 0);
+                    any_tile(least(TILE_ROWS, rows - i), columns, left, right, out, depth, add || p > 0, elements);
                 }
             }
         }
 }
 
+static void tiled_product(matrix a, matrix b, matrix c, int64_t m, int64_t n, int64_t k, int add) {
+    tiles(a, b, c, m, n, k, add, FLOATS);
+}
+
 /* For a few rows of A, when both operands are contiguous in depth: four dot products at a time. */
-static void dot_products(matrix a, matrix b, matrix c, int64_t m, int64_t n, int64_t k) {
+static void dot_products(matrix a, matrix b, matrix c, int64_t m, int64_t n, int64_t k, int add) {
     for (int64_t j = 0; j < n; j += 4) {
         const float *column[4];
         UNROLLED for (int q = 0; q < 4; q++) column[q] = at(b, 0, least(j + q, n - 1));
@@ -166,20 +186,20 @@ static void dot_products(matrix a, matrix b, matrix c, int64_t m, int64_t n, int
             quad total = (folded[0] + folded[1]) + (folded[2] + folded[3]);
             for (; p < k; p++)
                 total += row[p] * (quad){column[0][p], column[1][p], column[2][p], column[3][p]};
-            UNROLLED for (int q = 0; q < 4; q++) *at(c, i, least(j + q, n - 1)) = total[q];
+            for (int q = 0; q < least(4, n - j); q++) *at(c, i, j + q) = add ? *at(c, i, j + q) + total[q] : total[q];
         }
     }
 }
 
-static void product(matrix a, matrix b, matrix c, int64_t m, int64_t n, int64_t k) {
+static void product(matrix a, matrix b, matrix c, int64_t m, int64_t n, int64_t k, int add) {
     const int dots = a.across == 1 && b.down == 1 && least(m, n) <= 3;
     /* Vectors run along the rows of C, so a narrow C fills them better as its transpose. */
     const int narrow = n < 3 * LANES && n % LANES && m >= 2 * n && k >= 16 && (a.down == 1 || n <= LANES / 2);
-    void (*method)(matrix, matrix, matrix, int64_t, int64_t, int64_t) = dots ? dot_products : tiled_product;
+    multiplier *method = dots ? dot_products : tiled_product;
     if (dots ? n < m : narrow)
-        method(transposed(b), transposed(a), transposed(c), n, m, k);
+        method(transposed(b), transposed(a), transposed(c), n, m, k, add);
     else
-        method(a, b, c, m, n, k);
+        method(a, b, c, m, n, k, add);
 }
 
 struct problem {
@@ -187,8 +207,8 @@ struct problem {
     struct { int64_t next, down, across; } strides[3];
 };
 
-/* A kernel, as runtime.c defines them, over the parts into which the problem is divided. */
-int matmul(void *const *operands, const int64_t *parameters, int64_t begin, int64_t end) {
+/* Does some of the parts into which a problem is divided. */
+INLINE int each_product(multiplier *product, void *const *operands, const int64_t *parameters, int64_t begin, int64_t end) {
     const struct problem *problem = (const struct problem *)parameters;
     const int64_t parts = problem->parts, batch = problem->batch;
     const int64_t m = problem->m, n = problem->n, k = problem->k;
@@ -201,11 +221,16 @@ int matmul(void *const *operands, const int64_t *parameters, int64_t begin, int6
             x[i] = (matrix){(float *)operands[i] + item * problem->strides[i].next, problem->strides[i].down,
                             problem->strides[i].across};
         if (by_batch)
-            product(x[0], x[1], x[2], m, n, k);
+            product(x[0], x[1], x[2], m, n, k, OVERWRITE);
         else if (by_rows)
-            product(from(x[0], first, 0), x[1], from(x[2], first, 0), count, n, k);
+            product(from(x[0], first, 0), x[1], from(x[2], first, 0), count, n, k, OVERWRITE);
         else
-            product(x[0], from(x[1], 0, first), from(x[2], 0, first), m, count, k);
+            product(x[0], from(x[1], 0, first), from(x[2], 0, first), m, count, k, OVERWRITE);
     }
     return 0;
+}
+
+/* A kernel, as runtime.c defines them. */
+int matmul(void *const *operands, const int64_t *parameters, int64_t begin, int64_t end) {
+    return each_product(product, operands, parameters, begin, end);
 }

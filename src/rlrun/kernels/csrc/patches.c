@@ -1,100 +1,120 @@
-// Finds the distinct patches of a batch of images. See patches.py.
-#include <stdint.h>
-#include <stdlib.h>
-#include <string.h>
+/* Numbers the distinct patches of a batch of images. patches.py says why. */
 
-#define INLINE static inline __attribute__((always_inline))
-
-// Keys of one size, numbered in the order in which they first appear.
+/* Keys of one size, numbered in the order in which they first appear. Without `slots`, every key counts as new. */
 typedef struct {
     uint8_t *keys;
-    int32_t *slots;  // open addressing: a key's number plus one, or 0
+    int64_t size, count;
+    int32_t *slots; /* open addressing: a key's number plus one, or 0 */
     uint64_t mask;
-    int32_t count;
-} Numbering;
+} numbering;
 
-static Numbering new_numbering(void *keys, int64_t most) {
-    uint64_t slots = 64;
-    while (slots < 2 * (uint64_t)most) slots *= 2;
-    return (Numbering){keys, calloc(slots, sizeof(int32_t)), slots - 1, 0};
+static int64_t slots_for(int64_t most_keys) {
+    int64_t slots = 64;
+    while (2 * slots < 3 * most_keys) slots *= 2;
+    return slots;
+}
+
+static numbering new_numbering(void *keys, int64_t size, int64_t most_keys, int32_t *slots) {
+    if (slots) memset(slots, 0, slots_for(most_keys) * sizeof(int32_t));
+    return (numbering){keys, size, 0, slots, slots_for(most_keys) - 1};
+}
+
+/* Where the next keys are to be written. */
+INLINE void *past_known(const numbering *known) { return known->keys + known->count * known->size; }
+
+INLINE uint64_t word_at(const uint8_t *key, int64_t at, int64_t size) {
+    uint64_t word = 0;
+    memcpy(&word, key + at, least(8, size - at));
+    return word;
 }
 
 INLINE uint64_t hash(const uint8_t *key, int64_t size) {
-    uint64_t state = 0, word;
-    for (int64_t at = 0; at < size; at += 8) {
-        word = 0;
-        memcpy(&word, key + at, size - at < 8 ? size - at : 8);
-        state = (state ^ word) * 0x9E3779B97F4A7C15u;
+    uint64_t state = 0;
+    UNROLLED for (int64_t at = 0; at < size; at += 8) {
+        state = (state ^ word_at(key, at, size)) * 0x9E3779B97F4A7C15u;
         state ^= state >> 32;
     }
     return state;
 }
 
-// The number of the key that has been written just past the known ones. `guess` is tried first, unless it is -1.
-INLINE int32_t number_of(Numbering *known, int64_t size, int32_t guess) {
-    const uint8_t *key = known->keys + known->count * size;
-    if (guess >= 0 && !memcmp(key, known->keys + guess * size, size)) return guess;
+INLINE int is_key(const numbering *known, int32_t number, const uint8_t *key, int64_t size) {
+    uint64_t difference = 0;
+    UNROLLED for (int64_t at = 0; at < size; at += 8)
+        difference |= word_at(known->keys + number * size, at, size) ^ word_at(key, at, size);
+    return !difference;
+}
+
+INLINE int32_t number_of(numbering *known, const uint8_t *key, int64_t size) {
     for (uint64_t slot = hash(key, size);; slot++) {
         int32_t *entry = &known->slots[slot & known->mask];
-        if (!*entry) return (*entry = ++known->count) - 1;
-        if (!memcmp(key, known->keys + (*entry - 1) * size, size)) return *entry - 1;
+        if (!*entry) {
+            memmove(past_known(known), key, size);
+            return (*entry = ++known->count) - 1;
+        }
+        if (is_key(known, *entry - 1, key, size)) return *entry - 1;
     }
 }
 
-INLINE int64_t number_cells(const uint8_t *images, int64_t count, int64_t channels, int64_t height, int64_t width,
-                            int64_t side, int32_t *grid, uint8_t *cells) {
-    int64_t rows = height / side, columns = width / side, size = channels * side * side;
-    Numbering known = new_numbering(cells, count * rows * columns);
-    if (!known.slots) return -1;
-    for (int64_t n = 0; n < count; n++)
-        for (int64_t row = 0; row < rows; row++)
-            for (int64_t column = 0; column < columns; column++, grid++) {
-                const uint8_t *corner = images + (n * channels * height + row * side) * width + column * side;
-                uint8_t *key = cells + known.count * size;
-                for (int64_t c = 0; c < channels; c++)
-                    for (int64_t y = 0; y < side; y++, key += side) memcpy(key, corner + (c * height + y) * width, side);
-                // Most cells are what they were in the image before.
-                *grid = number_of(&known, size, n ? grid[-rows * columns] : -1);
+INLINE void number_keys_of_size(numbering *known, int64_t places, int32_t *grid, int64_t size) {
+    const uint8_t *key = past_known(known);
+    const int32_t *before = known->count ? grid - places : NULL; /* most places are as in the image before */
+    for (int64_t p = 0; p < places; p++, key += size)
+        grid[p] = before && is_key(known, before[p], key, size) ? before[p] : number_of(known, key, size);
+}
+
+/* Numbers one image's keys, which lie past the known ones, and keeps those that are new. */
+static void number_keys(numbering *known, int64_t places, int32_t *grid) {
+#define UNROLLED_FOR(bytes) if (known->size == bytes) return number_keys_of_size(known, places, grid, bytes);
+    if (!known->slots) {
+        for (int64_t p = 0; p < places; p++) grid[p] = known->count + p;
+        known->count += places;
+        return;
+    }
+    UNROLLED_FOR(4) UNROLLED_FOR(16) UNROLLED_FOR(36) UNROLLED_FOR(64) /* those of the usual towers on Atari */
+    number_keys_of_size(known, places, grid, known->size);
+}
+
+INLINE void cut_cells_of_size(uint8_t *restrict cells, const uint8_t *image, int64_t channels, int64_t height,
+                              int64_t row_bytes, int64_t side, int64_t side_bytes) {
+    for (int64_t top = 0; top + side <= height; top += side)
+        for (int64_t left = 0; left + side_bytes <= row_bytes; left += side_bytes)
+            UNROLLED for (int64_t c = 0; c < channels; c++)
+                UNROLLED for (int64_t y = top; y < top + side; y++, cells += side_bytes)
+                    memcpy(cells, image + (c * height + y) * row_bytes + left, side_bytes);
+}
+
+/* Cuts an image [C, H, W] into square cells, [H / side, W / side, C, side, side]. */
+static void cut_cells(uint8_t *cells, const uint8_t *image, int64_t channels, int64_t height, int64_t width,
+                      int64_t side, int64_t pixel_bytes) {
+    const int64_t row_bytes = width * pixel_bytes, side_bytes = side * pixel_bytes;
+    if (side_bytes == 1) cut_cells_of_size(cells, image, channels, height, row_bytes, 1, 1);
+    else if (side_bytes == 4 && side == 1) cut_cells_of_size(cells, image, channels, height, row_bytes, 1, 4);
+    else if (side_bytes == 4 && channels == 4) cut_cells_of_size(cells, image, 4, height, row_bytes, 4, 4);
+    else cut_cells_of_size(cells, image, channels, height, row_bytes, side, side_bytes);
+}
+
+enum { PADDING = -1 };
+
+INLINE void cut_windows_of_size(int32_t *restrict windows, const int32_t *grid, int64_t height, int64_t width,
+                                int64_t kernel, int64_t stride, int64_t padding) {
+    for (int64_t top = -padding; top + kernel <= height + padding; top += stride)
+        for (int64_t left = -padding; left + kernel <= width + padding; left += stride) {
+            const int is_inside = top >= 0 && left >= 0 && top + kernel <= height && left + kernel <= width;
+            UNROLLED for (int64_t y = top; y < top + kernel; y++, windows += kernel) {
+                if (is_inside)
+                    memcpy(windows, grid + y * width + left, kernel * sizeof(int32_t));
+                else
+                    for (int64_t x = left; x < left + kernel; x++)
+                        windows[x - left] = y < 0 || y >= height || x < 0 || x >= width ? PADDING : grid[y * width + x];
             }
-    free(known.slots);
-    return known.count;
+        }
 }
 
-// Cuts images [N, C, H, W] into square cells. Writes the distinct ones to `cells`, [count, C, side, side], and
-// each place's number to `grid`, [N, H / side, W / side]. Returns the count, or -1 without memory.
-int64_t distinct_cells(const uint8_t *images, int64_t count, int64_t channels, int64_t height, int64_t width,
-                       int64_t side, int32_t *grid, uint8_t *cells) {
-    if (side == 4 && channels == 4) return number_cells(images, count, 4, height, width, 4, grid, cells);  // unrolled
-    return number_cells(images, count, channels, height, width, side, grid, cells);
-}
-
-// The same for the windows that a convolution sees on a grid of numbers [N, H, W]: the distinct ones go to
-// `windows`, [count, kernel, kernel], and each output place's number to `next_grid`.
-int64_t distinct_windows(const int32_t *grid, int64_t count, int64_t height, int64_t width, int64_t kernel,
-                         int64_t stride, int32_t *next_grid, int32_t *windows) {
-    int64_t rows = (height - kernel) / stride + 1, columns = (width - kernel) / stride + 1, area = kernel * kernel;
-    Numbering known = new_numbering(windows, count * rows * columns);
-    if (!known.slots) return -1;
-    for (int64_t n = 0; n < count; n++)
-        for (int64_t row = 0; row < rows; row++)
-            for (int64_t column = 0; column < columns; column++, next_grid++) {
-                const int32_t *corner = grid + (n * height + row * stride) * width + column * stride;
-                int32_t *key = windows + known.count * area, guess = n ? next_grid[-rows * columns] : -1;
-                int32_t differs = guess < 0;
-                const int32_t *guessed = guess < 0 ? key : windows + guess * area;
-                for (int64_t y = 0, i = 0; y < kernel; y++)
-                    for (int64_t x = 0; x < kernel; x++, i++) {
-                        key[i] = corner[y * width + x];
-                        differs |= key[i] ^ guessed[i];
-                    }
-                *next_grid = differs ? number_of(&known, area * sizeof(int32_t), -1) : guess;
-            }
-    free(known.slots);
-    return known.count;
-}
-
-// sums[index[i]] += rows[i], in order, so that the result is the same every time.
-void add_rows(const float *restrict rows, const int32_t *index, int64_t count, int64_t width, float *restrict sums) {
-    for (int64_t i = 0; i < count; i++)
-        for (int64_t j = 0; j < width; j++) sums[index[i] * width + j] += rows[i * width + j];
+/* Cuts a grid of numbers [H, W] into the windows that a convolution sees, [H', W', kernel, kernel]. */
+static void cut_windows(int32_t *windows, const int32_t *grid, int64_t height, int64_t width, int64_t kernel,
+                        int64_t stride, int64_t padding) {
+    if (kernel == 2) cut_windows_of_size(windows, grid, height, width, 2, stride, padding);
+    else if (kernel == 3) cut_windows_of_size(windows, grid, height, width, 3, stride, padding);
+    else if (kernel == 4) cut_windows_of_size(windows, grid, height, width, 4, stride, padding);
+    else cut_windows_of_size(windows, grid, height, width, kernel, stride, padding);
 }

@@ -70,7 +70,7 @@ static void run_parts(const struct job *job, int64_t first, int64_t spacing) {
 static void run_own_parts(void *job) { run_parts(job, openmp.thread_number(), openmp.thread_count()); }
 
 /* Kernels that check indices are never split, so there is no status to collect. */
-static void run_in_parts(const struct instruction *instruction, void *const *operands) {
+void run_in_parts(const struct instruction *instruction, void *const *operands) {
     struct job job = {instruction, operands};
     if (openmp.parallel)
         openmp.parallel(run_own_parts, &job, instruction->parts, 0);

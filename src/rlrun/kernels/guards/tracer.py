@@ -19,7 +19,7 @@ from rlrun.system.own_code import is_installed
 
 # Their own state is no part of a step's result, and neither is that of anything they call.
 _UNWATCHED = (
-    *("rlrun.run.", "rlrun.system.", "rlrun.sweeps.", "rlrun.algorithms.meter"),
+    *("rlrun.run.", "rlrun.system.", "rlrun.sweeps.", "rlrun.algorithms.meter", "rlrun.kernels.build"),
     *("importlib", "warnings", "torch.utils.hooks", "torch._ops", "torch._library.simple_registry"),
 )
 # These only pass a call on, and its result back.

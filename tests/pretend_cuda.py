@@ -125,7 +125,7 @@ class Kernels(TorchDispatchMode):
 
     def dispatch(self, func, name, args, kwargs):
         machine, inputs = self.machine, tensors_in((args, kwargs))
-        if name.startswith("rlrun::"):  # Its Python has a GPU's rules too.
+        if name.startswith("rlrun::") and name != "rlrun::kernel":  # Its Python has a GPU's rules too.
             with self:
                 return func._op_dk(torch._C.DispatchKey.CompositeExplicitAutograd, *args, **kwargs)
         if not name.startswith("prim::") and schemas.is_composite(func):

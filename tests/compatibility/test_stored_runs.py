@@ -6,11 +6,14 @@ import sys
 from pathlib import Path
 
 import pytest
+import torch
 from commands import command, metrics, summary
 from compatibility.freeze_names import output
 from compatibility.store_runs import SWEEPS, observe_comparison, observe_run, runs_of
 from filelock import FileLock
 from installing import install, run
+
+from rlrun.training.checkpoints import Checkpoints
 
 pytestmark = pytest.mark.slow
 
@@ -73,6 +76,19 @@ def assert_ended_alike(ours, theirs):
     assert all(each["exact"] for each in resumes), resumes
 
 
+def assert_ended_alike_but_for_rounding(ours, theirs):
+    """The quick convolutions of version 1 added up in another order, and the resume has to say so."""
+    results = {key: value for key, value in summary(theirs).items() if key in RESULTS and key != "weights_sha256"}
+    assert_same(summary(ours), results)
+    for own, released in zip(metrics(ours), metrics(theirs), strict=True):
+        assert within(own, released) == pytest.approx(released, rel=1e-3, abs=1e-5)
+    weights = [Checkpoints(Path(each, "checkpoints")).load_policy("last")["weights"] for each in (ours, theirs)]
+    torch.testing.assert_close(*weights, rtol=0, atol=1e-5)
+    (resume,) = summary(ours)["resumes"]
+    (reason,) = resume["reasons"]
+    assert not resume["exact"] and not resume["lost"] and "convolutions round differently" in reason
+
+
 def mlflow_store():
     from mlflow import MlflowClient
 
@@ -106,7 +122,8 @@ def test_a_run_acts_scores_and_ends_as_in_its_release(stored, name):
     assert 0 < summary(name)["updates"] < summary(f"../resumed/{name}")["updates"]
     assert_same(observe_run(name), observed(stored, name))
     output("resume", name)
-    assert_ended_alike(name, f"../resumed/{name}")
+    convolves = "convolutions" in summary(name)["compiled"]
+    (assert_ended_alike_but_for_rounding if convolves else assert_ended_alike)(name, f"../resumed/{name}")
 
 
 @pytest.mark.parametrize("release", RELEASES)

@@ -18,7 +18,8 @@ from rlrun.training.checkpoints import Checkpoints
 PIXELS = "env=tiny_envs:Bandit-v0 env.kwargs.image=true"
 RUNS = {
     "simba": f"{CASES['sac-continuous']} model=simba model.hidden=[8,8,4]",
-    "impala": f"{quick('td7', 'continuous', pixels=True)} model=impala model.channels=[4,4] model.layer_norm=all",
+    # With a norm over four channels, even PyTorch's own two kinds of convolution drift apart.
+    "impala": f"{quick('td7', 'continuous', pixels=True)} model=impala model.channels=[8,8] model.layer_norm=all",
     "channel norm": quick("pqn", "discrete", pixels=True),
 }
 

@@ -49,7 +49,7 @@ def test_fine_tuning_starts_actor_critics_and_targets_from_the_source(train, sou
 def test_frozen_each_frame_is_encoded_once_and_the_replay_holds_latents(train, source, monkeypatch):
     frames, forward = [], Encoder.forward
     monkeypatch.setattr(Encoder, "forward", lambda self, image: (frames.append(len(image)), forward(self, image))[1])
-    run = train(f"{DQN} eval.episodes=0")
+    run = train(f"{DQN} eval.episodes=0 fast=false")  # A compiled step would not call `forward`.
     assert sum(frames) == run.summary["steps"] + run.summary["episodes"] + 2  # and each episode's first
     rows = Checkpoints(run.run_dir / "checkpoints").peek()["algorithm"]["replay"]["store"]["newest_rows"]
     assert {name: column.shape[2:] for name, column in rows.items() if "frame/" in name} == {"frame/vector": (4,)}

@@ -32,7 +32,7 @@ _LAYERS = {F.linear: _linear, torch.baddbmm: lambda bias, a, b: _product(a, b) +
 
 
 def _product(a: Tensor, b: Tensor) -> Tensor:
-    return _RoundedProduct.apply(a, b)  # type: ignore[no-any-return]
+    return _RoundedProduct.apply(a, b)
 
 
 class _RoundedProduct(torch.autograd.Function):

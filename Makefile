@@ -65,7 +65,7 @@ docs: install
 	$(BIN)/mkdocs build --strict
 
 bench: install .venv-peers/installed
-	$(BIN)/python scripts/bench.py --peers .venv-peers/bin/python $(WORKLOADS)
+	$(BIN)/python scripts/bench.py --peers .venv-peers/bin/python $(WORKLOADS) $(addprefix --trained ,$(TRAINED))
 
 # Packs the CUDA tests and benchmark for a machine with no network. With HOST, runs them there through ssh.
 gpu-kit: install

@@ -1,13 +1,14 @@
 """Times one peer on one workload, in the peers' own venv. Prints its steps a second. Called by bench.py.
 
-Usage: bench_peer.py sb3|sbx|rejax WORKLOAD THREADS SECONDS. With SECONDS as `steps=N`, SB3 or SBX trains that long.
+Usage: bench_peer.py sb3|sbx|rejax WORKLOAD THREADS VECTOR_ENV SECONDS.
+With SECONDS as `steps=N`, SB3 or SBX trains that long.
 """
 
 import os
 import sys
 import time
 
-from bench_workloads import BREAKOUT, WORKLOADS, Workload
+from bench_workloads import WORKLOADS, Workload
 
 WARM_UP_SECONDS = 1.0
 COMPILING_STEPS = 10  # SBX compiles again at its first delayed update of the actor.
@@ -15,19 +16,20 @@ REJAX_ROLLOUTS = 10  # in each call
 IN_CONTRIB = ("RecurrentPPO", "TQC", "CrossQ", "QRDQN")
 
 
-def make_env(workload: Workload):
+def make_env(workload: Workload, vector_env: str):
+    from stable_baselines3.common import vec_env
     from stable_baselines3.common.env_util import make_atari_env, make_vec_env
-    from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
-    if workload.env_id == BREAKOUT:
-        return VecFrameStack(make_atari_env(f"ale_py:{BREAKOUT}", workload.num_envs, seed=0), 4)
-    env = make_vec_env(workload.env_id, workload.num_envs, seed=0)
+    arguments = {"n_envs": workload.num_envs, "seed": 0, "vec_env_cls": getattr(vec_env, vector_env)}
+    if workload.is_atari:
+        return vec_env.VecFrameStack(make_atari_env(f"ale_py:{workload.env_id}", **arguments), 4)
+    env = make_vec_env(workload.env_id, **arguments)
     if workload.normalize_obs or workload.normalize_reward:
-        return VecNormalize(env, norm_obs=workload.normalize_obs, norm_reward=workload.normalize_reward)
+        return vec_env.VecNormalize(env, norm_obs=workload.normalize_obs, norm_reward=workload.normalize_reward)
     return env
 
 
-def make_model(peer: str, workload: Workload):
+def make_model(peer: str, workload: Workload, vector_env: str):
     import torch
 
     if peer == "sbx":
@@ -41,12 +43,10 @@ def make_model(peer: str, workload: Workload):
     policy = dict(workload.policy)
     if "activation_fn" in policy:
         policy["activation_fn"] = activations[policy["activation_fn"]]
-    kind = (
-        "CnnPolicy" if workload.env_id == BREAKOUT else "MlpLstmPolicy" if "lstm_hidden_size" in policy else "MlpPolicy"
-    )
+    kind = "CnnPolicy" if workload.is_atari else "MlpLstmPolicy" if "lstm_hidden_size" in policy else "MlpPolicy"
     arguments = workload.arguments | ({"learning_starts": workload.warm_up_steps} if workload.warm_up_steps else {})
     algorithm = getattr(library, workload.algorithm)
-    return algorithm(kind, make_env(workload), policy_kwargs=policy, seed=0, device="cpu", **arguments)
+    return algorithm(kind, make_env(workload, vector_env), policy_kwargs=policy, seed=0, device="cpu", **arguments)
 
 
 def steady_speed(model, warm_up_steps: int, seconds: float) -> float:
@@ -108,7 +108,7 @@ def rejax_speed(workload: Workload, seconds: float) -> float:
     return calls * REJAX_ROLLOUTS * steps / (time.perf_counter() - started)
 
 
-def main(peer: str, name: str, threads: str, length: str) -> None:
+def main(peer: str, name: str, threads: str, vector_env: str, length: str) -> None:
     if peer != "sb3":  # XLA sizes its thread pool by the cores that it may use.
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(threads)])
     if peer == "rejax":
@@ -117,7 +117,7 @@ def main(peer: str, name: str, threads: str, length: str) -> None:
     import torch
 
     torch.set_num_threads(int(threads))
-    model = make_model(peer, WORKLOADS[name])
+    model = make_model(peer, WORKLOADS[name], vector_env)
     if length.startswith("steps="):
         model.learn(int(length.removeprefix("steps=")))
     else:

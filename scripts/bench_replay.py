@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from bench import RLRUN, watch
+from bench_timing import RLRUN, watch
 from gymnasium.spaces import Box, Discrete
 
 from rlrun.config import registry

@@ -22,6 +22,17 @@ class Workload:
     def is_atari(self) -> bool:
         return "NoFrameskip" in self.env_id
 
+    @property
+    def timed(self) -> str:
+        """The overrides, with enough rows of metrics to time a slow workload by."""
+        return self.overrides + " log.every=128" * (self.is_atari or self.env_id.startswith("HalfCheetah"))
+
+    @property
+    def steps_per_cycle(self) -> int:
+        """After this many agent steps, the pattern of acting and updating repeats."""
+        steps = self.arguments.get("n_steps") or self.arguments["train_freq"]
+        return self.num_envs * steps * self.arguments.get("policy_delay", 1)
+
 
 BREAKOUT = "BreakoutNoFrameskip-v4"
 TANH_64 = {"net_arch": [64, 64], "activation_fn": "tanh"}

@@ -74,6 +74,7 @@ def choose_compilers(settings: RunSettings, observations: ObservationSpec, envs:
     if device != CPU:
         return Compilers(compiler, compiler)
     if settings.precision != "float32" and not multiplies_bfloat16():  # Each operator would be a call into PyTorch.
+        log.info("With precision=bf16 only the optimizer is compiled here. The rest needs AVX-512 BF16.")
         return Compilers(eager, compiler)
     convolves = settings.model.convolves and observations.images
     return Compilers(compiler, compiler, PatchConvolutions(compiler) if convolves else None)

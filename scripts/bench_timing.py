@@ -64,6 +64,8 @@ def time_rlrun(overrides: str, seconds: float) -> Timing:
     rows, watched = metrics_of(f"{overrides} steps=1G stop.minutes={(RLRUN_WARM_UP_SECONDS + seconds) / 60}")
     # The last row follows a checkpoint.
     rows = [row for row in rows[:-1] if any(name.startswith("loss/") for name in row)]
+    if len(rows) < 2:  # It is too slow to be timed in so short a run.
+        return time_rlrun(overrides, 2 * seconds)
     first = min(rows[:-1], key=lambda row: abs(rows[-1]["time"] - row["time"] - seconds))
     return Timing((rows[-1]["step"] - first["step"]) / (rows[-1]["time"] - first["time"]), watched.peak_bytes)
 

@@ -17,7 +17,7 @@ from rlrun.storage.folder import RunFolder
 
 PAGE = DOCS / "scores.md"
 CPU_FILE = "cpu_seconds.txt"
-_HEADER = ("row", "overrides", "score", "each seed", "published", "steps", "time", "commit")
+_HEADER = ("row", "overrides", "score", "mean", "failed", "each seed", "published", "steps", "time", "commit")
 
 
 def write_page(runs: Path) -> None:
@@ -81,18 +81,19 @@ def _compare(folders: list[RunFolder], *arguments: str) -> dict:
 def _line(row: Row, folders: list[RunFolder]) -> str:
     summaries = [folder.read_summary() for folder in folders]
     scores = [score_of(row, folder) for folder in folders]
-    score, interval = statistics.mean(scores), ""
+    score = statistics.mean(scores)
     if row.score == "eval_return":
         (group,) = _compare(folders)["groups"]
-        score, (low, high) = group["iqm"], group["ci"]
-        interval = "" if low is None else f" ({_number(low)} to {_number(high)})"
+        score = group["iqm"]
     published = row.published and f"{row.published.score} at {row.published.steps}, {row.published.source}"
     seconds = statistics.mean(float((folder.path / CPU_FILE).read_text()) for folder in folders)
     return table_line(
         [
             row.name,
             f"`{row.overrides}`",
-            f"**{_number(score)}**{interval}",
+            f"**{_number(score)}**",
+            _number(statistics.mean(scores)),
+            _failures(row, scores),
             "; ".join(map(_number, scores)),
             published or "",
             f"{summaries[0]['steps']:,}",
@@ -100,6 +101,12 @@ def _line(row: Row, folders: list[RunFolder]) -> str:
             " ".join(sorted({commit for folder in folders for commit in _commits(folder)})),
         ]
     )
+
+
+def _failures(row: Row, scores: list[float]) -> str:
+    if row.floor is None:
+        return ""
+    return f"{sum(score < row.floor for score in scores)} of {len(scores)} below {row.floor:,g}"
 
 
 def _commits(folder: RunFolder) -> Iterator[str]:

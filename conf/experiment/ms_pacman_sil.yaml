@@ -1,5 +1,5 @@
 # @package _global_
-# A2C with self-imitation on Ms. Pac-Man, without life loss or reward clipping.
+# A2C with self-imitation on Ms. Pac-Man, without life loss. The learner sees each reward's sign.
 defaults:
   - override /algo: sil
   - override /env: ms_pacman
@@ -8,6 +8,6 @@ defaults:
   - override /replay: prioritized
 preset: none
 steps: 11M
-env: {num_envs: 16, life_loss: false, clip_reward: false}
+env: {num_envs: 16, life_loss: false, clip_reward: true}
 algo: {rollout_steps: 5, entropy_coef: 0.01, shared: true, imitation_updates: 4, imitation_value_coef: 0.01}
 optimizer: {lr: 7e-4, eps: 1e-3, max_grad_norm: 0.5}

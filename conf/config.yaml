@@ -37,6 +37,7 @@ eval:
   both: false  # also log the other of the greedy and the exploring evaluation
   num_envs: 1  # envs that are evaluated at once; the returns do not depend on it
   batched: false  # the policy acts on all of those envs in one call: faster, but rounding may then change the returns
+  best_by: eval_return  # what chooses the best policy; train_return is the mean of the last 100 training episodes
 
 checkpoint:
   every: 0  # steps between checkpoints; 0 goes by time alone

@@ -49,6 +49,13 @@ CASES = {
     for kind in ENVS
     if kind in entry.settings.supports.actions
 }
+# Options that change what is compiled and what is saved.
+OPTION_CASES = {
+    "dqn_ensemble-options": f"{CASES['dqn_ensemble-discrete']} algo.own_minibatches=true algo.mask_probability=0.8 "
+    "replay=disagreement algo.selector=tuned_softmax algo.target_entropy_share=linear:0.9:0.1",
+    "qac-on-policy-discrete": f"{CASES['qac-discrete']} algo.on_policy_actor=true",
+    "qac-on-policy-continuous": f"{CASES['qac-continuous']} algo.on_policy_actor=true",
+}
 POLICY_CASES = {case: overrides for case, overrides in CASES.items() if not case.startswith("vae")}
 # Those that learn by acting in the env.
 PLAYING_CASES = {case: overrides for case, overrides in POLICY_CASES.items() if "data=" not in overrides}

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 import torch
-from every_algorithm import CASES
+from every_algorithm import CASES, OPTION_CASES
 
 import rlrun
 from rlrun.config.trees import flatten
@@ -14,6 +14,7 @@ from rlrun.training.checkpoints import Checkpoints
 
 NORMALISED = "env.normalize_obs=true env.normalize_reward=true"
 VARIANTS = {
+    **OPTION_CASES,
     # Under batch norm a bias has no gradient but rounding, which Adam would blow up into whole steps.
     **{
         case: f"{CASES[case]} optimizer=sgd optimizer.lr=1e-4 optimizer.momentum=0.9"

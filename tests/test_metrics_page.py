@@ -19,7 +19,7 @@ VARIANTS = {
     "a2c": [SEPARATE_CRITIC, "env=tiny_envs:Dot-v0 env.pixels=6 env.info_keys=[is_success]"],
     "sil": [SEPARATE_CRITIC],
     "dqn": ["algo.selector=softmax replay=prioritized"],
-    "dqn_ensemble": ["algo.selector=softmax"],
+    "dqn_ensemble": ["algo.selector=softmax", "algo.selector=tuned_softmax"],
     "qrdqn": ["algo.selector=softmax"],
     "iqn": ["algo.selector=softmax"],
     "rainbow": ["algo.selector=softmax"],

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from commands import command, metrics, series, summary
-from every_algorithm import CASES, quick
+from every_algorithm import CASES, OPTION_CASES, quick
 
 import rlrun
 from rlrun.config.registry import ALGORITHMS
@@ -14,6 +14,8 @@ from rlrun.training.checkpoints import Checkpoints
 
 WATCHED = "env.normalize_obs=true env.normalize_reward=true optimizer.lr=linear:1e-3:0 eval.every=100"
 VARIANTS = {
+    **OPTION_CASES,
+    "best_in_training": f"{quick('a2c', 'discrete')} env.max_episode_steps=12 eval.best_by=train_return",
     "prioritized": f"{quick('dqn', 'discrete')} replay=prioritized algo.n_step=3 env.frame_stack=3",
     "members": f"{quick('dqn_ensemble', 'discrete')} algo.selector=member algo.mask_probability=0.5",
     "ou_noise": f"{quick('ddpg', 'continuous')} algo.noise=ornstein_uhlenbeck",

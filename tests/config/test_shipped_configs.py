@@ -25,6 +25,7 @@ NEEDS = {
     "model=two_tower": "env=pong",
     "model=impala": "env=pong",
     "replay=lap": "algo=td7 env=pendulum",
+    "replay=disagreement": "algo=dqn_ensemble",
     "algo=vae": "env=pong",
     **{f"algo={name}": "data=unread-v0" for name, entry in ALGORITHMS.items() if entry.settings.supports.offline},
     "replay=uniform": "algo=dqn",

@@ -3,13 +3,14 @@
 import pytest
 import torch
 from commands import series
-from every_algorithm import CASES, quick
+from every_algorithm import CASES, OPTION_CASES, quick
 
 import rlrun
 
 PIXELS = "env=tiny_envs:Dot-v0 env.pixels=6"
 SHORT = "steps=96 env.normalize_obs=true env.normalize_reward=true eval.episodes=1 eval.max_steps=5"
 ALL = CASES | {
+    **OPTION_CASES,
     "stacked_pixels": f"{CASES['dqn-discrete']} {PIXELS} env.frame_stack=3 algo.n_step=3 replay=prioritized",
     "impala": f"{quick('ppo', 'discrete', pixels=True)} model=impala",
     "tensor_ppo": f"{CASES['ppo-continuous']} env.backend=tensor algo.target_kl=0.01",

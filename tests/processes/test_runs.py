@@ -26,10 +26,10 @@ EVERY_ALGORITHM = """
 import sys
 
 import rlrun
-from every_algorithm import CASES
+from every_algorithm import CASES, OPTION_CASES
 from rlrun.config.registry import ALGORITHMS
 
-for case, overrides in CASES.items():
+for case, overrides in (CASES | OPTION_CASES).items():
     if ALGORITHMS[case.partition("-")[0]].settings.is_data_parallel:
         settings = [*overrides.split(), "steps=96", "env.normalize_obs=true", "fast=false", *sys.argv[1:]]
         unbroken = rlrun.train([*settings, f"run_dir={case}"], quiet=True)

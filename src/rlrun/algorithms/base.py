@@ -49,6 +49,7 @@ class Context:
     rng: np.random.Generator
     has_own_code: bool = False  # whether the algorithm, the model or a callback is the user's
     ranks: Ranks = ALONE  # with `processes` above 1, `num_envs` and `settings.batch_size` are this process's share
+    replay_name: str = "none"  # the option of `replay` that was chosen, or that the user's own extends
 
 
 class Algorithm(ABC, Generic[S]):

@@ -8,10 +8,11 @@ convolutions, if there are any, and nothing else; they have no prior networks.
 
 from typing import Protocol, cast
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rlrun.algorithms import munchausen
+from rlrun.algorithms import ensemble, munchausen
 from rlrun.algorithms.base import Context
 from rlrun.algorithms.meter import Meter
 from rlrun.algorithms.off_policy import OffPolicyAlgorithm, ReplayBatch
@@ -21,7 +22,7 @@ from rlrun.models.q_policy import QPolicy, disagreement, make_selectors
 from rlrun.ops.distributions import mask_actions, pick
 from rlrun.ops.losses import td_error, td_loss
 from rlrun.optim.optimizer import Optimizer
-from rlrun.replay.base import Sample, require_replay
+from rlrun.replay.base import Sample, Transitions, require_replay
 from rlrun.replay.uniform import UniformReplay
 from rlrun.settings.off_policy import DQNSettings, EnsembleSettings
 
@@ -61,6 +62,7 @@ class DQN(OffPolicyAlgorithm[DQNSettings, *tuple[Tensor, ...]]):
     """
 
     policy: QPolicy
+    _priority = "td_error"  # what the replay is told of each sampled transition
 
     def __init__(self, settings: DQNSettings, context: Context) -> None:
         super().__init__(settings, context)
@@ -68,11 +70,19 @@ class DQN(OffPolicyAlgorithm[DQNSettings, *tuple[Tensor, ...]]):
         self.target_q = Target(self.policy.q)
         self.targets = [self.target_q]
         self.optimizer = context.optimizer({"critic": self.policy.q.parameters()})
-        self.masks = None
-        if isinstance(settings, EnsembleSettings) and settings.mask_probability < 1:
+        self.masks: np.ndarray | None = None
+        if isinstance(settings, EnsembleSettings):
+            self._set_up_ensemble(settings)
+
+    def _set_up_ensemble(self, settings: EnsembleSettings) -> None:
+        if settings.mask_probability < 1:
             # Which members learn from each slot of the replay: a transition keeps one mask while it is stored.
             slots = require_replay(self.replay, UniformReplay, "algo.mask_probability below 1").slot_count
             self.masks = self.rng.random((settings.members, slots), "f") < settings.mask_probability
+        if settings.selector == "tuned_softmax":
+            self.entropy_share = self.context.schedules.add("target_entropy_share", settings.target_entropy_share)
+        if self.context.replay_name == "disagreement":
+            self._priority = "disagreement"
 
     def make_critic(self) -> nn.Module:
         """Build the Q network, which maps normalised observations [N, ...] to [N, A], or to [K, N, A]."""
@@ -105,11 +115,14 @@ class DQN(OffPolicyAlgorithm[DQNSettings, *tuple[Tensor, ...]]):
         return {"td": td_loss(error, batch.weight, self.settings.loss)}
 
     def update_inputs(self, sample: Sample) -> tuple[Tensor, ...]:
-        """Return the ensemble's bootstrap mask [K, N], if it has one."""
-        if self.masks is None:
-            return ()
-        slots = cast(UniformReplay, self.replay).slots(sample.row, sample.env)
-        return (self.replay.tensor(self.masks[:, slots]),)
+        """Return each member's weight on each transition, [K, N], unless all learn from all."""
+        settings, mask = self.settings, None
+        if self.masks is not None:
+            mask = self.masks[:, cast(UniformReplay, self.replay).slots(sample.row, sample.env)]
+        if isinstance(settings, EnsembleSettings) and settings.own_minibatches:
+            dealt = ensemble.deal_minibatches(settings.members, settings.batch_size, self.rng)
+            mask = dealt if mask is None else dealt * mask
+        return () if mask is None else (self.replay.tensor(mask),)
 
     def update(self, batch: ReplayBatch, *masks: Tensor) -> Tensor:
         if masks:
@@ -119,3 +132,30 @@ class DQN(OffPolicyAlgorithm[DQNSettings, *tuple[Tensor, ...]]):
             if self.settings.munchausen:
                 target = target + munchausen.bonus(self.target_q(batch.obs), batch, self.settings)
         return fit_q(self, batch, target, self.settings.td_rate)
+
+    def _sample_replay(self) -> Sample:
+        settings = self.settings
+        if isinstance(settings, EnsembleSettings) and settings.own_minibatches:
+            return self.replay.sample(settings.members * settings.batch_size)
+        return super()._sample_replay()
+
+    def _prepare_and_update(self, raw: Transitions, *masks: Tensor) -> Tensor:
+        """What reads the members' values comes after `update`, so that it holds for a subclass's `update` too."""
+        errors, settings = super()._prepare_and_update(raw, *masks), self.settings
+        by_disagreement = self._priority == "disagreement"
+        tunes = isinstance(settings, EnsembleSettings) and settings.selector == "tuned_softmax"
+        if not (by_disagreement or tunes):
+            return errors
+        with torch.no_grad():
+            q = self.policy.q(self.policy.normalizer(raw.obs))
+            if tunes:
+                self._tune_temperature(q.mean(0), allowed_actions(raw.obs))
+        return disagreement(q) if by_disagreement else errors
+
+    def _tune_temperature(self, q: Tensor, allowed: Tensor | None) -> None:
+        log_temperature, rate = self.policy.log_temperature, cast(EnsembleSettings, self.settings).temperature_rate
+        entropy = ensemble.softmax_entropy(q, allowed, log_temperature.exp())
+        target = self.entropy_share * ensemble.uniform_entropy(q, allowed)
+        entropy, target = self.context.ranks.average([entropy, target])
+        log_temperature.copy_(ensemble.tuned_log_temperature(log_temperature, entropy, target, rate))
+        self.meter.record("diagnostics", entropy=entropy, temperature=log_temperature.exp())

@@ -80,8 +80,11 @@ class OffPolicyAlgorithm(LearnsInRounds[S], Generic[S, *Extra]):
         for target in self.targets:
             target.soft_update(1.0)
 
+    def _sample_replay(self) -> Sample:
+        return self.replay.sample(self.settings.batch_size)
+
     def _update_from_replay(self) -> None:
-        sample = self.replay.sample(self.settings.batch_size)
+        sample = self._sample_replay()
         errors = self._update(self.replay.transitions(sample, self.settings.n_step), *self.update_inputs(sample))
         self.replay.update(sample, errors)
         self.updates += 1
@@ -93,9 +96,10 @@ class OffPolicyAlgorithm(LearnsInRounds[S], Generic[S, *Extra]):
         self.target_updates += 1
 
     def _prepare_and_update(self, raw: Transitions, *inputs: *Extra) -> Tensor:
+        return self.update(self._as_replay_batch(raw), *inputs)
+
+    def _as_replay_batch(self, raw: Transitions) -> ReplayBatch:
         discount = discounts(raw.terminated, raw.truncated, self.settings.gamma)
         reward, bootstrap = n_step_return(self.reward_normalizer(raw.reward), discount)
         normalize = self.policy.normalizer
-        return self.update(
-            ReplayBatch(normalize(raw.obs), raw.action, reward, bootstrap, normalize(raw.next_obs), raw.weight), *inputs
-        )
+        return ReplayBatch(normalize(raw.obs), raw.action, reward, bootstrap, normalize(raw.next_obs), raw.weight)

@@ -3,7 +3,7 @@
 The critic learns Q^pi from the replay by expected SARSA. The actor's gradient is taken at replayed states, for
 actions of the current policy, so it needs no importance weights: summed over all discrete actions, or estimated
 from several continuous ones, each with the others' mean value as its baseline. A penalty keeps a continuous policy's
-mean within the bounds.
+mean within the bounds. With `on_policy_actor` the states are those of the newest rollout, as in the paper's theorem.
 """
 
 import torch
@@ -11,12 +11,13 @@ from torch import Tensor, nn
 
 from rlrun.algorithms.base import Context
 from rlrun.algorithms.off_policy import OffPolicyAlgorithm, ReplayBatch
+from rlrun.interfaces import Metrics
 from rlrun.models.actor_critic import Actor
 from rlrun.models.q_networks import Critics, QNetwork, Target
 from rlrun.ops.distributions import Categorical, Distribution, pick
 from rlrun.ops.losses import td_loss
-from rlrun.replay.base import Sample
-from rlrun.rollout import Obs
+from rlrun.replay.base import Sample, Transitions, rollout_transitions
+from rlrun.rollout import Obs, Rollout
 from rlrun.settings.off_policy import QACSettings
 
 
@@ -53,6 +54,8 @@ class QAC(OffPolicyAlgorithm[QACSettings, Tensor]):
         self.targets = [self.target_critic]
         self.entropy_coef = context.schedules.add("entropy_coef", settings.entropy_coef)
         self.optimizer = context.optimizer({"actor": self.policy.parameters(), "critic": self.critic.parameters()})
+        if settings.on_policy_actor:
+            self._update_actor_on = context.compile(self._prepare_and_update_actor, "the on-policy actor's update")
 
     def make_policy(self) -> Actor:
         """Build the actor: a Gaussian for continuous actions, or a softmax for discrete ones."""
@@ -112,5 +115,20 @@ class QAC(OffPolicyAlgorithm[QACSettings, Tensor]):
         q = self.q(self.critic, batch.obs, batch.action)
         self.meter.record("diagnostics", mean_q=q.mean())
         self.minimize(self.optimizer, self.critic_loss(batch, q, target), ["critic"])
-        self.minimize(self.optimizer, self.actor_loss(batch, self.pi(batch.obs), noise), ["actor"])
+        if not self.settings.on_policy_actor:
+            self._update_actor(batch, noise)
         return (target - q.detach()).abs()
+
+    def learn(self, rollout: Rollout, step: int) -> Metrics:
+        metrics, settings = super().learn(rollout, step), self.settings
+        was_random = step - rollout.size * self.context.ranks.count < self.random_steps
+        if settings.on_policy_actor and self.updates and not was_random:
+            noise = self.normal(settings.action_samples, rollout.size, max(self.context.actions.size, 1))
+            self._update_actor_on(rollout_transitions(rollout), noise)
+        return metrics
+
+    def _update_actor(self, batch: ReplayBatch, noise: Tensor) -> None:
+        self.minimize(self.optimizer, self.actor_loss(batch, self.pi(batch.obs), noise), ["actor"])
+
+    def _prepare_and_update_actor(self, raw: Transitions, noise: Tensor) -> None:
+        self._update_actor(self._as_replay_batch(raw), noise)

@@ -72,6 +72,8 @@ def check_pairings(settings: RunSettings) -> None:
         for key in ("eval.both", "log.video", "log.video_every", "log.model", "stop.reward"):
             if (value := attrgetter(key)(settings)) or (key == "stop.reward" and value is not None):
                 raise Refusal(f"{key}={written(value)} needs a policy, and {algo} learns none. Drop it.")
+    if settings.eval.best_by == "train_return" and (supports.offline or not supports.learns_policy):
+        raise Refusal(f"eval.best_by=train_return needs a policy that plays in training, and {algo} has none. Drop it.")
     for role in supports.without_optimizer:
         for key, value in getattr(settings.optimizer, role).items():
             raise Refusal(

@@ -94,6 +94,7 @@ REPLAYS: dict[str, Entry[Any]] = {
     "none": Entry(None, replay.ReplaySettings),
     "uniform": Entry("rlrun.replay.uniform.UniformReplay", replay.UniformSettings),
     "prioritized": Entry("rlrun.replay.prioritized.PrioritizedReplay", replay.PrioritizedSettings),
+    "disagreement": Entry("rlrun.replay.prioritized.PrioritizedReplay", replay.PrioritizedSettings),
     "hindsight": Entry("rlrun.replay.hindsight.HindsightReplay", hindsight.HindsightSettings),
     "lap": Entry("rlrun.replay.lap.LAPReplay", td7.LAPSettings),
 }

@@ -1,5 +1,6 @@
 """The policy of the DQN family and SARSA, which chooses actions from their values."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +31,8 @@ def make_selectors(settings: QSettings, schedules: Schedules) -> tuple[Selector,
         acting = acting._replace(epsilon=schedules.add("epsilon", settings.epsilon))
     elif settings.selector in ("softmax", "adaptive_softmax"):
         acting = acting._replace(temperature=schedules.add("temperature", settings.temperature))
+    elif settings.selector == "tuned_softmax":
+        acting = acting._replace(temperature=settings.temperature(0.0))
     evaluating = Selector(settings.eval_selector or "epsilon_greedy", settings.eval_epsilon, settings.eval_temperature)
     return acting, evaluating
 
@@ -48,7 +51,8 @@ def select(selector: Selector, q: Tensor, allowed: Tensor | None, noise: Tensor,
     match selector.name:
         case "epsilon_greedy":
             scores = torch.where(uniform < selector.epsilon, gumbel, scores)
-        case "softmax":  # argmax(Q / T + Gumbel) is a sample of softmax(Q / T); this form holds at T = 0 too.
+        case "softmax" | "tuned_softmax":
+            # argmax(Q / T + Gumbel) is a sample of softmax(Q / T); this form holds at T = 0 too.
             scores = scores + selector.temperature * gumbel
         case "adaptive_softmax":
             scores = scores + selector.temperature * disagreement(q)[:, None] * gumbel
@@ -62,7 +66,10 @@ class QPolicy(Policy):
     """Acts on the values of the network `q`, through one selector for exploring and one for sampled evaluations.
 
     Where a selector keeps to one member of an ensemble for an episode, the carry holds its number, counted from 1.
+    With `tuned_softmax`, the algorithm moves `log_temperature`, which is saved with the weights.
     """
+
+    log_temperature: Tensor
 
     def __init__(self, model: Model, q: nn.Module, actions: int, acting: Selector, evaluating: Selector) -> None:
         super().__init__()
@@ -70,6 +77,8 @@ class QPolicy(Policy):
         self.q, self.actions = q, actions
         self.selectors = {"explore": acting, "sample": evaluating}
         self.carry_size = int("member" in (acting.name, evaluating.name))
+        if acting.name == "tuned_softmax":
+            self.register_buffer("log_temperature", torch.tensor(math.log(acting.temperature)))
 
     def sample_noise(self, rng: np.random.Generator, count: int) -> np.ndarray:
         return np.hstack([rng.random((count, 1), np.float32), rng.gumbel(size=(count, self.actions))], dtype=np.float32)
@@ -84,4 +93,7 @@ class QPolicy(Policy):
             return Decision(mask_actions(q.mean(0), allowed_actions(obs)).argmax(-1), carry, {})
         if carry is not None:
             carry = torch.where(carry > 0, carry, (noise[:, :1] * len(q)).floor().clamp(max=len(q) - 1) + 1)
-        return Decision(select(self.selectors[mode], q, allowed_actions(obs), noise, carry), carry, {})
+        selector = self.selectors[mode]
+        if selector.name == "tuned_softmax":
+            selector = selector._replace(temperature=self.log_temperature.exp())
+        return Decision(select(selector, q, allowed_actions(obs), noise, carry), carry, {})

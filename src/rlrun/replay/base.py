@@ -39,6 +39,23 @@ class Transitions(NamedTuple):
     weight: Tensor  # [N]
 
 
+def rollout_transitions(rollout: Rollout) -> Transitions:
+    """Every step of a rollout, as a replay would give it: `N` = T x B windows of one step."""
+    final = rollout.final_obs
+    next_obs = {key: entry[1:].clone() for key, entry in rollout.obs.items()}
+    for key, entry in next_obs.items() if len(final.time) else ():
+        entry[final.time, final.env] = final.obs[key]
+    return Transitions(
+        obs={key: entry[:-1].flatten(0, 1) for key, entry in rollout.obs.items()},
+        action=rollout.action.flatten(0, 1),
+        reward=rollout.reward.reshape(1, -1),
+        terminated=rollout.terminated.reshape(1, -1),
+        truncated=rollout.truncated.reshape(1, -1),
+        next_obs={key: entry.flatten(0, 1) for key, entry in next_obs.items()},
+        weight=rollout.reward.new_ones(rollout.size),
+    )
+
+
 class Replay(ABC):
     """Stores rollouts and samples windows of `window` consecutive steps. `replay._target_` names a subclass.
 
@@ -125,7 +142,7 @@ def build_replay(kind: Any, settings: UniformSettings, *arguments: Any, **layout
     source = f"replay._target_={settings.target}"
     if not (isinstance(kind, type) and issubclass(kind, Replay)):
         raise Refusal(f"{source} is not a subclass of rlrun.Replay.")
-    if settings.name in ("prioritized", "lap") and kind.update is Replay.update:
+    if settings.name in ("prioritized", "lap", "disagreement") and kind.update is Replay.update:
         raise Refusal(f"{source} sets no priorities. Use replay=uniform, or subclass rlrun.PrioritizedReplay.")
     if settings.name == "hindsight" and kind.as_sampled is Replay.as_sampled:
         raise Refusal(f"{source} relabels no goals. Use replay=uniform, or subclass rlrun.HindsightReplay.")

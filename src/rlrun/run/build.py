@@ -26,6 +26,7 @@ from rlrun.optim.optimizer import Optimizer
 from rlrun.ranks import ALONE, Ranks
 from rlrun.replay.base import Replay, build_replay
 from rlrun.replay.hindsight import HindsightReplay
+from rlrun.run.callbacks.best_in_training import BestInTraining
 from rlrun.run.callbacks.fast_path_guard import FastPathGuard
 from rlrun.run.callbacks.unsaved_state import UnsavedState
 from rlrun.run.compilers import Compilers, choose_compilers, for_algorithm, users_classes
@@ -130,6 +131,7 @@ def _build_on(
         rng=generator(own_seed, "learning"),
         has_own_code=bool(users_classes(settings) or settings.callbacks),
         ranks=ranks,
+        replay_name=settings.replay.registered_name,
     )
     seed_global_rng(derive_seed(settings.seed, "weights"))
     try:
@@ -251,6 +253,8 @@ def build_trainer(
     own_callbacks = _own_callbacks(share, algorithm, envs, compilers)
     if isinstance(compilers.optimizer, GuardedCompiler):
         own_callbacks.append(FastPathGuard(compilers.optimizer))
+    if settings.eval.best_by == "train_return":  # In every process, since all must agree on the best step.
+        own_callbacks.append(BestInTraining())
     evaluator = build_evaluator(settings, algorithm, behavior_policy, compilers)
     own_seed = ranks.own_seed(settings.seed)
     source = build_rollout_source(share.replacing("seed", own_seed), envs, algorithm, behavior_policy, compilers)

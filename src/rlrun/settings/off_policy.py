@@ -1,18 +1,23 @@
 """Settings of the algorithms that learn from transitions in a replay."""
 
-from typing import Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from rlrun.errors import Refusal
 from rlrun.settings.algorithm import CadenceSettings, Supports
 from rlrun.settings.backup import BackupSettings
 from rlrun.settings.base import Count, Decay, Fraction, NonNegative, Number, PositiveCount, Scheduled, ScheduledFraction
+from rlrun.settings.schedules import Schedule
 from rlrun.settings.sde import SDESettings
+
+if TYPE_CHECKING:
+    from rlrun.settings.run import RunSettings
 
 REPLAYS = ("uniform", "prioritized", "hindsight")
 
 SingleSelectorName = Literal["greedy", "epsilon_greedy", "softmax"]
-SelectorName = Literal["greedy", "epsilon_greedy", "softmax", "member", "adaptive_softmax"]
+SelectorName = Literal["greedy", "epsilon_greedy", "softmax", "member", "adaptive_softmax", "tuned_softmax"]
 Share = Annotated[Number, Field(gt=0, le=1)]
 Members = Annotated[PositiveCount, Field(le=256)]
 
@@ -65,13 +70,40 @@ class DQNSettings(ValueSettings, BackupSettings):
 class EnsembleSettings(DQNSettings):
     """The keys of `algo=dqn_ensemble`."""
 
+    supports = Supports(actions=("discrete",), replays=(*REPLAYS, "disagreement"), roles=())
+
     selector: SelectorName  # type: ignore[assignment]
     eval_selector: SelectorName | None  # type: ignore[assignment]
     members: Members
     mask_probability: Share
+    own_minibatches: bool = False
+    target_entropy_share: ScheduledFraction = Schedule.parse(0.5)
+    temperature_rate: Share = 0.01
+
+    @model_validator(mode="after")
+    def _keys_suit_the_selectors(self) -> Self:
+        if self.selector != "tuned_softmax":
+            if self.eval_selector == "tuned_softmax":
+                raise ValueError("algo.eval_selector=tuned_softmax needs algo.selector=tuned_softmax, which tunes it")
+            for key in ("target_entropy_share", "temperature_rate"):
+                if getattr(self, key) != type(self).model_fields[key].default:
+                    raise ValueError(f"algo.{key} has no effect without algo.selector=tuned_softmax")
+        elif self.temperature.shape != "constant" or not self.temperature.peak:
+            raise ValueError(
+                "algo.temperature is where tuned_softmax starts, so it must be one number above 0. "
+                "To explore less over time, give algo.target_entropy_share a schedule"
+            )
+        elif self.eval_selector == "tuned_softmax" and self.eval_temperature != 1:
+            raise ValueError("algo.eval_temperature has no effect on tuned_softmax: use algo.eval_selector=softmax")
+        return self
+
+    def check_run(self, run: "RunSettings") -> None:
+        super().check_run(run)
+        if self.members == 1 and run.replay.registered_name == "disagreement":
+            raise Refusal("replay=disagreement needs members that can disagree. Set algo.members to 2 or more.")
 
     def samples_per_update(self, num_envs: int) -> int:
-        return self.batch_size * self.members
+        return self.batch_size * self.members ** (2 if self.own_minibatches else 1)
 
 
 class QACSettings(OffPolicySettings):
@@ -82,6 +114,7 @@ class QACSettings(OffPolicySettings):
     entropy_coef: Scheduled
     action_samples: Annotated[PositiveCount, Field(ge=2, le=256)]
     log_std_init: Number
+    on_policy_actor: bool = False
 
 
 class TD3Settings(OffPolicySettings):

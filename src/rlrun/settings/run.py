@@ -47,6 +47,7 @@ class EvalSettings(Settings):
     both: bool
     num_envs: PositiveCount
     batched: bool = False
+    best_by: Literal["eval_return", "train_return"] = "eval_return"
 
     def cap(self, time_limit: int | None) -> int:
         """The most steps of an evaluation episode, in an env with this time limit of its own."""

@@ -16,7 +16,7 @@ class BestPolicyTracker:
 
     def __init__(self, settings: EvalSettings, evaluator: Evaluator, policy: Policy, poll: Callable[[], None]) -> None:
         self.settings, self.policy = settings, policy
-        self.best: State | None = None  # its step, weights, and score on the selection episodes
+        self.best: State | None = None  # its step, weights, and score by `settings.best_by`
         self._evaluator, self._poll = evaluator, poll
 
     def snapshot(self, step: int) -> State:
@@ -24,14 +24,24 @@ class BestPolicyTracker:
         return {"step": step, "weights": copy_weights(self.policy)}
 
     def compete(self, step: int) -> EvaluationResult:
-        """Score the current policy on the selection episodes, and keep it if it is the best so far."""
+        """Score the current policy on the selection episodes, and keep it if they decide and it is the best so far."""
+        if self.settings.best_by != "eval_return":
+            return self._evaluate("selection")
         if self.best is not None and self.best["score"] is None:
             with borrowed_weights(self.policy, self.best["weights"]):
                 self.best["score"] = self._evaluate("selection").score
         result = self._evaluate("selection")
         if self.best is None or result.score >= self.best["score"]:
-            self.best = self.snapshot(step) | {"score": result.score}
+            self.keep(step, result.score)
         return result
+
+    def is_beaten_by(self, score: float) -> bool:
+        """Whether a score is above the best policy's. One that was chosen by another rule has none to compare."""
+        return self.best is None or self.best["score"] is None or score > self.best["score"]
+
+    def keep(self, step: int, score: float) -> None:
+        """Make the current policy the best."""
+        self.best = self.snapshot(step) | {"score": score}
 
     def reports(self, step: int) -> dict[str, EvaluationResult]:
         """Evaluate the `last` and the `best` policy, on episodes that had no part in choosing either."""
@@ -54,9 +64,10 @@ class BestPolicyTracker:
         return self._evaluator.evaluate(episode_set, mode, self._poll)
 
     def state_dict(self) -> State:
-        return {"best": self.best, "selection": self.settings.model_dump(include={"episodes", "max_steps", "greedy"})}
+        rules = {"episodes", "max_steps", "greedy"} if self.settings.best_by == "eval_return" else {"best_by"}
+        return {"best": self.best, "selection": self.settings.model_dump(include=rules)}
 
     def load_state_dict(self, state: State) -> None:
         self.best = state["best"]
         if self.best is not None and state["selection"] != self.state_dict()["selection"]:
-            self.best["score"] = None  # It is scored again under the new rules before anything competes with it.
+            self.best["score"] = None  # Scores under different rules cannot be compared.

@@ -8,6 +8,7 @@ from rlrun.envs.base import Episode
 from rlrun.interfaces import Metrics, State
 
 RECENT_EPISODES = 100
+_FEWEST_RELIABLE_EPISODES = 10
 
 
 def info_metric(key: str) -> str:
@@ -29,6 +30,11 @@ class RunStats:
     @property
     def recent_return(self) -> float | None:
         return float(np.mean(self.recent_returns)) if self.recent_returns else None
+
+    @property
+    def reliable_return(self) -> float | None:
+        """`recent_return`, once there are enough episodes that one lucky one does not decide it."""
+        return self.recent_return if self.episodes >= _FEWEST_RELIABLE_EPISODES else None
 
     def add(self, metrics: Metrics) -> None:
         for name, value in metrics.items():

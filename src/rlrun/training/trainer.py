@@ -21,9 +21,6 @@ from rlrun.training.stats import RunStats
 
 Status = Literal["running", "finished", "stopped", "interrupted", "failed"]
 
-# So that `stop.reward` is not met by one lucky episode.
-_FEWEST_EPISODES_FOR_STOP_REWARD = 10
-
 
 class _Interrupted(BaseException):
     """Not an `Exception`, so that it passes through a user's `except Exception`."""
@@ -155,8 +152,8 @@ class Trainer:
         stop, stats = self.settings.stop, self.stats
         minutes = (self._cues.now() - self._start_time) / 60
         limits = [(self.step, stop.steps), (stats.episodes, stop.episodes), (minutes, stop.minutes)]
-        if stop.reward is not None and stats.episodes >= _FEWEST_EPISODES_FOR_STOP_REWARD:
-            limits.append((stats.recent_return or 0.0, stop.reward))
+        if stop.reward is not None and (recent := stats.reliable_return) is not None:
+            limits.append((recent, stop.reward))
         reached = any(limit is not None and value >= limit for value, limit in limits)
         return "stopped" if reached or self._cues.should_stop else None
 

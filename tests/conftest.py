@@ -1,5 +1,6 @@
 import itertools
 import os
+import signal
 import sys
 import zlib
 from pathlib import Path
@@ -13,6 +14,7 @@ TESTS = Path(__file__).parent
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # before any test module imports onnxruntime
 os.environ |= {"WANDB_MODE": "offline", "WANDB_ERROR_REPORTING": "false"}  # No test may reach a host.
+signal.signal(signal.SIGHUP, signal.SIG_DFL)  # Under `nohup`, the runs that tests hang up on would ignore it.
 
 
 def pytest_addoption(parser):

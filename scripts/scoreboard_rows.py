@@ -271,6 +271,7 @@ PANELS = [
             ),
             _atari("acktr-breakout", "algo=acktr env=breakout", "1M", 5, "10.7", BASELINES),
         ],
+        note="Dopamine's score is the mean of the episodes from step 250k on. Over those, this QR-DQN has 19.3.",
     ),
     Panel(
         "minatar-breakout",

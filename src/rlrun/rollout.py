@@ -54,6 +54,13 @@ class Rollout:
         """False if no step is truncated. On a GPU it only asks whether an episode ended, which needs no wait."""
         return bool(len(self.final_obs.time) and (not self.truncated.is_cpu or self.truncated.any()))
 
+    def next_obs(self, key: str) -> Tensor:
+        """One entry of the observation that each step led to, [T, B, ...]. An ending leads to its final observation."""
+        entry, final = self.obs[key][1:].clone(), self.final_obs
+        if len(final.time):
+            entry[final.time, final.env] = final.obs[key]
+        return entry
+
     def to(self, device: torch.device) -> "Rollout":
         """Return this rollout with its tensors on `device`."""
         if device == self.reward.device:

@@ -62,7 +62,6 @@ class DQN(OffPolicyAlgorithm[DQNSettings, *tuple[Tensor, ...]]):
     """
 
     policy: QPolicy
-    _priority = "td_error"  # what the replay is told of each sampled transition
 
     def __init__(self, settings: DQNSettings, context: Context) -> None:
         super().__init__(settings, context)
@@ -81,8 +80,6 @@ class DQN(OffPolicyAlgorithm[DQNSettings, *tuple[Tensor, ...]]):
             self.masks = self.rng.random((settings.members, slots), "f") < settings.mask_probability
         if settings.selector == "tuned_softmax":
             self.entropy_share = self.context.schedules.add("target_entropy_share", settings.target_entropy_share)
-        if self.context.replay_name == "disagreement":
-            self._priority = "disagreement"
 
     def make_critic(self) -> nn.Module:
         """Build the Q network, which maps normalised observations [N, ...] to [N, A], or to [K, N, A]."""
@@ -142,7 +139,7 @@ class DQN(OffPolicyAlgorithm[DQNSettings, *tuple[Tensor, ...]]):
     def _prepare_and_update(self, raw: Transitions, *masks: Tensor) -> Tensor:
         """What reads the members' values comes after `update`, so that it holds for a subclass's `update` too."""
         errors, settings = super()._prepare_and_update(raw, *masks), self.settings
-        by_disagreement = self._priority == "disagreement"
+        by_disagreement = self.context.replay_name == "disagreement"
         tunes = isinstance(settings, EnsembleSettings) and settings.selector == "tuned_softmax"
         if not (by_disagreement or tunes):
             return errors

@@ -106,7 +106,7 @@ class QAC(OffPolicyAlgorithm[QACSettings, Tensor]):
 
     def update_inputs(self, sample: Sample) -> tuple[Tensor]:
         """Return noise [1 + M, N, D], for one action at s' and `M` at s."""
-        return (self.normal(1 + self.settings.action_samples, len(sample.row), max(self.context.actions.size, 1)),)
+        return (self._action_noise(1 + self.settings.action_samples, len(sample.row)),)
 
     def update(self, batch: ReplayBatch, *noises: *tuple[Tensor]) -> Tensor:
         next_noise, noise = noises[0][0], noises[0][1:]
@@ -123,9 +123,12 @@ class QAC(OffPolicyAlgorithm[QACSettings, Tensor]):
         metrics, settings = super().learn(rollout, step), self.settings
         was_random = step - rollout.size * self.context.ranks.count < self.random_steps
         if settings.on_policy_actor and self.updates and not was_random:
-            noise = self.normal(settings.action_samples, rollout.size, max(self.context.actions.size, 1))
+            noise = self._action_noise(settings.action_samples, rollout.size)
             self._update_actor_on(rollout_transitions(rollout), noise)
         return metrics
+
+    def _action_noise(self, samples: int, states: int) -> Tensor:
+        return self.normal(samples, states, max(self.context.actions.size, 1))
 
     def _update_actor(self, batch: ReplayBatch, noise: Tensor) -> None:
         self.minimize(self.optimizer, self.actor_loss(batch, self.pi(batch.obs), noise), ["actor"])

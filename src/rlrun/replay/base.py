@@ -41,17 +41,13 @@ class Transitions(NamedTuple):
 
 def rollout_transitions(rollout: Rollout) -> Transitions:
     """Every step of a rollout, as a replay would give it: `N` = T x B windows of one step."""
-    final = rollout.final_obs
-    next_obs = {key: entry[1:].clone() for key, entry in rollout.obs.items()}
-    for key, entry in next_obs.items() if len(final.time) else ():
-        entry[final.time, final.env] = final.obs[key]
     return Transitions(
         obs={key: entry[:-1].flatten(0, 1) for key, entry in rollout.obs.items()},
         action=rollout.action.flatten(0, 1),
         reward=rollout.reward.reshape(1, -1),
         terminated=rollout.terminated.reshape(1, -1),
         truncated=rollout.truncated.reshape(1, -1),
-        next_obs={key: entry.flatten(0, 1) for key, entry in next_obs.items()},
+        next_obs={key: rollout.next_obs(key).flatten(0, 1) for key in rollout.obs},
         weight=rollout.reward.new_ones(rollout.size),
     )
 

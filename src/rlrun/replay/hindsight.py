@@ -12,7 +12,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import torch
 
 from rlrun.errors import Refusal
 from rlrun.interfaces import State
@@ -138,9 +137,7 @@ class HindsightReplay(UniformReplay):
 
     def _after_each_step(self, rollout: Rollout, place: GoalPlace) -> np.ndarray:
         """One of the goals in the observation that each step led to, [T * B, ...]."""
-        after, final = rollout.obs[place.entry][1:], rollout.final_obs
-        if len(final.time):
-            after = torch.index_put(after, (final.time, final.env), final.obs[place.entry])
+        after = rollout.next_obs(place.entry)
         return self._frames({place.entry: after.flatten(0, 1).cpu().numpy()}, place)[:, -1, place.span]
 
     def _achieved_by(self, row: np.ndarray, env: np.ndarray) -> np.ndarray:

@@ -243,10 +243,17 @@ PANELS = [
                 Published("6,345", "50k", SIMBA_V2),
                 seeds=3,
             ),
-            Row("droq-halfcheetah-50k", "experiment=droq steps=50k", None, Published("6,383", "50k", SIMBA_V2), 3),
+            Row(
+                "droq-halfcheetah-50k",
+                "experiment=droq steps=50k model.critic.hidden=[128,128]",
+                None,
+                Published("6,383", "50k", SIMBA_V2),
+                seeds=3,
+            ),
         ],
         by=None,
-        note="The published CrossQ has critics of 2,048 units, where this one has 256.",
+        note="These critics are narrower than usual, to save time: CrossQ's have 256 units in place of 2,048, and "
+        "DroQ's 128 in place of 256.",
     ),
     Panel("hopper", "Hopper", [_row("ppo", "hopper", 2000, "2,410", "1M", ZOO, seeds=3)]),
     Panel(

@@ -32,6 +32,7 @@ nav:
       - hydra.md
   - Running experiments:
       - configuration.md
+      - defaults.md
       - runs.md
       - tracking.md
       - warnings.md

@@ -10,7 +10,7 @@ defaults:
 
 seed: 0  # fixes the whole run; different seeds share no random stream
 steps: 1M  # agent steps summed over all envs; every schedule runs over this budget
-preset: auto  # tuned settings: those for the algo and env (or the env's family), a name, or none
+preset: auto  # tuned settings: those for the algo and env (or its family), or a name; none is the general defaults, plain not even those
 run_dir: null  # default: a new folder under runs/
 resume: never  # auto continues the run in run_dir, if it has this same config
 init_from: null  # a run whose weights and normalisers start this one; its env and model are the defaults

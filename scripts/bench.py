@@ -82,7 +82,7 @@ def own_code(rounds: int, seconds: float) -> None:
 def ten_seeds(python: str) -> None:
     """From command to comparison, with evaluations and a new MLflow store, against SB3's training of one seed."""
     seeds = ",".join(map(str, range(1, 11)))
-    sweep = f"-m preset=none {WORKLOADS['ppo_pendulum'].overrides} env.backend=tensor steps=300k seed={seeds}"
+    sweep = f"-m preset=plain {WORKLOADS['ppo_pendulum'].overrides} env.backend=tensor steps=300k seed={seeds}"
     seconds = []
     with tempfile.TemporaryDirectory() as cache:
         for _ in ("cold", "warm"):
@@ -109,7 +109,7 @@ def long_run() -> None:
     for name, steps in (("ppo_cartpole", 60_000), ("dqn_cartpole", 10_000)):
         peaks = []
         for length in (steps, 10 * steps):
-            overrides = f"preset=none {WORKLOADS[name].overrides} steps={length} eval.episodes=0"
+            overrides = f"preset=plain {WORKLOADS[name].overrides} steps={length} eval.episodes=0"
             with tempfile.TemporaryDirectory() as folder:
                 peaks.append(f"{watch([RLRUN, *overrides.split()], folder).peak_bytes / 1e6:.0f} MB")
         print_row(name, f"{steps:,}", *peaks)

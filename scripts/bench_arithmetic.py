@@ -31,7 +31,7 @@ def operations_a_step(workload: Workload) -> float:
     first = (workload.warm_up_steps // cycle + 2) * cycle
     counts = []
     for steps in (first, first + cycle):
-        overrides = f"preset=none {workload.overrides} steps={steps} fast=false eval.episodes=0 tracking.uri=none"
+        overrides = f"preset=plain {workload.overrides} steps={steps} fast=false eval.episodes=0 tracking.uri=none"
         with tempfile.TemporaryDirectory() as folder, FlopCounterMode(display=False) as counter:
             rlrun.train([*overrides.split(), f"run_dir={folder}/run"], quiet=True)
         counts.append(counter.get_total_flops())

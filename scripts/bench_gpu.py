@@ -26,7 +26,7 @@ COLUMNS = ("device=cuda", "device=cuda precision=bf16", "device=cuda fast=false"
 
 def speed(overrides: str, seconds: float) -> str:
     """Steps a second by the wall clock, over the second half of the rows that have updates."""
-    limits = f"preset=none steps=1G stop.minutes={seconds / 60} eval.episodes=0 log.every=128 tracking.uri=none"
+    limits = f"preset=plain steps=1G stop.minutes={seconds / 60} eval.episodes=0 log.every=128 tracking.uri=none"
     with tempfile.TemporaryDirectory() as folder:
         run = rlrun.train([*f"{limits} {overrides}".split(), f"run_dir={folder}/run"], quiet=True)
         lines = Path(run, "metrics.jsonl").read_text().splitlines()

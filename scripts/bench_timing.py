@@ -54,7 +54,7 @@ def watch(command: list[str], cwd: str, **env: str) -> Watched:
 def metrics_of(overrides: str) -> tuple[list[dict[str, float]], Watched]:
     """The rows of a run's metrics, with MLflow on and evaluation off."""
     with tempfile.TemporaryDirectory() as folder:
-        command = [RLRUN, "preset=none", *overrides.split(), "eval.episodes=0", "run_dir=run"]
+        command = [RLRUN, "preset=plain", *overrides.split(), "eval.episodes=0", "run_dir=run"]
         watched = watch(command, folder, PYTHONPATH=f"{EXAMPLES}{os.pathsep}{SCRIPTS}")
         return [json.loads(line) for line in Path(folder, "run/metrics.jsonl").read_text().splitlines()], watched
 

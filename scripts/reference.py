@@ -34,7 +34,7 @@ def config_reference() -> Iterator[str]:
     for group in ("experiment", "preset"):
         yield f"## {group}"
         yield f"Each of these is a file in `conf/{group}/`."
-        files = sorted((BUILT_IN / group).glob("*.yaml"))
+        files = sorted((BUILT_IN / group).glob("[!_]*.yaml"))
         lines = [table_line([f"`{file.stem}`", _as_text(description(file))]) for file in files]
         yield table([f"`{group}=`", "description"], lines)
 
@@ -111,7 +111,7 @@ def algorithm_table() -> Iterator[str]:
     composer, lines, papers = Composer(), [], {}
     for name, entry in ALGORITHMS.items():
         supports = entry.settings.supports
-        usual = composer.compose([f"algo={name}", "preset=none", *["data=RUN"] * supports.offline]).settings
+        usual = composer.compose([f"algo={name}", "preset=plain", *["data=RUN"] * supports.offline]).settings
         replays = sorted(supports.replays, key=lambda replay: replay != usual.replay.name)
         optimizer = usual.optimizer.name + (" only" if supports.optimizers == (usual.optimizer.name,) else "")
         observations = "any" if supports.learns_policy else "one image"

@@ -7,7 +7,7 @@ algo:
   gae_lambda: 0.95  # 0 trusts the critic after one step, 1 never does
   rollout_steps: 2048  # steps per env per rollout
   batch_size: 64  # steps per minibatch
-  epochs: 10  # passes over each rollout
+  epochs: 10  # passes over each rollout; auto is 4 with convolutions, else 10
   critic_epochs: null  # a separate critic's own number of passes
   clip: 0.2  # how far the probability ratio may usefully move from 1; may be a schedule
   value_clip: null  # the same for the value's change; may be a schedule

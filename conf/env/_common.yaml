@@ -13,7 +13,7 @@ max_episode_steps: null  # replaces the env's own time limit
 action_repeat: 1  # how many of the env's steps each action is taken for; their rewards are summed
 frame_stack: 1  # how many recent observations the agent sees
 normalize_obs: false  # standardise vector observations with running statistics
-normalize_reward: false  # divide rewards by the running deviation of the discounted return
+normalize_reward: false  # divide rewards by the running deviation of the discounted return; true clips them at 10, unclipped does not
 clip_reward: false  # learn from each reward's sign
 life_loss: false  # for the learner, losing a life (info["lives"]) ends the episode
 hide: []  # observation entries that the agent does not see: indices of a vector, or keys of a Dict

@@ -14,8 +14,8 @@ T = TypeVar("T")
 class Ranks:
     """The `count` processes of a run, of which this one is number `rank`. It is `context.ranks`.
 
-    Every process must call `gather`, `first`, `average` and `moments` at the same points, because each call waits for
-    all of them. In a run of one process they return at once.
+    Every process must call `gather`, `first`, `average`, `maximum` and `moments` at the same points, because each call
+    waits for all of them. In a run of one process they return at once.
     """
 
     rank: int = 0
@@ -32,6 +32,14 @@ class Ranks:
     def average(self, tensors: Sequence[Tensor]) -> Sequence[Tensor]:
         """Return the mean over the processes of each tensor, with no gradient. A compiled step may call it."""
         return tensors
+
+    def maximum(self, number: Tensor) -> Tensor:
+        """Return the largest of the processes' scalars."""
+        if self.count == 1:
+            return number
+        slots = number.new_zeros(self.count)
+        slots[self.rank] = number * self.count
+        return self.average([slots])[0].max()
 
     def moments(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         """Return the mean and the variance [...] of all the processes' rows [N, ...], of which each has `N`."""

@@ -69,7 +69,7 @@ def networks(algorithm):
     "case", [f"{CASES['ppo-continuous']} algo.batch_size=64 algo.target_kl=1e-4 algo.epochs=3", CASES["a2c-discrete"]]
 )
 def test_on_policy_ranks_take_the_step_of_one_process_on_the_joined_rollout(groups, case):
-    normalised = "algo.normalize_advantages=true env.normalize_obs=true env.normalize_reward=true"
+    normalised = "algo.normalize_advantages=true env.normalize_obs=true env.normalize_reward=unclipped"
     alone, shares, rollout = algorithms(f"{case} {PLAIN_DESCENT} {normalised}", groups)
     before = map_tensors(torch.clone, alone.policy.state_dict())
     expected = alone.train_on(rollout, 64)
@@ -78,6 +78,7 @@ def test_on_policy_ranks_take_the_step_of_one_process_on_the_joined_rollout(grou
     for share, metrics in zip(shares, found, strict=True):
         torch.testing.assert_close(share.policy.state_dict(), alone.policy.state_dict(), atol=1e-5, rtol=1e-4)
         torch.testing.assert_close(share.reward_normalizer.moments.variance, alone.reward_normalizer.moments.variance)
+        assert share.reward_normalizer.largest == rollout.reward.abs().max()
         assert share.updates == alone.updates
         for name in ("loss/value", "diagnostics/gradient_norm"):
             assert metrics[name] == pytest.approx(expected[name], rel=1e-3)

@@ -28,6 +28,7 @@ from rlrun.replay.base import Replay
 from rlrun.rollout import Rollout
 from rlrun.schedules import Schedules
 from rlrun.settings.algorithm import AlgorithmSettings
+from rlrun.settings.env import RewardScaling
 from rlrun.spaces import ActionSpec
 
 S = TypeVar("S", bound=AlgorithmSettings)
@@ -39,7 +40,7 @@ class Context:
 
     actions: ActionSpec
     num_envs: int
-    normalize_reward: bool
+    normalize_reward: RewardScaling
     model: Model
     optimizer: Callable[[Mapping[str, Iterable[Tensor]]], Optimizer]  # makes an optimizer from parameters by role
     replay: Callable[..., Replay]  # makes the replay, given its `window` and `extras`

@@ -85,9 +85,9 @@ class PPO(ActorCriticAlgorithm[PPOSettings]):
         self.meter.record("diagnostics", explained_variance=explained_variance(batch.value, batch.target))
 
         actor = "shared" if settings.shared else "actor"
-        passes = {actor: settings.epochs}
+        passes = {actor: int(settings.epochs)}
         if not settings.shared:
-            passes["critic"] = settings.critic_epochs or settings.epochs
+            passes["critic"] = settings.critic_epochs or passes[actor]
         for epoch in range(max(passes.values())):
             for index in shuffled(batch, settings.batch_size, self.rng):
                 if settings.target_kl and epoch < passes[actor] and self._kl(batch, index) > settings.target_kl:

@@ -43,8 +43,7 @@ class SIL(A2C[SILSettings]):
 
     def reward_scale(self) -> Tensor | float:
         """Return what rewards are now divided by. The replay keeps raw returns, because this number keeps changing."""
-        moments = self.reward_normalizer.moments
-        return 1.0 if moments is None else moments.deviation().float()
+        return self.reward_normalizer.scale()
 
     def imitation_loss(self, batch: Outcomes, log_prob: Tensor, value: Tensor, returns: Tensor) -> dict[str, Tensor]:
         """Return the terms of the loss on replayed steps by name, from `imitation_losses`. The tensors are [N]."""

@@ -55,7 +55,10 @@ def run(flags: Namespace, words: list[str]) -> int:
     # The default algorithm takes no data, and behaviour cloning takes any.
     needs_algo = arguments.override("data") and not (arguments.override("algo") or arguments.override("experiment"))
     overrides = ["algo=bc", *arguments.overrides] if needs_algo else arguments.overrides
-    composition = composer_for_new_runs(flags.config_dir).compose(overrides)
+    composer = composer_for_new_runs(flags.config_dir)
+    composition = composer.compose(overrides)
+    if composition.defaulted and not arguments.override("algo"):  # The advice is then for any algorithm.
+        composition = composer.compose([*overrides, "preset=plain"])
     settings = composition.settings
 
     import_from(Path.cwd())

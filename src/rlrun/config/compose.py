@@ -1,6 +1,7 @@
 """Takes a command line through parsing, composing and validation.
 
 The command line beats an experiment, which beats what `init_from` brings, then a preset, then the groups' files.
+Without a preset, the general defaults replace values of the built-in files alone.
 """
 
 import re
@@ -10,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 
 from rlrun.config.env_ids import env_values
+from rlrun.config.general_defaults import general_values
 from rlrun.config.hydra_adapter import NO_PRIMARY_CONFIG, Choice
 from rlrun.config.hydra_keys import (
     changed_hydra_keys,
@@ -36,7 +38,7 @@ from rlrun.config.presets import (
 from rlrun.config.references import escaped, references
 from rlrun.config.saved_config import read_config_file, was_saved_by_a_run
 from rlrun.config.shares import with_even_shares
-from rlrun.config.trees import ABSENT, Tree, is_under, lookup, merge, replaced, written
+from rlrun.config.trees import ABSENT, Tree, flatten, is_under, lookup, merge, nest, replaced, written
 from rlrun.config.validation import validate
 from rlrun.config.yaml_files import read_text
 from rlrun.errors import Refusal
@@ -50,6 +52,7 @@ class Composition:
     settings: RunSettings
     hydra: Tree  # the `hydra` node, in which the keys that the user set are interpolated and validated
     notes: list[str]  # choices made for the user, to be printed at the start
+    defaulted: tuple[str, ...] = ()  # the keys whose values are general defaults
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,7 @@ class _Merged:
     choices: dict[str, str | None]  # the option of each group
     notes: list[str]
     boolean_words: dict[str, str] = field(default_factory=dict)  # the files' unquoted yes, no, on and off, by key
+    defaulted: tuple[str, ...] = ()
 
 
 def _trust_no_store(saved_uri: object, cwd: Path) -> str | None:
@@ -73,7 +77,7 @@ class Composer:
     config.yaml, it may be a stranger's and name an MLflow server that must not get the user's token. So its
     `tracking.uri` is replaced by `vet_saved_uri(uri, cwd)`, which by default keeps only `none`. The commands pass
     `rlrun.tracking.uri_for_repeat`, which also keeps the user's own stores. They pass `read_source` too, without
-    which `init_from` brings no settings.
+    which `init_from` brings no settings. Without `general_defaults`, `preset=none` acts as `preset=plain`.
     """
 
     def __init__(
@@ -83,9 +87,10 @@ class Composer:
         *,
         vet_saved_uri: Callable[[object, Path], str | None] = _trust_no_store,
         read_source: SourceReader | None = None,
+        general_defaults: bool = True,
     ) -> None:
         self.library = Library(config_dirs)
-        self.config_name = config_name
+        self.config_name, self._has_general_defaults = config_name, general_defaults
         self._vet_saved_uri, self._read_source, self._interpolator = vet_saved_uri, read_source, Interpolator()
         if (file := self.library.file(config_name)) is None:
             folders = ", ".join(map(str, config_dirs)) or "the built-in folder; add --config-path DIR"
@@ -120,7 +125,8 @@ class Composer:
             merged = self._merge_saved(saved, parsed)
         config, hydra = self._interpolate(merged, overrides, facts)
         settings = validate(config)
-        return Composition(settings, hydra, merged.notes + _boolean_notes(merged.boolean_words, settings))
+        notes = merged.notes + _boolean_notes(merged.boolean_words, settings)
+        return Composition(settings, hydra, notes, merged.defaulted)
 
     def _inheritance(self, parsed: ParsedOverrides, overrides: Sequence[str], facts: Tree) -> Inheritance:
         """What `init_from` brings. To find its run, the config is first merged without that."""
@@ -161,13 +167,18 @@ class Composer:
         tuned, notes = preset_values(self.library, self.config_name, preset, selection)
 
         declared = {group: own_defaults(group, final(f"{group}._target_")) for group in BASES}
-        below_recipe = inherited.laid_over(merge(merge(declared, groups), tuned))
+        general: Tree = {}
+        # A file that turns presets off is a whole recipe, as those of `rlrun zoo` and `rlrun tune` are.
+        if self._has_general_defaults and preset == "none" and not recipe.get("preset") == final("preset") == "none":
+            given = [declared, inherited.values, recipe, *(nest(key, value) for key, value in typed.items())]
+            general = general_values(self.library, self.config_name, selection, str(final("algo.name")), given)
+        below_recipe = inherited.laid_over(merge(merge(declared, groups), tuned or general))
         config = apply_overrides(merge(below_recipe, recipe), parsed.values, notes)
         config = with_even_shares(config, set(typed), notes)
         config |= {"preset": preset, "experiment": selection.choices.get("experiment")}
         layers = [*selection.layers, *([self.library.layer(f"preset/{preset}")] if tuned else [])]
         words = {key: word for layer in layers for key, word in layer.boolean_words.items()}
-        return _Merged(config, selection.choices, inherited.notes + notes, words)
+        return _Merged(config, selection.choices, inherited.notes + notes, words, tuple(flatten(general)))
 
     def _merge_saved(self, saved: Tree, parsed: ParsedOverrides) -> _Merged:
         """From weakest to strongest: today's defaults, the saved config, the overrides."""

@@ -26,7 +26,7 @@ def preset_name(
     An option of the user's that has none takes that of the algorithm that it has `extended`.
     """
     if asked != "auto":
-        library.require("preset", asked, also=("auto", "none"))
+        library.require("preset", asked, also=("auto", "none", "plain"))
         return asked
     available = library.options("preset")
     names = (f"{each}_{env}" for each in (algo, extended or algo) for env in env_names)
@@ -35,7 +35,7 @@ def preset_name(
 
 def preset_values(library: Library, config_name: str, preset: str, selection: Selection) -> tuple[Tree, list[str]]:
     """The preset's values, except for the groups that the user swapped, and a note on each of those."""
-    if preset == "none":
+    if preset == "none" or library.file(f"preset/{preset}") is None:  # `plain` has no file.
         return {}, []
     values = library.layer(f"preset/{preset}").values
     choices, extended = selection.choices, extended_algorithm(selection)

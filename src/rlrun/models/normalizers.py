@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from rlrun.ops.returns import discounted_sum
 from rlrun.ranks import ALONE, Ranks
 from rlrun.rollout import Obs, Rollout
+from rlrun.settings.env import RewardScaling
 from rlrun.spaces import VECTOR
 
 LIMIT = 10.0  # in standard deviations
@@ -70,20 +71,33 @@ class ObservationNormalizer(nn.Module):
 
 
 class RewardNormalizer(nn.Module):
-    """Divides rewards by the deviation of their running discounted sum (Engstrom et al. 2020)."""
+    """Divides rewards by the deviation of their running discounted sum (Engstrom et al. 2020), and clips them.
+
+    Clipping can make a better reward equal to a worse one. So `unclipped` divides by more where that is needed for
+    the largest reward so far to stay within the limit.
+    """
 
     running_sum: Tensor
+    largest: Tensor | None
 
-    def __init__(self, num_envs: int, gamma: float, enabled: bool, ranks: Ranks = ALONE) -> None:
+    def __init__(self, num_envs: int, gamma: float, enabled: RewardScaling, ranks: Ranks = ALONE) -> None:
         super().__init__()
-        self.gamma = gamma
+        self.gamma, self._ranks = gamma, ranks
         self.moments = RunningMoments((), ranks) if enabled else None
         self.register_buffer("running_sum", torch.zeros(num_envs, dtype=torch.float64))
+        self.register_buffer("largest", torch.zeros(()) if enabled == "unclipped" else None)
+
+    def scale(self) -> Tensor | float:
+        """Return what rewards are now divided by."""
+        if self.moments is None:
+            return 1.0
+        deviation = self.moments.deviation().float()
+        return deviation if self.largest is None else torch.maximum(deviation, self.largest / LIMIT)
 
     def forward(self, reward: Tensor) -> Tensor:
         if self.moments is None:
             return reward
-        return (reward / self.moments.deviation().float()).clamp(-LIMIT, LIMIT)
+        return (reward / self.scale()).clamp(-LIMIT, LIMIT)
 
     def update(self, rollout: Rollout) -> None:
         """Add a rollout's rewards to the statistics."""
@@ -94,6 +108,8 @@ class RewardNormalizer(nn.Module):
         sums = discounted_sum(reward.flip(0), decay.flip(0)).flip(0)  # It runs forwards in time.
         self.running_sum.copy_(sums[-1])
         self.moments.update(sums[1:].flatten())
+        if self.largest is not None:
+            self.largest.clamp_(min=self._ranks.maximum(rollout.reward.abs().max()))
 
     def adopt_statistics(self, state: dict[str, Tensor]) -> None:
         """Take the moments from another run's `state_dict`, but not its envs' sums."""

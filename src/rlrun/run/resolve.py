@@ -22,7 +22,7 @@ _WIDTH_BY_SIDE = {36: 512, 16: 256, 10: 128, 0: 64}
 
 
 def resolve(settings: RunSettings, observations: ObservationSpec) -> RunSettings:
-    """The settings with a value for each `auto`: the model's layers, the intervals, the threads and the device."""
+    """The settings with a value for each `auto`: the layers, the passes, the intervals, the threads, the device."""
     convolutional = settings.model.convolves and bool(observations.images)
     model = _resolve_model(settings, [observations.shapes[key] for key in observations.images if convolutional])
     width = max((int(size) for role in (None, *model.roles) for size in model.for_role(role).hidden), default=1)
@@ -33,6 +33,7 @@ def resolve(settings: RunSettings, observations: ObservationSpec) -> RunSettings
     eval_rules = {"every": max(settings.steps // 10, 1), "greedy": greedy}
     log_rules = {"every": min(max(settings.steps // 200, 1), _LONGEST_LOG_INTERVAL)}
     parts = {"model": model, "eval": _fill(settings.eval, eval_rules), "log": _fill(settings.log, log_rules)}
+    parts["algo"] = _fill(settings.algo, settings.algo.auto_values(has_images=convolutional))
     wants_gpu = convolutional or width > _WIDEST_ON_CPU
     rules = {
         "threads": min(useful_threads, available_cores()),

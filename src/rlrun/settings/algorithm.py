@@ -73,6 +73,10 @@ class AlgorithmSettings(ReplaceablePart):
         """What `eval.greedy=auto` means, if the algorithm's own settings decide that."""
         return None
 
+    def auto_values(self, has_images: bool) -> dict[str, object]:
+        """What each of this algorithm's keys that may say `auto` then means."""
+        return {}
+
     def samples_per_update(self, num_envs: int) -> int:
         """The number of samples in one update, from which `threads=auto` is chosen."""
         return int(getattr(self, "batch_size", num_envs))

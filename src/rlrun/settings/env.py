@@ -8,6 +8,7 @@ from pydantic import AliasChoices, Field, PrivateAttr, StrictBool, model_validat
 from rlrun.settings.base import Count, Fraction, Part, Positive, PositiveCount
 
 Side = Annotated[PositiveCount, Field(ge=4, le=1024)]
+RewardScaling = bool | Literal["unclipped"]
 
 _USUAL_SIDE = 84
 _OPTIONS_FOR_MANY_ENVS = (None, "gym", "atari", "dm_control", "minigrid", "pettingzoo")
@@ -37,7 +38,7 @@ class EnvSettings(Part):
     action_repeat: Annotated[PositiveCount, Field(le=1000)] = 1
     frame_stack: Annotated[PositiveCount, Field(le=64)]
     normalize_obs: bool
-    normalize_reward: bool
+    normalize_reward: RewardScaling
     clip_reward: bool
     life_loss: bool
     hide: list[Count | str]

@@ -1,6 +1,6 @@
 """Settings of the policy-gradient algorithms."""
 
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import model_validator
 
@@ -49,7 +49,7 @@ class SharingSettings(AlgorithmSettings):
     def roles_in_use(self) -> tuple[str, ...]:
         return () if self.shared else ("actor", "critic")
 
-    def require_separate_critic(self, critic_epochs: int | None, actor_epochs: int) -> Self:
+    def require_separate_critic(self, critic_epochs: int | None, actor_epochs: int | str) -> Self:
         """Raise ValueError if a critic that shares its torso is to take another number of passes than the actor."""
         if self.shared and critic_epochs not in (None, actor_epochs):
             raise ValueError(f"algo.critic_epochs={critic_epochs} needs a separate critic: set algo.shared=false")
@@ -63,12 +63,16 @@ class PPOSettings(ActorCriticSettings, SharingSettings, SDESettings):
     is_data_parallel = True
 
     batch_size: PositiveCount
-    epochs: PositiveCount
+    epochs: PositiveCount | Literal["auto"]
     critic_epochs: PositiveCount | None
     clip: Scheduled
     value_clip: Scheduled | None
     target_kl: Positive | None
     sde_steps: PositiveCount | None = 4
+
+    def auto_values(self, has_images: bool) -> dict[str, object]:
+        # Convolutions overfit a rollout in fewer passes, and each pass costs far more.
+        return {"epochs": 4 if has_images else 10}
 
     @model_validator(mode="after")
     def _own_passes_need_own_network(self) -> Self:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from rlrun.config.compose import Composer
+from rlrun.config.general_defaults import with_saved_values
 from rlrun.config.trees import Tree, differences, is_under, same
 from rlrun.errors import Refusal
 from rlrun.reports.text import counted
@@ -45,7 +46,13 @@ def start_multirun(points: Sequence[Point], cwd: Path) -> int:
         for index, point in enumerate(points)
     ]
     if first.settings.resume == "auto" and holds_sweep(sweep.path):
-        _require_same_jobs(jobs, _saved_jobs(sweep, Sweep.load(sweep.path, cwd, sweep.uri)[1]))
+        saved = _saved_jobs(sweep, Sweep.load(sweep.path, cwd, sweep.uri)[1])
+        configs = {job.name: job.config for job in saved}
+        jobs = [
+            replace(job, config=with_saved_values(job.config, configs.get(job.name, {}), point.composition.defaulted))
+            for job, point in zip(jobs, points, strict=True)
+        ]
+        _require_same_jobs(jobs, saved)
     else:
         sweep.require_vacant()
     with Tracker(sweep.folder, sweep.address).getting_ready() as tracker:

@@ -57,9 +57,11 @@ def start_search(
     # The sweep holds the rest, and without the credentials that tracking.uri may have.
     kept = [text for text in fixed if not is_under(key := key_of(text), SHARED_KEYS) or is_under(key, _KEYS_OF_JOBS)]
     folders = [folder.resolve() for folder in config_dirs]
-    plan = SearchPlan(size=size, fixed=kept, spanning=spanning, config_dirs=folders, config_name=config_name)
+    plan = SearchPlan(
+        size=size, fixed=kept, spanning=spanning, config_dirs=folders, config_name=config_name, general_defaults=True
+    )
     if base.settings.resume == "auto" and holds_sweep(sweep.path):
-        _require_same_search(sweep, plan)
+        plan = _as_stored(sweep, plan)
     else:
         sweep.require_vacant()
     check_space(composer, fixed, plan.space)
@@ -78,11 +80,15 @@ def resume_search(sweep: Sweep, work: Tree, overrides: Sequence[str]) -> int:
     return _run(sweep, plan, saved.plain())
 
 
-def _require_same_search(sweep: Sweep, plan: SearchPlan) -> None:
-    saved, asked = Sweep.load(sweep.path, sweep.cwd, sweep.uri)[1], plan.plain()
+def _as_stored(sweep: Sweep, plan: SearchPlan) -> SearchPlan:
+    """The plan with the defaults that the stored search began with. It is refused if that is another search."""
+    saved = {"general_defaults": False} | Sweep.load(sweep.path, sweep.cwd, sweep.uri)[1]
+    plan = plan.replacing("general_defaults", saved["general_defaults"])
+    asked = plan.plain()
     asked["size"] |= {key: saved.get("size", {}).get(key) for key in _GROWABLE}
     if asked != saved:
         raise Refusal(f"run_dir={sweep.path} holds another sweep than this command's. Choose another run_dir.")
+    return plan
 
 
 def _run(sweep: Sweep, plan: SearchPlan, work: Tree) -> int:

@@ -38,10 +38,13 @@ class SearchPlan(Settings):
     spanning: list[str]
     config_dirs: list[Path]
     config_name: str
+    general_defaults: bool = False  # A search that was stored without this key goes on without them.
 
     @cached_property
     def composer(self) -> Composer:
-        return Composer(self.config_dirs, self.config_name, read_source=read_source)
+        return Composer(
+            self.config_dirs, self.config_name, read_source=read_source, general_defaults=self.general_defaults
+        )
 
     @cached_property
     def space(self) -> Space:

@@ -16,6 +16,7 @@ from rlrun.spaces.goals import has_goals
 from rlrun.spaces.privileged import CRITIC_VECTOR
 
 # Networks are initialised for numbers of about 1.
+_BY_DEFAULT = "With no preset, PPO, DQN and SAC normalise them by default."
 _LARGE_OBSERVATION, _LARGE_REWARD, _LARGE_ACTION, _DARK_IMAGE = 20.0, 100.0, 1e6, 0.1
 _NAMES_OF_MASKS = (
     "action_masks",
@@ -85,7 +86,10 @@ def _on_observations(play: RandomPlay, settings: EnvSettings, envs: Envs) -> Ite
         yield f"{play.outside_space:,} observations are not in the declared space. Check its bounds and its dtype."
     peak = max(_peak(play, f"observation ({key})") for key in (VECTOR, CRITIC_VECTOR))
     if peak > _LARGE_OBSERVATION and not settings.normalize_obs:
-        yield f"Observations reach {peak:.4g}, and networks learn best from about 1. Set env.normalize_obs=true."
+        yield (
+            f"Observations reach {peak:.4g}, and networks learn best from about 1. Set env.normalize_obs=true. "
+            + _BY_DEFAULT
+        )
     if not play.mangled and all(np.array_equal(*span) for name, span in play.ranges.items() if name != "reward"):
         yield "The observation never changed."
 
@@ -111,7 +115,9 @@ def _on_images(play: RandomPlay, envs: Envs) -> Iterator[str]:
 
 def _on_scales(play: RandomPlay, settings: EnvSettings, envs: Envs) -> Iterator[str]:
     if (peak := _peak(play, "reward")) > _LARGE_REWARD and not (settings.normalize_reward or settings.clip_reward):
-        yield f"Rewards reach {peak:.4g}, which makes values slow to learn. Set env.normalize_reward=true."
+        yield (
+            f"Rewards reach {peak:.4g}, which makes values slow to learn. Set env.normalize_reward=true. {_BY_DEFAULT}"
+        )
     reach = max((part.spec.scale.max() for part in envs.action_spec.parts if part.spec.size), default=0)
     if reach >= _LARGE_ACTION:
         yield (

@@ -86,7 +86,7 @@ def _advice(finding: Finding, settings: RunSettings) -> str:
     remedies = []
     for key, words in finding.remedies.items():
         with suppress(AttributeError):
-            if attrgetter(key)(settings) is not True:
+            if not (attrgetter(key)(settings) and words.endswith("=true")):
                 remedies.append(words.format(key))
     *others, last = remedies
     return f"Try {', '.join(others)}{' or ' * bool(others)}{last}."

@@ -1,0 +1,36 @@
+"""The settings of a run that has no preset, which are in `conf/preset/_<algo>.yaml`.
+
+They are apart from the algorithms' own files because presets and whole recipes list only what differs from those.
+"""
+
+from collections.abc import Iterable
+
+from rlrun.config.library import BUILT_IN, Library, Selection
+from rlrun.config.presets import extended_algorithm, preset_values
+from rlrun.config.trees import ABSENT, Tree, flatten, lookup, merge, nest, replaced
+
+
+def general_values(library: Library, config_name: str, selection: Selection, algo: str, given: Iterable[Tree]) -> Tree:
+    """The algorithm's general defaults, for the keys that neither `given` nor any file of the user's sets."""
+    name = f"_{extended_algorithm(selection) or algo}"
+    if library.file(f"preset/{name}") is None:
+        return {}
+    own_files = [layer.values for layer in selection.layers if not _is_built_in(library, layer.path)]
+    taken = {key for values in (*own_files, *given) for key in flatten(values)}
+    values: Tree = {}
+    for key, value in flatten(preset_values(library, config_name, name, selection)[0]).items():
+        if key not in taken:
+            values = merge(values, nest(key, value))
+    return values
+
+
+def _is_built_in(library: Library, path: str) -> bool:
+    return (file := library.file(path)) is not None and file.is_relative_to(BUILT_IN.resolve())
+
+
+def with_saved_values(config: Tree, saved: Tree, keys: Iterable[str]) -> Tree:
+    """`config` with a stored run's values of `keys`, so that the run outlives a change to the general defaults."""
+    for key in keys:
+        if (value := lookup(saved, key, ABSENT)) is not ABSENT:
+            config = replaced(config, key, value)
+    return config

@@ -7,6 +7,7 @@ algo:
   _target_: null  # your own subclass
   collect_with: null  # a run whose last policy plays; null plays at random
   predict: frame  # frame reconstructs the observation; next_frame predicts the next from the latent and the action
+  backdrop: mean_frame  # what the decoder draws on: mean_frame or, for next_frame, last_frame, which leaves it only what moves
   latent_size: 32  # the size of the latent vector
   batch_norm: true  # after each convolution, and the encoder's dense layers
   loss: beta  # what the reconstruction error is added to: none, beta (beta x KL) or capacity (beta x |KL - C|)

@@ -10,12 +10,14 @@ steps: 2M
 env: {num_envs: 16}
 algo:
   predict: next_frame
+  backdrop: last_frame
   loss: capacity
-  beta: 750
-  capacity: linear:0:100
+  # 750 x |mean KL of a latent - C|, with C rising to 25, for a KL that is summed over the 64 latents.
+  beta: 11.71875
+  capacity: linear:0:1600:0.05
   latent_size: 64
   batch_norm: true
   pixel_std: 0.02
   batch_size: 80
   train_every: 80
-optimizer: {lr: 7e-4, eps: 1e-3, max_grad_norm: 0.5}  # RMSprop's first steps are otherwise too large
+optimizer: {lr: 7e-4, eps: 1e-5, max_grad_norm: null}

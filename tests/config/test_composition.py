@@ -17,7 +17,7 @@ def compose(overrides):
 
 
 def test_the_command_line_beats_an_experiment_which_beats_a_preset():
-    assert compose("env=qbert preset=none").algo.epochs == 10
+    assert compose("env=qbert preset=plain").algo.epochs == 10
     assert compose("env=qbert").algo.epochs == 4
     assert compose("env=qbert").optimizer.lr == Schedule.parse("linear:2.5e-4:0")
     assert compose("experiment=qbert_ppo preset=ppo_atari").optimizer.lr == Schedule.parse(2.5e-4)
@@ -69,7 +69,7 @@ def test_naming_the_default_option_is_no_swap():
 
 def test_an_experiment_keeps_its_values_out_of_a_swapped_group():
     swapped = compose("experiment=breakout_dqn_prioritized optimizer=adam env=pong")
-    assert swapped.optimizer == compose("algo=dqn preset=none").optimizer
+    assert swapped.optimizer == compose("algo=dqn preset=plain").optimizer
     assert (swapped.env.game, swapped.algo.target_every) == ("pong", 10_000)
     assert compose("experiment=qbert_ppo env=pong").env.num_envs == 8
 

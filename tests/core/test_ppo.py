@@ -10,7 +10,7 @@ SMALL = "algo=ppo model.hidden=[16] env.num_envs=4 algo.rollout_steps=16 algo.ep
 @pytest.mark.parametrize(("terminate", "value"), [(False, 10), (True, 2.63)])
 def test_values_bootstrap_through_a_time_limit_unless_the_episode_also_terminated(train, terminate, value):
     env = f"env=tiny_envs:Constant-v0 env.kwargs.terminate={terminate}"
-    run = train(f"{SMALL} {env} algo.gamma=0.9 algo.gae_lambda=1 steps=12k optimizer.lr=linear:0.03:0")
+    run = train(f"{SMALL} {env} preset=plain algo.gamma=0.9 algo.gae_lambda=1 steps=12k optimizer.lr=linear:0.03:0")
     # Terminated, it is the mean over the five steps of 1 + 0.9 + ... to the episode's end.
     assert rlrun.load(run.run_dir).network.value({"vector": torch.ones(1, 1)}, None).item() == pytest.approx(
         value, abs=0.2

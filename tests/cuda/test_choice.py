@@ -54,7 +54,7 @@ FAULTS = {
 @pytest.mark.parametrize("symptom", FAULTS)
 def test_auto_leaves_a_gpu_whose_update_is_wrong(pretend, train, capsys, symptom):
     pretend.tamper = FAULTS[symptom]
-    run = train(PIXELS)
+    run = train(f"{PIXELS} preset=plain")  # With a negated variance, a normaliser would show another symptom.
     warning = capsys.readouterr().err
     assert "training on the CPU" in warning and symptom in warning
     assert run.summary["status"] == "finished" and rlrun.load(run).settings.device == "cpu"

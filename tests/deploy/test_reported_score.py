@@ -12,7 +12,7 @@ import rlrun
 from rlrun.cli import main
 
 GUIDE = Path(__file__).parents[2] / "docs" / "environments.md"
-BRIEF = "preset=none steps=24 algo.rollout_steps=12 algo.epochs=1 model.hidden=[8] fast=false"
+BRIEF = "preset=plain steps=24 algo.rollout_steps=12 algo.epochs=1 model.hidden=[8] fast=false"
 LIVES = (
     f"env=deploy.scored_envs:PaysTheAction-v0 env.life_loss=true model=lstm model.memory=4 {BRIEF} optimizer.lr=0.05"
 )

@@ -245,8 +245,9 @@ class TwoDraws(Tiny):
 
 gym.register("TwoDraws-v0", entry_point=TwoDraws)
 SMALL = (
-    "model.hidden=[32] env.num_envs=2 algo.batch_size=32 algo.learning_starts=100 algo.train_every=20 algo.n_step=1 "
-    "algo.gradient_steps=10 algo.target_every=null algo.tau=0.2 optimizer.lr=linear:0.01:0 algo.epsilon=1"
+    "preset=plain model.hidden=[32] env.num_envs=2 algo.batch_size=32 algo.learning_starts=100 algo.train_every=20 "
+    "algo.n_step=1 algo.gradient_steps=10 algo.target_every=null algo.tau=0.2 optimizer.lr=linear:0.01:0 "
+    "algo.epsilon=1"
 )
 SIZES = {
     "dqn": "",

@@ -12,7 +12,7 @@ DISCRETE = ["dqn", "dqn_ensemble", "sarsa", "qac", "sac"]
 CONTINUOUS = ["qac", "ddpg", "td3", "sac"]
 EVERY = [(algo, False) for algo in DISCRETE] + [(algo, True) for algo in CONTINUOUS]
 SMALL = (
-    "model.hidden=[32] env.num_envs=2 algo.batch_size=32 algo.random_steps=100 algo.learning_starts=100 "
+    "preset=plain model.hidden=[32] env.num_envs=2 algo.batch_size=32 algo.random_steps=100 algo.learning_starts=100 "
     "algo.train_every=20 algo.gradient_steps=20 algo.target_every=null algo.tau=0.2 optimizer.lr=linear:0.01:0 "
     "algo.gamma=0.9 steps=2000"
 )

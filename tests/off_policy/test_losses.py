@@ -28,7 +28,7 @@ close = torch.testing.assert_close
 
 def build(overrides, observations=Box(-1, 1, (3,)), actions=Discrete(2)):  # noqa: B008
     specs = ObservationSpec(observations), ActionSpec(actions)
-    settings = COMPOSER.compose(f"preset=none replay.capacity=1k model.hidden=[8] {overrides}".split()).settings
+    settings = COMPOSER.compose(f"preset=plain replay.capacity=1k model.hidden=[8] {overrides}".split()).settings
     return build_algorithm(resolve(settings, specs[0]), *specs, Compilers())
 
 

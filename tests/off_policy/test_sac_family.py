@@ -30,7 +30,7 @@ QUICK = {
     "discrete-droq": f"{CASES['sac-discrete']} {DROQ}",
 }
 SMALL = (
-    "model.hidden=[32] env.num_envs=2 algo.batch_size=32 algo.random_steps=100 algo.learning_starts=100 "
+    "preset=plain model.hidden=[32] env.num_envs=2 algo.batch_size=32 algo.random_steps=100 algo.learning_starts=100 "
     "algo.train_every=20 algo.gradient_steps=20 optimizer.lr=linear:0.01:0 algo.gamma=0.9 steps=2000 "
     "env.kwargs.continuous=true"
 )

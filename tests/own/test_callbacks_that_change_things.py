@@ -188,7 +188,7 @@ def test_a_parameter_that_is_frozen_during_the_run_stays_where_it_is(meddle):
         at_freezing.update(copy.deepcopy(trainer.algorithm.policy.state_dict()))
         freeze_torso(trainer, patch)
 
-    last = weights(meddle(freeze, f"{PPO} optimizer=adamw optimizer.weight_decay=0.1"))
+    last = weights(meddle(freeze, f"{PPO} preset=plain optimizer=adamw optimizer.weight_decay=0.1"))
     moved = {name.split(".")[0] for name in last if not torch.equal(last[name], at_freezing[name])}
     assert moved == {"action_head", "critic_torso", "value_head"}
 

@@ -28,7 +28,7 @@ METHODS = {
     "my_model": ("ppo-discrete", "model._target_=my_model.Residual model.width=8", "torso.stem.bias"),
     "my_replay": ("dqn-discrete", "replay._target_=my_replay.RecentReplay replay.recent_steps=8", "loss/td"),
 }
-BRIEF = "stop.steps=96 eval.episodes=0 env.normalize_obs=true"
+BRIEF = "preset=plain stop.steps=96 eval.episodes=0 env.normalize_obs=true"
 
 
 @pytest.mark.parametrize("name", METHODS)

@@ -66,7 +66,7 @@ def test_a_run_keeps_the_reading_of_spaces_that_it_was_trained_with(brief, monke
         (f"{CAMERA} env.kwargs.brightest=1.0", "declare a float32 Box"),  # case 44
         (f"{CAMERA} env.kwargs.brightest=8 env.workers=2 env.num_envs=2", "set env.image_max=8"),  # case 44
         (f"{BOUNDLESS} env.kwargs.bound=1e9", "declare them as infinite"),
-        ("env=own_envs:Careless-v0 env.kwargs.mistake=large_rewards", "Rewards reach 1e+04"),
+        ("env=own_envs:Careless-v0 env.kwargs.mistake=large_rewards preset=plain", "Rewards reach 1e+04"),
     ],
 )
 def test_training_warns_once_of_what_check_sees(brief, capsys, env, warning):

@@ -92,6 +92,16 @@ def test_no_pair_spans_the_end_of_an_episode(train, monkeypatch, frame_stack):
     assert len(after) > 1000 and run.summary["episodes"] > 80 and run.summary["train_return"] > -0.4
 
 
+def test_on_the_last_frame_the_decoder_starts_as_the_copy_and_learns_the_move(train):
+    untrained = train(f"{SMALL} algo.predict=next_frame algo.backdrop=last_frame env.frame_stack=2 optimizer.lr=0")
+    assert untrained.summary["held_out_error"] == untrained.summary["held_out_last_frame_error"] > 0
+    errors = train(f"{DOT} algo.backdrop=last_frame").summary
+    assert errors["held_out_error"] < 0.25 * errors["held_out_last_frame_error"]
+    assert errors["held_out_error"] < 0.5 * errors["held_out_shuffled_action_error"]
+    with pytest.raises(Refusal, match="leaves nothing to learn"):
+        train(f"{SMALL} algo.backdrop=last_frame")
+
+
 def test_the_action_tells_the_next_frame_and_ppo_solves_the_task_on_the_frozen_encoder(train):
     errors = train(f"{DOT} run_dir=vae").summary
     assert errors["held_out_error"] < 0.25 * errors["held_out_mean_frame_error"]

@@ -2,7 +2,8 @@
 
 The KL has the weight beta (Higgins et al. 2017), or is held at a growing capacity C (Burgess et al. 2018, arXiv
 1804.03599). The decoder reconstructs the observation or, given the action, predicts the next frame (Oh et al. 2015).
-Unlike in the papers, it outputs only the difference from the mean frame, and its likelihood is Gaussian.
+Unlike in the papers, it outputs only the difference from the mean frame or, as an option, from the last one.
+Its likelihood is Gaussian.
 """
 
 import sys
@@ -82,7 +83,8 @@ class VAE(LearnsInRounds[VAESettings]):
         mean, log_variance = self.policy.encode(examples["image"])
         self.policy.note_frames(target)
         latent = mean if self.beta is None else mean + (0.5 * log_variance).exp() * self.normal(*mean.shape)
-        error = squared_error(self.policy.decode(latent, examples["action"]), target).mean()
+        drawn = self.policy.decode(latent, examples["action"], self._backdrop(examples["image"]))
+        error = squared_error(drawn, target).mean()
         kl = kl_from_prior(mean, log_variance).sum(1).mean()
         self.meter.record("diagnostics", error=error, kl=kl)
         terms = {"reconstruction": error / (2 * self.settings.pixel_std**2)}
@@ -119,30 +121,31 @@ class VAE(LearnsInRounds[VAESettings]):
         """The error of decoding the latents' means, beside those of baselines that need no learning."""
         chunks = [self.policy.encode(images) for images in examples["image"].split(self.settings.batch_size)]
         mean, log_variance = map(torch.cat, zip(*chunks, strict=True))
-        action, target = examples["action"], self._unit(examples["target"])
-        prediction = self._decode_in_batches(mean, action)
+        image, action, target = examples["image"], examples["action"], self._unit(examples["target"])
+        prediction = self._decode_in_batches(mean, action, image)
         predictions = {"error": prediction, "mean_frame_error": target.mean(0)}
         if self.predicts:
-            predictions["last_frame_error"] = self._newest(self._unit(examples["image"]))
+            predictions["last_frame_error"] = self._newest(self._unit(image))
             shuffled = action.roll(1, 0)  # The examples are in no order.
-            predictions["shuffled_action_error"] = self._decode_in_batches(mean, shuffled)
+            predictions["shuffled_action_error"] = self._decode_in_batches(mean, shuffled, image)
         metrics = {name: squared_error(frames, target).mean().item() for name, frames in predictions.items()}
         kl = kl_from_prior(mean, log_variance).mean(0)
-        rows = {"input": self._unit(examples["image"][:_PICTURED_FRAMES]), "target": target, "prediction": prediction}
+        rows = {"input": self._unit(image[:_PICTURED_FRAMES]), "target": target, "prediction": prediction}
         pictures = {
             "predictions": {name: self._newest(row[:_PICTURED_FRAMES]) for name, row in rows.items()},
-            "traversals": self._traversals(mean, action[:1]),
+            "traversals": self._traversals(mean, action[:1], image[:1]),
         }
         return Assessment(metrics | {"kl": kl.sum().item()}, pictures)
 
-    def _traversals(self, mean: Tensor, action: Tensor) -> dict[str, Tensor]:
+    def _traversals(self, mean: Tensor, action: Tensor, image: Tensor) -> dict[str, Tensor]:
         """The first frame, with each of the latents that vary most moved through its range in turn."""
         centre, deviation = mean.mean(0), mean.std(0, correction=0)
         rows = {}
         for index in deviation.argsort(descending=True)[:_PICTURED_LATENTS].tolist():
             latent = mean[0].repeat(len(_TRAVERSAL), 1)
             latent[:, index] = centre[index] + deviation[index] * latent.new_tensor(_TRAVERSAL)
-            rows[f"latent {index}"] = self._newest(self._decode_in_batches(latent, action.expand(len(latent), -1)))
+            copies = (part.expand(len(latent), *part.shape[1:]) for part in (action, image))
+            rows[f"latent {index}"] = self._newest(self._decode_in_batches(latent, *copies))
         return rows
 
     def _replayed(self, sample: Sample) -> Examples:
@@ -171,9 +174,12 @@ class VAE(LearnsInRounds[VAESettings]):
         choices = action.reshape(len(action), len(actions.choices)).unbind(1)
         return torch.cat([F.one_hot(*pair) for pair in zip(choices, actions.choices, strict=True)], 1).float()
 
-    def _decode_in_batches(self, latent: Tensor, action: Tensor) -> Tensor:
-        size = self.settings.batch_size
-        return torch.cat([*map(self.policy.decode, latent.split(size), action.split(size))])
+    def _decode_in_batches(self, latent: Tensor, action: Tensor, image: Tensor) -> Tensor:
+        latents, actions, images = (part.split(self.settings.batch_size) for part in (latent, action, image))
+        return torch.cat([*map(self.policy.decode, latents, actions, map(self._backdrop, images))])
+
+    def _backdrop(self, image: Tensor) -> Tensor | None:
+        return self._unit(self._newest(image)) if self.settings.backdrop == "last_frame" else None
 
     def _newest(self, stack: Tensor) -> Tensor:
         return stack[:, -self.frame_channels :]

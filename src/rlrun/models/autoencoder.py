@@ -112,9 +112,12 @@ class Autoencoder(Policy):
         log_variance = self.log_variance(features).clamp(-_LOG_VARIANCE_LIMIT, _LOG_VARIANCE_LIMIT)
         return self.encoder.mean(features), log_variance
 
-    def decode(self, latent: Tensor, action: Tensor) -> Tensor:
-        """Decode latents [N, latent_size]. `action` [N, action_size] is empty unless the next frame is predicted."""
-        return self.mean_frame + self.decoder(torch.cat([latent, action], -1))
+    def decode(self, latent: Tensor, action: Tensor, backdrop: Tensor | None = None) -> Tensor:
+        """Decode latents [N, latent_size]. `action` [N, action_size] is empty unless the next frame is predicted.
+
+        The decoder draws the difference from `backdrop` [N, C, H, W], or else from the mean frame.
+        """
+        return (self.mean_frame if backdrop is None else backdrop) + self.decoder(torch.cat([latent, action], -1))
 
     @torch.no_grad()
     def note_frames(self, frames: Tensor) -> None:

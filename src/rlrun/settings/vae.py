@@ -1,8 +1,8 @@
 """Settings of the variational autoencoder."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from rlrun.settings.algorithm import CadenceSettings, Supports
 from rlrun.settings.base import Positive, PositiveCount, Scheduled
@@ -30,6 +30,7 @@ class VAESettings(CadenceSettings):
 
     collect_with: str | None
     predict: Literal["frame", "next_frame"]
+    backdrop: Literal["mean_frame", "last_frame"] = "mean_frame"
     latent_size: Width
     batch_norm: bool
     loss: Literal["none", "beta", "capacity"]
@@ -38,6 +39,15 @@ class VAESettings(CadenceSettings):
     pixel_std: Positive
     batch_size: Annotated[PositiveCount, Field(ge=2, le=2**16)]
     held_out_frames: Annotated[PositiveCount, Field(le=2**16)]
+
+    @model_validator(mode="after")
+    def _backdrop_is_not_the_answer(self) -> Self:
+        if self.backdrop == "last_frame" and self.predict == "frame":
+            raise ValueError(
+                "algo.backdrop=last_frame leaves nothing to learn. Set algo.predict=next_frame, or "
+                "algo.backdrop=mean_frame"
+            )
+        return self
 
     def behavior_policy_source(self) -> str | None:
         return self.collect_with

@@ -82,7 +82,7 @@ def resume_search(sweep: Sweep, work: Tree, overrides: Sequence[str]) -> int:
 
 def _as_stored(sweep: Sweep, plan: SearchPlan) -> SearchPlan:
     """The plan with the defaults that the stored search began with. It is refused if that is another search."""
-    saved = {"general_defaults": False} | Sweep.load(sweep.path, sweep.cwd, sweep.uri)[1]
+    saved: Tree = {"general_defaults": False} | Sweep.load(sweep.path, sweep.cwd, sweep.uri)[1]
     plan = plan.replacing("general_defaults", saved["general_defaults"])
     asked = plan.plain()
     asked["size"] |= {key: saved.get("size", {}).get(key) for key in _GROWABLE}

@@ -178,7 +178,8 @@ def test_finished_runs_and_sweeps_compare_as_in_their_release(stored, monkeypatc
 def test_a_new_run_repeats_a_released_one_and_its_other_seeds_join_it(stored, release, name, tmp_path):
     theirs = f"../resumed/{name}"
     for seed in (0, 1):
-        output(*runs_of(release)[name].split(), f"seed={seed}", f"run_dir={tmp_path / str(seed)}", "tracking.uri=none")
+        command = runs_of(release)[name].replace("preset=none", "preset=plain")  # The release had no general defaults.
+        output(*command.split(), f"seed={seed}", f"run_dir={tmp_path / str(seed)}", "tracking.uri=none")
     assert summary(tmp_path / "0")["weights_sha256"] == summary(theirs)["weights_sha256"]
     groups = observe_comparison(theirs, str(tmp_path / "1"))["groups"]
     assert [group["runs"] for group in groups] == [2], [group["label"] for group in groups]

@@ -55,6 +55,14 @@ def test_whatever_the_user_sets_beats_them(tmp_path):
     assert settings.env.normalize_reward == "unclipped"
 
 
+def test_they_give_way_rather_than_get_a_run_refused():
+    composition = Composer().compose(["env=Taxi-v4", "algo.shared=true", "algo.critic_epochs=10"])
+    assert (composition.settings.algo.epochs, composition.defaulted) == (10, ())
+    assert "general defaults are left out" in composition.notes[-1]
+    with pytest.raises(Refusal, match="critic_epochs=3 needs a separate critic"):
+        compose("env=Taxi-v4 algo.shared=true algo.critic_epochs=3")
+
+
 def test_they_do_not_leak_into_another_optimizer():
     assert compose("env=Taxi-v4 optimizer=sgd").optimizer == compose("env=Taxi-v4 optimizer=sgd preset=plain").optimizer
 

@@ -41,7 +41,9 @@ class Actions(rlrun.Callback):
 @pytest.mark.parametrize(("algo", "keys", "held"), [("ppo", "algo.sde_steps=7", 7), ("sac", "algo.random_steps=0", 8)])
 def test_in_one_state_each_env_repeats_its_own_action_while_it_holds_its_noise(project, algo, keys, held):
     still = "env=tiny_envs:Constant-v0 env.kwargs.continuous=true env.copies=independent optimizer.lr=0 steps=64"
-    overrides = f"{CASES[f'{algo}-continuous'].replace('env=pendulum', still)} steps=64 preset=plain algo.sde=true {keys}"
+    overrides = (
+        f"{CASES[f'{algo}-continuous'].replace('env=pendulum', still)} steps=64 preset=plain algo.sde=true {keys}"
+    )
     quietly = ["fast=false", "tracking.uri=none", "eval.episodes=0"]
     rlrun.train([*overrides.split(), *quietly], callbacks=[seen := Actions()], quiet=True)
     first, second = torch.cat(seen._rollouts).squeeze(-1).T.tolist()

@@ -150,7 +150,8 @@ def test_the_actor_s_and_the_critic_s_terms_are_replaced_apart(train_own, algo, 
 )
 def test_the_critic_is_fitted_to_an_own_target(train_own, algo, hook, loss, expected):
     body = f"def {hook}(self, batch, *inputs):\n    return torch.full_like(batch.reward, 1e4)"
-    run = train_own(algo, body, "env=pendulum" if algo in ("td3", "sac", "qac") else "env=tiny_envs:Constant-v0")
+    env = "env=pendulum" if algo in ("td3", "sac", "qac") else "env=tiny_envs:Constant-v0"
+    run = train_own(algo, body, f"{env} preset=plain")
     assert values(run, f"loss/{loss}")[-1] == pytest.approx(expected, rel=0.01)
 
 

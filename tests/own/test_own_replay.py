@@ -67,7 +67,7 @@ class Idle(rlrun.Callback):
 
 @pytest.mark.parametrize("more", ["", f"callbacks=[{__name__}.Idle]"])
 def test_an_own_replay_with_own_keys_feeds_compiled_updates_afresh(train, more):
-    run = train(f"{DQN} replay._target_={__name__}.OneLesson replay.reward=100 log.every=4 {more}")
+    run = train(f"{DQN} preset=plain replay._target_={__name__}.OneLesson replay.reward=100 log.every=4 {more}")
     assert "dqn's update" in run.summary["compiled"]
     losses = series(run.run_dir, "loss/td")
     assert len(losses) > 50

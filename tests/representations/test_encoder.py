@@ -136,7 +136,7 @@ def test_latents_prefill_only_a_replay_behind_the_same_encoder(train, source):
 
 
 def test_init_from_brings_the_encoder_that_the_networks_learned_on(train, source):
-    first = train(f"{DQN} run_dir=first")
+    first = train(f"{DQN} preset=plain run_dir=first")
     second = train(f"{DQN} init_from=first model.normalize=true steps=8")
     assert second.summary["weights_sha256"] == first.summary["weights_sha256"]
 

@@ -22,7 +22,7 @@ SMALL = "preset=none env.num_envs=2 algo.rollout_steps=8 algo.batch_size=24 algo
 WANDER = f"algo=mappo env=pettingzoo env.id=team_envs:Wander {SMALL} env.normalize_obs=true steps=160"
 BRIEF = f"env=pettingzoo {SMALL} steps=32 fast=false"
 VALUES = (
-    "preset=none env=pettingzoo env.num_envs=2 algo.rollout_steps=16 algo.batch_size=96 algo.epochs=10 "
+    "preset=plain env=pettingzoo env.num_envs=2 algo.rollout_steps=16 algo.batch_size=96 algo.epochs=10 "
     "model.hidden=[16] optimizer.lr=linear:2e-2:0 algo.gamma=0.5 steps=1500"
 )
 

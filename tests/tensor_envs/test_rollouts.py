@@ -105,7 +105,7 @@ def test_stepping_by_numpy_arrays_gives_the_same_rollouts():
 def test_training_warns_of_what_the_first_steps_show(caplog):
     make_envs(settings_of("Counter"), watched=True)
     assert not caplog.text
-    make_envs(settings_of("Counter", "env.kwargs.pay=5000 env.info_keys=[absent]"), watched=True)
+    make_envs(settings_of("Counter", "env.kwargs.pay=5000 env.info_keys=[absent] preset=plain"), watched=True)
     assert "env.normalize_reward" in caplog.text and "absent" in caplog.text
 
 

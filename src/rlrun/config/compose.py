@@ -101,7 +101,7 @@ class Composer:
         """Compose a new run. A sweep adds `facts` about the job to the `hydra` node, such as {"job": {"num": 3}}."""
         if self._complete_config is not None:
             return self._repeat(self._complete_config, overrides, facts or {})
-        return self._run_stages(overrides, saved=None, facts=facts or {})
+        return self._run_stages(overrides, saved=None, facts=facts or {}, general=self._has_general_defaults)
 
     def revive(self, saved: Tree, overrides: Sequence[str] = ()) -> Composition:
         """Compose on top of a run's saved config. No preset or experiment applies again.
@@ -116,15 +116,26 @@ class Composer:
                 )
         return self._run_stages(overrides, saved=_checked_as_saved(saved), facts={})
 
-    def _run_stages(self, overrides: Sequence[str], saved: Tree | None, facts: Tree) -> Composition:
+    def _run_stages(
+        self, overrides: Sequence[str], saved: Tree | None, facts: Tree, general: bool = False
+    ) -> Composition:
         """Parse, compose and validate: the one path that every override takes."""
         parsed = parse(self.library, overrides)
         if saved is None:
-            merged = self._merge_files(parsed, self._inheritance(parsed, overrides, facts))
+            merged = self._merge_files(parsed, self._inheritance(parsed, overrides, facts), general)
         else:
             merged = self._merge_saved(saved, parsed)
         config, hydra = self._interpolate(merged, overrides, facts)
-        settings = validate(config)
+        try:
+            settings = validate(config)
+        except Refusal as refusal:
+            if not merged.defaulted:
+                raise
+            # What the user did not ask for must not get a run refused. If the fault is theirs, this raises too.
+            plain = self._run_stages(overrides, saved, facts)
+            return replace(
+                plain, notes=[*plain.notes, f"The general defaults are left out, because of this: {refusal}"]
+            )
         notes = merged.notes + _boolean_notes(merged.boolean_words, settings)
         return Composition(settings, hydra, notes, merged.defaulted)
 
@@ -133,7 +144,7 @@ class Composer:
         groups = open_groups(self.library, self.library.select(self.config_name, parsed.choices), parsed)
         if groups is None or self._read_source is None:
             return Inheritance()
-        draft = self._merge_files(without_values_of(groups, parsed), Inheritance())
+        draft = self._merge_files(without_values_of(groups, parsed), Inheritance(), self._has_general_defaults)
         config = draft.config
         # A reference may name a key that only the source has, so none is followed without need.
         if any("${" in str(lookup(config, key)) for key in LOCATING_KEYS):
@@ -141,7 +152,7 @@ class Composer:
         source = self._read_source({key: lookup(config, key) for key in LOCATING_KEYS}, groups)
         return inherit(self.library, source, groups, config)
 
-    def _merge_files(self, parsed: ParsedOverrides, inherited: Inheritance) -> _Merged:
+    def _merge_files(self, parsed: ParsedOverrides, inherited: Inheritance, with_general: bool) -> _Merged:
         """From weakest to strongest: own defaults, the groups, the preset, `inherited`, the recipe, the overrides."""
         selection = self.library.select(self.config_name, parsed.choices | inherited.choices)
         if missing := [group for group in GROUPS if not selection.choices.get(group)]:
@@ -169,7 +180,7 @@ class Composer:
         declared = {group: own_defaults(group, final(f"{group}._target_")) for group in BASES}
         general: Tree = {}
         # A file that turns presets off is a whole recipe, as those of `rlrun zoo` and `rlrun tune` are.
-        if self._has_general_defaults and preset == "none" and not recipe.get("preset") == final("preset") == "none":
+        if with_general and preset == "none" and not recipe.get("preset") == final("preset") == "none":
             given = [declared, inherited.values, recipe, *(nest(key, value) for key, value in typed.items())]
             general = general_values(self.library, self.config_name, selection, str(final("algo.name")), given)
         below_recipe = inherited.laid_over(merge(merge(declared, groups), tuned or general))

@@ -69,6 +69,7 @@ def group_runs(runs: Sequence[StoredRun], by: Sequence[str] = (), swept: Sequenc
     # But two algorithms are never one group, even if each ran on an env of its own.
     algorithms = _varying(["algo.name"], [runs]) or _varying(["algo._target_"], [runs])
     differing = list(dict.fromkeys([*algorithms, *_varying(candidates, by_env.values())]))
+    differing = _without_idle_preset(runs, differing, swept)
     keys = [key for word in by for key in _keys_meant(word, all_keys)]
     keys = keys or _telling_keys(runs, differing, [*swept, *algorithms])
 
@@ -118,6 +119,13 @@ def _with_code_versions(runs: Sequence[StoredRun]) -> list[StoredRun]:
         replace(run, settings=run.settings | {f"code.{name}": run.code[name] for name in edited if name in run.code})
         for run in runs
     ]
+
+
+def _without_idle_preset(runs: Sequence[StoredRun], differing: list[str], swept: Sequence[str]) -> list[str]:
+    """Runs with the same settings belong together, even if one got them from `preset=plain` and one from `none`."""
+    others = [key for key in differing if key != "preset"]
+    alike = bucket(runs, lambda run: (run.env, *_values(run, others)))
+    return others if "preset" not in swept and _varying(["preset"], alike.values()) else differing
 
 
 def _value(run: StoredRun, key: str) -> Any:

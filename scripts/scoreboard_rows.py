@@ -357,7 +357,7 @@ PANELS = [
             Row("ppo-no-preset-LunarLanderContinuous-v3", f"{_CONTINUOUS_LANDER.overrides} preset=none", None, seeds=3),
         ],
         by=None,
-        note="The general Box2D preset was tuned on this env. The second row turns it off.",
+        note="The general Box2D preset was tuned on this env. The second row has the [general defaults](defaults.md).",
     ),
     Panel(
         "goals",

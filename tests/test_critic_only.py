@@ -44,7 +44,7 @@ WITH_A_CRITIC = {
 
 
 def test_the_critic_learns_the_secret_and_the_policy_does_not_take_it(train):
-    result = train(f"{COIN} {PPO} steps=1280")
+    result = train(f"{COIN} {PPO} preset=plain steps=1280")
     policy = rlrun.load(result)
     values = policy.network.value({"vector": torch.zeros(2, 3), "critic_vector": torch.eye(2)}, None)
     assert values.tolist() == pytest.approx([0, 1], abs=0.1)

@@ -5,7 +5,7 @@ algo:
   _target_: null  # your own subclass, such as my_ppo.MyPPO
   gamma: 0.99  # the discount
   gae_lambda: 0.95  # 0 trusts the critic after one step, 1 never does
-  rollout_steps: 2048  # steps per env per rollout
+  rollout_steps: 2048  # steps per env per rollout; auto is 512 with convolutions, else 2048
   batch_size: 64  # steps per minibatch
   epochs: 10  # passes over each rollout; auto is 4 with convolutions, else 10
   critic_epochs: null  # a separate critic's own number of passes

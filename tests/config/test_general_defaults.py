@@ -76,7 +76,8 @@ def test_they_do_not_leak_into_another_optimizer():
     ],
 )
 def test_convolutions_get_fewer_passes(space, model, epochs):
-    assert resolve(compose(f"env=Taxi-v4 model={model}"), ObservationSpec(space)).algo.epochs == epochs
+    algo = resolve(compose(f"env=Taxi-v4 model={model}"), ObservationSpec(space)).algo
+    assert (algo.epochs, algo.rollout_steps) == (epochs, {4: 512, 10: 2048}[epochs])
 
 
 @pytest.fixture

@@ -51,7 +51,8 @@ def _gigabytes(size: int) -> str:
 
 
 def _needs(settings: RunSettings, observations: ObservationSpec, actions: ActionSpec, usable: int) -> Iterator[Need]:
-    algo, model, num_envs = settings.algo, settings.model, settings.env.num_envs * observations.team_size
+    model, num_envs = settings.model, settings.env.num_envs * observations.team_size
+    algo = settings.algo.with_auto_values(has_images=model.convolves and bool(observations.images))
     if getattr(model, "frozen", False):  # Only latents are kept, and how many is the encoder's to say.
         observations = observations.with_latents(1)
     obs_bytes, frame_bytes = (

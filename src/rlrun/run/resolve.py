@@ -33,7 +33,7 @@ def resolve(settings: RunSettings, observations: ObservationSpec) -> RunSettings
     eval_rules = {"every": max(settings.steps // 10, 1), "greedy": greedy}
     log_rules = {"every": min(max(settings.steps // 200, 1), _LONGEST_LOG_INTERVAL)}
     parts = {"model": model, "eval": _fill(settings.eval, eval_rules), "log": _fill(settings.log, log_rules)}
-    parts["algo"] = _fill(settings.algo, settings.algo.auto_values(has_images=convolutional))
+    parts["algo"] = settings.algo.with_auto_values(has_images=convolutional)
     wants_gpu = convolutional or width > _WIDEST_ON_CPU
     rules = {
         "threads": min(useful_threads, available_cores()),

@@ -1,7 +1,7 @@
 """What the settings of every algorithm have in common."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from rlrun.settings.base import Count, Fraction, PositiveCount, ReplaceablePart
 from rlrun.settings.model import DefaultModel
@@ -76,6 +76,11 @@ class AlgorithmSettings(ReplaceablePart):
     def auto_values(self, has_images: bool) -> dict[str, object]:
         """What each of this algorithm's keys that may say `auto` then means."""
         return {}
+
+    def with_auto_values(self, has_images: bool) -> Self:
+        """These settings with `auto_values` in place of each `auto`."""
+        values = self.auto_values(has_images)
+        return self.model_copy(update={key: values[key] for key in values if getattr(self, key) == "auto"})
 
     def samples_per_update(self, num_envs: int) -> int:
         """The number of samples in one update, from which `threads=auto` is chosen."""

@@ -63,6 +63,7 @@ class PPOSettings(ActorCriticSettings, SharingSettings, SDESettings):
     is_data_parallel = True
 
     batch_size: PositiveCount
+    rollout_steps: PositiveCount | Literal["auto"]  # type: ignore[assignment]
     epochs: PositiveCount | Literal["auto"]
     critic_epochs: PositiveCount | None
     clip: Scheduled
@@ -71,8 +72,8 @@ class PPOSettings(ActorCriticSettings, SharingSettings, SDESettings):
     sde_steps: PositiveCount | None = 4
 
     def auto_values(self, has_images: bool) -> dict[str, object]:
-        # Convolutions overfit a rollout in fewer passes, and each pass costs far more.
-        return {"epochs": 4 if has_images else 10}
+        # A pass through convolutions is costly, so they take fewer passes over fresher steps.
+        return {"rollout_steps": 512, "epochs": 4} if has_images else {"rollout_steps": 2048, "epochs": 10}
 
     @model_validator(mode="after")
     def _own_passes_need_own_network(self) -> Self:

@@ -43,12 +43,10 @@ def write_page(folder: Path) -> None:
     if not all(file.exists() for both in files for file in both):
         return
     results = [[json.loads(file.read_text()) for file in both] for both in files]
-    tasks = [task for _, task in pairs]
-    scores = np.array([[_scores(task, runs) for runs in both] for task, both in zip(tasks, results, strict=True)])
     header = ["algorithm", "env", "steps", *(f"{name}'s seeds" for name in LIBRARIES.values()), "difference"]
     lines = [_line(*pair, both) for pair, both in zip(pairs, results, strict=True)]
     totals = [
-        _total(name, list(scores[:, side]), [(task, both[side]) for task, both in zip(tasks, results, strict=True)])
+        _total(name, [(task, both[side]) for (_, task), both in zip(pairs, results, strict=True)])
         for side, name in enumerate(LIBRARIES.values())
     ]
     sections = [table(["", "interquartile mean", "mean", "runs that collapsed"], totals), table(header, lines)]
@@ -71,7 +69,8 @@ def _line(algo: str, task: Task, both: list[list[Result]]) -> str:
     return table_line([algo.upper(), task.name, f"{task.steps[algo]:,}", *seeds, difference])
 
 
-def _total(library: str, scores: list[np.ndarray], results: list[tuple[Task, list[Result]]]) -> str:
+def _total(library: str, results: list[tuple[Task, list[Result]]]) -> str:
+    scores = [_scores(task, runs) for task, runs in results]
     (low, high), pooled = iqm_interval(scores), np.concatenate(scores)
     collapses = sum(collapsed(task, run) for task, runs in results for run in runs)
     middle = f"**{interquartile_mean(pooled):.2f}** ({low:.2f} to {high:.2f})"

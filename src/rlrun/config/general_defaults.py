@@ -13,8 +13,6 @@ from rlrun.config.trees import ABSENT, Tree, flatten, lookup, merge, nest, repla
 def general_values(library: Library, config_name: str, selection: Selection, algo: str, given: Iterable[Tree]) -> Tree:
     """The algorithm's general defaults, for the keys that neither `given` nor any file of the user's sets."""
     name = f"_{extended_algorithm(selection) or algo}"
-    if library.file(f"preset/{name}") is None:
-        return {}
     own_files = [layer.values for layer in selection.layers if not _is_built_in(library, layer.path)]
     taken = {key for values in (*own_files, *given) for key in flatten(values)}
     values: Tree = {}

@@ -35,7 +35,7 @@ def preset_name(
 
 def preset_values(library: Library, config_name: str, preset: str, selection: Selection) -> tuple[Tree, list[str]]:
     """The preset's values, except for the groups that the user swapped, and a note on each of those."""
-    if preset == "none" or library.file(f"preset/{preset}") is None:  # `plain` has no file.
+    if preset == "none" or library.file(f"preset/{preset}") is None:  # `plain` has none, and nor do most `_<algo>`.
         return {}, []
     values = library.layer(f"preset/{preset}").values
     choices, extended = selection.choices, extended_algorithm(selection)

@@ -15,8 +15,8 @@ from rlrun.spaces import ACTION_MASK, VECTOR
 from rlrun.spaces.goals import has_goals
 from rlrun.spaces.privileged import CRITIC_VECTOR
 
-# Networks are initialised for numbers of about 1.
 _BY_DEFAULT = "With no preset, PPO, DQN and SAC normalise them by default."
+# Networks are initialised for numbers of about 1.
 _LARGE_OBSERVATION, _LARGE_REWARD, _LARGE_ACTION, _DARK_IMAGE = 20.0, 100.0, 1e6, 0.1
 _NAMES_OF_MASKS = (
     "action_masks",

@@ -257,8 +257,22 @@ PANELS = [
     ),
     Panel("hopper", "Hopper", [_row("ppo", "hopper", 2000, "2,410", "1M", ZOO, seeds=3)]),
     Panel(
+        "breakout-10m",
+        "Breakout, the whole run",
+        [
+            Row(
+                "ppo-breakout-10M",
+                "algo=ppo env=breakout",
+                350,
+                Published("390 to 415", "10M", _ATARI_SOURCES),
+                seeds=1,
+                score="train_return",
+            )
+        ],
+    ),
+    Panel(
         "breakout",
-        "Breakout",
+        "Breakout, the start of a run",
         [
             _atari("ppo-breakout", "algo=ppo env=breakout", "1M", 17, "19 to 26"),
             _atari(

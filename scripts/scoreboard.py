@@ -89,7 +89,7 @@ def main() -> int:
         return 0
     runs = options.runs.resolve()
     for row in [] if options.page else rows:
-        for seed in range(row.seeds):
+        for seed in row.each_seed:
             train_unless_taken(row, seed, runs)
     with FileLock(runs / "page.lock"):
         write_page(runs)

@@ -17,7 +17,8 @@ from rlrun.storage.folder import RunFolder
 
 PAGE = DOCS / "scores.md"
 CPU_FILE = "cpu_seconds.txt"
-_HEADER = ("row", "overrides", "score", "mean", "failed", "each seed", "published", "steps", "time", "commit")
+_HEADER = ("row", "overrides", "score", "mean", "failed", "seeds", "training", "published", "steps", "time", "commit")
+_MOST_SEEDS_SHOWN = 5
 
 
 def write_page(runs: Path) -> None:
@@ -66,7 +67,7 @@ def _section(panel: Panel, runs: Path, earlier: dict[str, str]) -> Iterator[str]
 
 
 def _finished(row: Row, runs: Path) -> list[RunFolder]:
-    folders = [RunFolder(runs / row.name / str(seed)) for seed in range(row.seeds)]
+    folders = [RunFolder(runs / row.name / str(seed)) for seed in row.each_seed]
     ended = all(run.holds_run() and run.read_summary()["status"] in ("finished", "stopped") for run in folders)
     return folders if ended else []
 
@@ -85,7 +86,6 @@ def _line(row: Row, folders: list[RunFolder]) -> str:
     if row.score == "eval_return":
         (group,) = _compare(folders)["groups"]
         score = group["iqm"]
-    published = row.published and f"{row.published.score} at {row.published.steps}, {row.published.source}"
     seconds = statistics.mean(float((folder.path / CPU_FILE).read_text()) for folder in folders)
     return table_line(
         [
@@ -94,8 +94,9 @@ def _line(row: Row, folders: list[RunFolder]) -> str:
             f"**{_number(score)}**",
             _number(statistics.mean(scores)),
             _failures(row, scores),
-            "; ".join(map(_number, scores)),
-            published or "",
+            _seeds(row, scores),
+            _number(statistics.mean(summary["train_return"] for summary in summaries)),
+            row.published or "",
             f"{summaries[0]['steps']:,}",
             f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min",
             " ".join(sorted({commit for folder in folders for commit in _commits(folder)})),
@@ -107,6 +108,12 @@ def _failures(row: Row, scores: list[float]) -> str:
     if row.floor is None:
         return ""
     return f"{sum(score < row.floor for score in scores)} of {len(scores)} below {row.floor:,g}"
+
+
+def _seeds(row: Row, scores: list[float]) -> str:
+    if len(scores) > _MOST_SEEDS_SHOWN:
+        return f"{row.each_seed[0]} to {row.each_seed[-1]}, the worst: {'; '.join(map(_number, sorted(scores)[:3]))}"
+    return f"from {row.first_seed}: " * (row.first_seed > 0) + "; ".join(map(_number, scores))
 
 
 def _commits(folder: RunFolder) -> Iterator[str]:

@@ -1,12 +1,14 @@
 """The rows of docs/scores.md: what is trained, and what others have published."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 ZOO = "RL Baselines3 Zoo"
 OLD_ZOO = "RL Baselines Zoo"
 BASELINES = "OpenAI Baselines"
-SLM_LAB = "SLM Lab"
+SLM_LAB = "SLM Lab, in training"
+CLEAN_RL = "CleanRL, in training"
 SIMBA_V2 = "SimbaV2"
+TIANSHOU = "Tianshou"
 _ATARI_SOURCES = f"CleanRL, {BASELINES}, {ZOO}"
 
 
@@ -17,6 +19,10 @@ class Published:
     score: str
     steps: str
     source: str
+    env: str = ""  # the source's version of the env, where it is not the row's
+
+    def __str__(self) -> str:
+        return f"{self.score} at {self.steps}{self.env and f' on {self.env}'}, {self.source}"
 
 
 @dataclass(frozen=True)
@@ -27,8 +33,13 @@ class Row:
     overrides: str
     floor: float | None  # a lower score is a regression, and makes scoreboard.py exit with status 1
     published: Published | None = None
-    seeds: int = 5  # 0, 1, 2...; presets are tuned on seeds from 100 up
+    seeds: int = 5
     score: str = "eval_return"  # a key of summary.json, or a metric whose last value counts
+    first_seed: int = 0  # raise it past any seed whose score led to a change; presets are tuned on seeds from 100 up
+
+    @property
+    def each_seed(self) -> range:
+        return range(self.first_seed, self.first_seed + self.seeds)
 
 
 @dataclass(frozen=True)
@@ -44,6 +55,12 @@ class Panel:
 
 def _row(algo: str, env: str, floor: float | None, *published: str, seeds: int = 5) -> Row:
     return Row(f"{algo}-{env}", f"algo={algo} env={env}", floor, Published(*published) if published else None, seeds)
+
+
+def _on_twenty_seeds(*rows: Row) -> list[Row]:
+    """Enough seeds to tell how often a preset fails, and enough episodes that an unlucky one fails no seed."""
+    quickly = "env.backend=tensor eval.episodes=100 eval.num_envs=100 eval.batched=true"
+    return [replace(row, overrides=f"{row.overrides} {quickly}", seeds=20, first_seed=10) for row in rows]
 
 
 def _with_steps(
@@ -68,7 +85,10 @@ _LAKE = (
     "env=FrozenLake-v1 env.kwargs.map_name=8x8 env.kwargs.is_slippery=false env.num_envs=16 steps=50k "
     "algo.entropy_coef=0.01"
 )
-_CONTINUOUS_LANDER = _with_steps("ppo", "LunarLanderContinuous-v3", "500k", 200, Published("271", "1M", ZOO), seeds=3)
+_CONTINUOUS_LANDER = _with_steps(
+    "ppo", "LunarLanderContinuous-v3", "500k", 200, Published("271", "1M", ZOO, "v2"), seeds=3
+)
+_BALANCED = Published("1,000", "1M", TIANSHOU, "v2")
 _SPREAD = "env=pettingzoo env.id=mpe2.simple_spread_v3 eval.episodes=200"
 _SHORT_CHEETAH = "env=halfcheetah steps=50k"
 _WORKSHOP = "env._target_=examples.my_workshop.Workshop env.num_envs=8 algo.rollout_steps=64 steps=50k"
@@ -78,7 +98,7 @@ PANELS = [
     Panel(
         "cartpole-policy-gradient",
         "CartPole, policy gradients",
-        [
+        _on_twenty_seeds(
             _row("ppo", "cartpole", 475, "500", "100k", ZOO),
             _row("a2c", "cartpole", 475, "500", "500k", ZOO),
             _row("trpo", "cartpole", 475, "500", "100k", ZOO),
@@ -87,12 +107,12 @@ PANELS = [
             _row("sil", "cartpole", 475),
             _row("vpg", "cartpole", 450),
             _row("reinforce", "cartpole", 450, "483", "200k", SLM_LAB),
-        ],
+        ),
     ),
     Panel(
         "cartpole-off-policy",
         "CartPole, off-policy algorithms",
-        [
+        _on_twenty_seeds(
             _row("dqn", "cartpole", 475, "500", "50k", ZOO),
             Row(
                 "dqn-prioritized-cartpole",
@@ -104,60 +124,60 @@ PANELS = [
             _row("sarsa", "cartpole", 400, "431", "200k", SLM_LAB),
             _row("qac", "cartpole", 400),
             _row("sac", "cartpole", 400, "406", "200k", SLM_LAB),
-        ],
+        ),
         by="algo,replay",
     ),
     Panel(
         "cartpole-after-dqn",
         "CartPole, the successors of DQN",
-        [
+        _on_twenty_seeds(
             _row("qrdqn", "cartpole", 475, "500", "50k", ZOO),
             _row("iqn", "cartpole", 475),
             _row("rainbow", "cartpole", 475),
             Row("dqn-munchausen-cartpole", "algo=dqn algo.munchausen=true env=cartpole", 475),
-        ],
+        ),
         note="In the figure, `dqn` is Munchausen DQN.",
     ),
     Panel(
         "acrobot-after-dqn",
         "Acrobot, the successors of DQN",
-        [
+        _on_twenty_seeds(
             _row("qrdqn", "acrobot", -100, "-73", "100k", "sb3-contrib"),
             _row("iqn", "acrobot", -100),
             Row("dqn-munchausen-acrobot", "algo=dqn algo.munchausen=true env=acrobot", -100),
             _row("rainbow", "acrobot", -100),
-        ],
+        ),
         note="In the figure, `dqn` is Munchausen DQN.",
     ),
     Panel(
         "pqn",
         "CartPole and Acrobot with PQN",
-        [
-            _row("pqn", "cartpole", 475, "495", "500k", "CleanRL"),
-            _row("pqn", "acrobot", -100, "-96", "500k", "CleanRL"),
-        ],
+        _on_twenty_seeds(
+            _row("pqn", "cartpole", 475, "495", "500k", CLEAN_RL),
+            _row("pqn", "acrobot", -100, "-96", "500k", CLEAN_RL),
+        ),
         by=None,
     ),
     Panel(
         "acrobot-policy-gradient",
         "Acrobot, policy gradients",
-        [
+        _on_twenty_seeds(
             _row("ppo", "acrobot", -100, "-74", "1M", ZOO),
             _row("a2c", "acrobot", -100, "-83", "500k", ZOO),
             _row("trpo", "acrobot", -100, "-83", "100k", ZOO),
             _row("acktr", "acrobot", -100, "-91", "500k", OLD_ZOO),
             _row("acer", "acrobot", -100, "-91", "500k", OLD_ZOO),
             _row("sil", "acrobot", -100),
-        ],
+        ),
     ),
     Panel(
         "acrobot-off-policy",
         "Acrobot, off-policy algorithms",
-        [
+        _on_twenty_seeds(
             _row("dqn", "acrobot", -100, "-77", "100k", ZOO),
             _row("dqn_ensemble", "acrobot", -100),
             _row("sac", "acrobot", -100, "-93", "300k", SLM_LAB),
-        ],
+        ),
     ),
     Panel(
         "mountain-car",
@@ -186,7 +206,7 @@ PANELS = [
             _row("ddpg", "pendulum", -200, "-152", "20k", ZOO),
             _row("td3", "pendulum", -200, "-152", "20k", ZOO),
             _row("sac", "pendulum", -200, "-157", "20k", ZOO),
-            _row("acktr", "pendulum", None, "-214", "2M", OLD_ZOO, seeds=3),
+            _row("acktr", "pendulum", None, "-214", "2M", OLD_ZOO, "v0", seeds=3),
         ],
     ),
     Panel(
@@ -204,12 +224,12 @@ PANELS = [
         "lunar-lander",
         "LunarLander",
         [
-            _row("ppo", "lunar_lander", 220, "242", "1M", ZOO, seeds=3),
+            _row("ppo", "lunar_lander", 220, "242", "1M", ZOO, "v2", seeds=3),
             Row(
                 "dqn-prioritized-lunar_lander",
                 "algo=dqn algo.double=true replay=prioritized replay.capacity=100k env=lunar_lander",
                 220,
-                Published("266", "300k", SLM_LAB),
+                Published("269", "200k", OLD_ZOO, "v2"),
                 seeds=3,
             ),
         ],
@@ -225,29 +245,31 @@ PANELS = [
         "halfcheetah",
         "HalfCheetah",
         [
-            _row("ppo", "halfcheetah", 4000, "5,819", "1M", ZOO, seeds=3),
-            _with_steps("sac", "halfcheetah", "200k", 4500, Published("6,700", "200k", ZOO)),
-            _with_steps("td3", "halfcheetah", "200k", 4500, Published("7,300", "200k", ZOO)),
-            _with_steps("ddpg", "halfcheetah", "200k", 4500, Published("10,374", "1M", "CleanRL")),
+            _row("ppo", "halfcheetah", 4000, "5,819", "1M", ZOO, "v3", seeds=3),
+            _with_steps("sac", "halfcheetah", "200k", 4500, Published("6,700", "200k", ZOO, "v3")),
+            _with_steps("td3", "halfcheetah", "200k", 4500, Published("7,300", "200k", ZOO, "v3")),
+            _with_steps("ddpg", "halfcheetah", "200k", 4500, Published("11,719", "1M", TIANSHOU, "v3")),
         ],
     ),
     Panel(
         "halfcheetah-50k",
         "HalfCheetah after 50k steps",
         [
-            Row("sac-halfcheetah-50k", f"algo=sac {_SHORT_CHEETAH}", None, Published("4,212", "50k", SIMBA_V2), 3),
+            Row(
+                "sac-halfcheetah-50k", f"algo=sac {_SHORT_CHEETAH}", None, Published("4,212", "50k", SIMBA_V2, "v4"), 3
+            ),
             Row(
                 "crossq-halfcheetah-50k",
                 f"algo=crossq {_SHORT_CHEETAH} model.critic.hidden=[256,256]",
                 None,
-                Published("6,345", "50k", SIMBA_V2),
+                Published("6,345", "50k", SIMBA_V2, "v4"),
                 seeds=3,
             ),
             Row(
                 "droq-halfcheetah-50k",
                 "experiment=droq steps=50k model.critic.hidden=[128,128]",
                 None,
-                Published("6,383", "50k", SIMBA_V2),
+                Published("6,383", "50k", SIMBA_V2, "v4"),
                 seeds=3,
             ),
         ],
@@ -255,7 +277,7 @@ PANELS = [
         note="These critics are narrower than usual, to save time: CrossQ's have 256 units in place of 2,048, and "
         "DroQ's 128 in place of 256.",
     ),
-    Panel("hopper", "Hopper", [_row("ppo", "hopper", 2000, "2,410", "1M", ZOO, seeds=3)]),
+    Panel("hopper", "Hopper", [_row("ppo", "hopper", 2000, "2,410", "1M", ZOO, "v3", seeds=3)]),
     Panel(
         "breakout-10m",
         "Breakout, the whole run",
@@ -264,7 +286,7 @@ PANELS = [
                 "ppo-breakout-10M",
                 "algo=ppo env=breakout",
                 350,
-                Published("390 to 415", "10M", _ATARI_SOURCES),
+                Published("388 to 415", "10M", f"{ZOO}, CleanRL"),
                 seeds=1,
                 score="train_return",
             )
@@ -322,11 +344,11 @@ PANELS = [
         "inverted-pendulum",
         "InvertedPendulum",
         [
-            _with_steps("ppo", "InvertedPendulum-v5", "100k", 950, Published("963", "1M", "CleanRL"), seeds=3),
-            _with_steps("trpo", "InvertedPendulum-v5", "100k", 950, seeds=3),
-            _with_steps("sac", "InvertedPendulum-v5", "25k", 950, Published("909", "1M", "CleanRL")),
-            _with_steps("td3", "InvertedPendulum-v5", "30k", 950, Published("969", "1M", "CleanRL")),
-            _with_steps("ddpg", "InvertedPendulum-v5", "30k", None, Published("643", "1M", "CleanRL")),
+            _with_steps("ppo", "InvertedPendulum-v5", "100k", 950, _BALANCED, seeds=3),
+            _with_steps("trpo", "InvertedPendulum-v5", "100k", 950, _BALANCED, seeds=3),
+            _with_steps("sac", "InvertedPendulum-v5", "25k", 950, _BALANCED),
+            _with_steps("td3", "InvertedPendulum-v5", "30k", 950, _BALANCED),
+            _with_steps("ddpg", "InvertedPendulum-v5", "30k", None, _BALANCED),
         ],
         by=None,
         note="These rows use the general MuJoCo presets, which were not tuned on this env.",
@@ -335,10 +357,8 @@ PANELS = [
         "walker2d",
         "Walker2d",
         [
-            _with_steps(
-                "ppo", "Walker2d-v5", "1M", 2000, Published("2,288 to 3,479", "1M", f"CleanRL, {ZOO}"), seeds=3
-            ),
-            _with_steps("trpo", "Walker2d-v5", "1M", 2000, Published("2,343 to 4,933", "1M", f"{BASELINES}, {ZOO}"), 3),
+            _with_steps("ppo", "Walker2d-v5", "1M", 2000, Published("3,479", "1M", ZOO, "v3"), seeds=3),
+            _with_steps("trpo", "Walker2d-v5", "1M", 2000, Published("4,933", "1M", ZOO, "v3"), 3),
         ],
         note="These rows use the general MuJoCo presets, which were not tuned on this env.",
     ),

@@ -1,5 +1,5 @@
 # The DQN ensemble on CartPole.
-steps: 40k
+steps: 50k
 env: {normalize_obs: true}
 model: {hidden: [64, 64]}
 algo:

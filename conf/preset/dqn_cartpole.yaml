@@ -4,11 +4,11 @@ env: {normalize_obs: true}
 model: {hidden: [64, 64]}
 algo:
   n_step: 3
+  batch_size: 128
   train_every: 64
   gradient_steps: 32
   target_every: 128
   loss: squared
   epsilon: linear:1:0.04:0.16
   double: true
-  dueling: true
 optimizer: {lr: "linear:1e-3:0"}

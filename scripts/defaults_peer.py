@@ -13,16 +13,10 @@ import stable_baselines3
 import torch
 from defaults_envs import EPISODES
 from minatar.gym import register_envs
-from minigrid.wrappers import ImgObsWrapper
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.monitor import Monitor
 
 _SMALLEST_FOR_ITS_CNN = 36
-
-
-def make(env_id: str) -> Monitor:
-    env = gym.make(env_id)
-    return Monitor(ImgObsWrapper(env) if env_id.startswith("MiniGrid") else env)
 
 
 def policy_for(space: gym.Space) -> str:
@@ -33,7 +27,7 @@ def policy_for(space: gym.Space) -> str:
 
 def train(algo: str, env_id: str, steps: int, seed: int) -> dict:
     """The last policy's greedy return, and each training episode's last step and return."""
-    env, evaluation = make(env_id), make(env_id)
+    env, evaluation = Monitor(gym.make(env_id)), Monitor(gym.make(env_id))
     learner = getattr(stable_baselines3, algo.upper())(policy_for(env.observation_space), env, seed=seed, device="cpu")
     start = time.process_time()
     learner.learn(steps)

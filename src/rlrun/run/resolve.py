@@ -1,7 +1,5 @@
 """Replaces every `auto` by a fixed rule, never by timing, so that the values can be recorded and reused."""
 
-from typing import Any
-
 import torch
 
 from rlrun.errors import Refusal
@@ -32,14 +30,18 @@ def resolve(settings: RunSettings, observations: ObservationSpec) -> RunSettings
         greedy = not isinstance(settings.env, AtariSettings)
     eval_rules = {"every": max(settings.steps // 10, 1), "greedy": greedy}
     log_rules = {"every": min(max(settings.steps // 200, 1), _LONGEST_LOG_INTERVAL)}
-    parts = {"model": model, "eval": _fill(settings.eval, eval_rules), "log": _fill(settings.log, log_rules)}
-    parts["algo"] = settings.algo.with_auto_values(has_images=convolutional)
+    parts = {
+        "model": model,
+        "algo": settings.algo.with_auto_values(has_images=convolutional),
+        "eval": settings.eval.with_auto_filled(eval_rules),
+        "log": settings.log.with_auto_filled(log_rules),
+    }
     wants_gpu = convolutional or width > _WIDEST_ON_CPU
     rules = {
         "threads": min(useful_threads, available_cores()),
         "device": "cuda" if wants_gpu and torch.cuda.is_available() else "cpu",
     }
-    resolved: RunSettings = _fill(settings, rules).model_copy(update=parts)
+    resolved = settings.with_auto_filled(rules).model_copy(update=parts)
     require_device(resolved.device)
     return resolved
 
@@ -50,15 +52,11 @@ def _resolve_model(settings: RunSettings, images: list[tuple[int, ...]]) -> Mode
         side = max(min(shape[1:]) for shape in images)
         width = next(width for least, width in _WIDTH_BY_SIDE.items() if side >= least)
         rules |= {"hidden": [width], "activation": "relu"}
-    model: ModelSettings = _fill(settings.model.with_own_widths(settings.algo.roles_in_use()), rules)
+    model = settings.model.with_own_widths(settings.algo.roles_in_use()).with_auto_filled(rules)
     roles = {
         role: {k: v for k, v in getattr(model, role).items() if v != "auto" or k not in rules} for role in model.roles
     }
     return model.model_copy(update=roles)
-
-
-def _fill(settings: Any, rules: dict[str, Any]) -> Any:
-    return settings.model_copy(update={key: value for key, value in rules.items() if getattr(settings, key) == "auto"})
 
 
 def nearest_device(name: str) -> str:

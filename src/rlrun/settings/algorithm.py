@@ -79,8 +79,7 @@ class AlgorithmSettings(ReplaceablePart):
 
     def with_auto_values(self, has_images: bool) -> Self:
         """These settings with `auto_values` in place of each `auto`."""
-        values = self.auto_values(has_images)
-        return self.model_copy(update={key: values[key] for key in values if getattr(self, key) == "auto"})
+        return self.with_auto_filled(self.auto_values(has_images))
 
     def samples_per_update(self, num_envs: int) -> int:
         """The number of samples in one update, from which `threads=auto` is chosen."""

@@ -85,6 +85,10 @@ class Settings(BaseModel):
         """These settings as they are written in YAML."""
         return plain_value(self.model_dump(by_alias=True))
 
+    def with_auto_filled(self, values: dict[str, Any]) -> Self:
+        """A copy with these values for those of their keys that say `auto`."""
+        return self.model_copy(update={key: value for key, value in values.items() if getattr(self, key) == "auto"})
+
     def replacing(self, key: str, value: Any) -> Self:
         """A copy with another value at a dotted key. The value is not checked."""
         name, _, rest = key.partition(".")

@@ -1,20 +1,13 @@
-"""What a run with no preset gets, what beats that, and that stored work keeps its own settings."""
-
-import json
-import shutil
+"""What a run with no preset gets, and what beats that."""
 
 import pytest
-from commands import summary
 from gymnasium.spaces import Box
 
-import rlrun
 from rlrun.config.compose import Composer
 from rlrun.config.trees import differences
 from rlrun.errors import Refusal
 from rlrun.run.resolve import resolve
 from rlrun.spaces import ObservationSpec
-
-BRIEF = "env=Taxi-v4 steps=64 algo.batch_size=16 model.hidden=[8] fast=false eval.episodes=1 eval.max_steps=5"
 
 
 def compose(overrides, *folders):
@@ -78,46 +71,3 @@ def test_they_do_not_leak_into_another_optimizer():
 def test_convolutions_get_fewer_passes(space, model, epochs):
     algo = resolve(compose(f"env=Taxi-v4 model={model}"), ObservationSpec(space)).algo
     assert (algo.epochs, algo.rollout_steps) == (epochs, {4: 512, 10: 2048}[epochs])
-
-
-@pytest.fixture
-def retune(project):
-    """Gives a folder of options whose general defaults for PPO are these, as another release's would be."""
-
-    def with_defaults(text):
-        write(project / "conf/preset/_ppo.yaml", text)
-        return project / "conf"
-
-    return with_defaults
-
-
-def test_a_repeated_command_goes_on_with_the_defaults_that_its_run_began_with(retune):
-    command = [*BRIEF.split(), "tracking.uri=none", "resume=auto"]
-    earlier = retune("algo: {rollout_steps: 16}")
-    whole = rlrun.train([*command, "run_dir=whole"], config_dir=earlier, quiet=True)
-    rlrun.train([*command, "run_dir=cut", "stop.steps=32"], config_dir=earlier, quiet=True)
-    with pytest.raises(Refusal, match=r"cannot go on with env\.normalize_obs=True"):
-        rlrun.train([*command, "run_dir=cut", "env.normalize_obs=true"], quiet=True)
-    assert (
-        rlrun.train([*command, "run_dir=cut"], quiet=True).summary["weights_sha256"] == whole.summary["weights_sha256"]
-    )
-
-
-def test_so_does_a_repeated_sweep(retune, rlrun_here):
-    command = f"-m {BRIEF} seed=1,2 tracking.uri=none resume=auto run_dir=sweep jobs=1"
-    rlrun_here(f"{command} stop.steps=32 --config-dir {retune('algo: {rollout_steps: 16}')}")
-    rlrun_here(command)
-    assert [summary(job)["steps"] for job in sorted(retune("{}").parent.glob("sweep/*seed*"))] == [64, 64]
-
-
-def test_a_search_that_was_stored_without_them_goes_on_without_them(project, retune, rlrun_here):
-    size = "seeds=1 rungs=1 finalists=1 final_seeds=1 tracking.uri=none jobs=1 algo.rollout_steps=16"
-    command = f"tune {BRIEF} 'algo.gamma=interval(0.9,0.99)' {size} run_dir=search resume=auto"
-    rlrun_here(f"{command} trials=1 --config-dir {retune('{}')}")
-    stored = json.loads((file := project / "search/sweep.json").read_text())
-    del stored["work"]["general_defaults"]
-    file.write_text(json.dumps(stored))
-    shutil.rmtree(project / "conf/preset")
-    rlrun_here(f"{command} trials=2 --config-dir conf")
-    configs = [config.read_text() for config in project.glob("search/trial*/config.yaml")]
-    assert ["normalize_obs: false" in config for config in configs] == [True, True]

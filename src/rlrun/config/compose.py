@@ -5,11 +5,13 @@ Without a preset, the general defaults replace values of the built-in files alon
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
+from rlrun.config.editions import EDITION, folders_of
 from rlrun.config.env_ids import env_values
 from rlrun.config.general_defaults import general_values
 from rlrun.config.hydra_adapter import NO_PRIMARY_CONFIG, Choice
@@ -38,7 +40,7 @@ from rlrun.config.presets import (
 from rlrun.config.references import escaped, references
 from rlrun.config.saved_config import read_config_file, was_saved_by_a_run
 from rlrun.config.shares import with_even_shares
-from rlrun.config.trees import ABSENT, Tree, flatten, is_under, lookup, merge, nest, replaced, written
+from rlrun.config.trees import ABSENT, Tree, differences, flatten, is_under, lookup, merge, nest, replaced, written
 from rlrun.config.validation import validate
 from rlrun.config.yaml_files import read_text
 from rlrun.errors import Refusal
@@ -53,6 +55,17 @@ class Composition:
     hydra: Tree  # the `hydra` node, in which the keys that the user set are interpolated and validated
     notes: list[str]  # choices made for the user, to be printed at the start
     defaulted: tuple[str, ...] = ()  # the keys whose values are general defaults
+    # The command's settings in each earlier edition of the defaults, newest first. Only stored work needs them.
+    earlier: Callable[[], Iterable[RunSettings]] = field(default=tuple, compare=False, repr=False)
+
+    def as_begun(self, saved: Tree) -> RunSettings:
+        """The settings in the edition that comes closest to `saved`, the config of the work that the command began."""
+
+        def distance(settings: RunSettings) -> tuple[int, int]:
+            asked = [new for _, new in differences(saved, settings.plain()).values()]
+            return len(asked) - asked.count("auto"), len(asked)  # A run records a value for each `auto`.
+
+        return min([self.settings, *self.earlier()], key=distance)
 
 
 @dataclass(frozen=True)
@@ -77,7 +90,7 @@ class Composer:
     config.yaml, it may be a stranger's and name an MLflow server that must not get the user's token. So its
     `tracking.uri` is replaced by `vet_saved_uri(uri, cwd)`, which by default keeps only `none`. The commands pass
     `rlrun.tracking.uri_for_repeat`, which also keeps the user's own stores. They pass `read_source` too, without
-    which `init_from` brings no settings. Without `general_defaults`, `preset=none` acts as `preset=plain`.
+    which `init_from` brings no settings. `edition` is that of the shipped presets and general defaults.
     """
 
     def __init__(
@@ -87,10 +100,10 @@ class Composer:
         *,
         vet_saved_uri: Callable[[object, Path], str | None] = _trust_no_store,
         read_source: SourceReader | None = None,
-        general_defaults: bool = True,
+        edition: int = EDITION,
     ) -> None:
-        self.library = Library(config_dirs)
-        self.config_name, self._has_general_defaults = config_name, general_defaults
+        self.library = Library([*config_dirs, *folders_of(edition)])
+        self.config_name, self._config_dirs, self._edition = config_name, config_dirs, edition
         self._vet_saved_uri, self._read_source, self._interpolator = vet_saved_uri, read_source, Interpolator()
         if (file := self.library.file(config_name)) is None:
             folders = ", ".join(map(str, config_dirs)) or "the built-in folder; add --config-path DIR"
@@ -101,7 +114,20 @@ class Composer:
         """Compose a new run. A sweep adds `facts` about the job to the `hydra` node, such as {"job": {"num": 3}}."""
         if self._complete_config is not None:
             return self._repeat(self._complete_config, overrides, facts or {})
-        return self._run_stages(overrides, saved=None, facts=facts or {}, general=self._has_general_defaults)
+        composition = self._run_stages(overrides, saved=None, facts=facts or {}, general=True)
+        return replace(composition, earlier=partial(self._in_earlier_editions, overrides, facts))
+
+    def _in_earlier_editions(self, overrides: Sequence[str], facts: Tree | None) -> Iterator[RunSettings]:
+        for composer in self._earlier_composers:
+            with suppress(Refusal):  # An edition that refuses the command began no work with it.
+                yield composer.compose(overrides, facts).settings
+
+    @cached_property
+    def _earlier_composers(self) -> list["Composer"]:
+        return [
+            Composer(self._config_dirs, self.config_name, read_source=self._read_source, edition=edition)
+            for edition in range(self._edition - 1, 0, -1)
+        ]
 
     def revive(self, saved: Tree, overrides: Sequence[str] = ()) -> Composition:
         """Compose on top of a run's saved config. No preset or experiment applies again.
@@ -144,7 +170,7 @@ class Composer:
         groups = open_groups(self.library, self.library.select(self.config_name, parsed.choices), parsed)
         if groups is None or self._read_source is None:
             return Inheritance()
-        draft = self._merge_files(without_values_of(groups, parsed), Inheritance(), self._has_general_defaults)
+        draft = self._merge_files(without_values_of(groups, parsed), Inheritance(), with_general=True)
         config = draft.config
         # A reference may name a key that only the source has, so none is followed without need.
         if any("${" in str(lookup(config, key)) for key in LOCATING_KEYS):

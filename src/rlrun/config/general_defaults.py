@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from rlrun.config.library import BUILT_IN, Library, Selection
 from rlrun.config.presets import extended_algorithm, preset_values
-from rlrun.config.trees import ABSENT, Tree, flatten, lookup, merge, nest, replaced
+from rlrun.config.trees import Tree, flatten, merge, nest
 
 
 def general_values(library: Library, config_name: str, selection: Selection, algo: str, given: Iterable[Tree]) -> Tree:
@@ -24,11 +24,3 @@ def general_values(library: Library, config_name: str, selection: Selection, alg
 
 def _is_built_in(library: Library, path: str) -> bool:
     return (file := library.file(path)) is not None and file.is_relative_to(BUILT_IN.resolve())
-
-
-def with_saved_values(config: Tree, saved: Tree, keys: Iterable[str]) -> Tree:
-    """`config` with a stored run's values of `keys`, so that the run outlives a change to the general defaults."""
-    for key in keys:
-        if (value := lookup(saved, key, ABSENT)) is not ABSENT:
-            config = replaced(config, key, value)
-    return config

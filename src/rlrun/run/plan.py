@@ -2,14 +2,13 @@
 
 import os
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from rlrun.config.compose import Composer
-from rlrun.config.general_defaults import with_saved_values
 from rlrun.config.overrides import key_of
 from rlrun.config.trees import Tree, differences, is_under, lookup, merge, same
 from rlrun.data.locating import find_data, minari_root
@@ -55,14 +54,16 @@ def new_folder_name(*words: str) -> str:
     return f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{label}_{secrets.token_hex(2)}"
 
 
-def plan_run(settings: RunSettings, cwd: Path, notes: Sequence[str] = (), defaulted: Sequence[str] = ()) -> Plan:
-    """Plan a new run or, with `resume=auto`, the rest of the one in `run_dir`. `defaulted` is a `Composition`'s."""
+def plan_run(
+    settings: RunSettings, cwd: Path, notes: Sequence[str] = (), as_begun: Callable[[Tree], RunSettings] | None = None
+) -> Plan:
+    """Plan a new run or, with `resume=auto`, the rest of the one in `run_dir`. `as_begun` is a `Composition`'s."""
     check_tracking(settings.tracking)
     address = resolve_address(settings.tracking.uri, cwd)
     name = settings.run_dir or f"runs/{new_folder_name(settings.algo.name, settings.env.title)}"
     folder = RunFolder(typed_path(name, cwd).resolve())
     if folder.holds_run() and settings.resume == "auto":
-        return _plan_repeat(settings, folder, cwd, defaulted)
+        return _plan_repeat(as_begun or (lambda _: settings), folder, cwd)
     require_vacant(folder)
     for key, reference in settings.other_runs().items():
         settings = settings.replacing(key, _located(key, reference, settings, cwd))
@@ -81,11 +82,12 @@ def plan_resume(folder: RunFolder, overrides: Sequence[str], cwd: Path) -> Plan:
     return replace(plan, inherits_device="device" not in map(key_of, overrides))
 
 
-def _plan_repeat(asked: RunSettings, folder: RunFolder, cwd: Path, defaulted: Sequence[str]) -> Plan:
-    """The command of a requeued job: whatever it leaves to `auto` or a general default is what the run recorded."""
+def _plan_repeat(as_begun: Callable[[Tree], RunSettings], folder: RunFolder, cwd: Path) -> Plan:
+    """The command of a requeued job: whatever it leaves to `auto` is what the run recorded."""
     composer, saved = Composer(), folder.read_config()
     before = composer.revive(saved).settings
-    config = with_saved_values(asked.plain(), before.plain(), defaulted)
+    asked = as_begun(before.plain())
+    config = asked.plain()
     for key, (recorded, value) in differences(before.plain(), config).items():
         is_source = key in OTHER_RUNS and recorded and value
         if value == "auto" or (is_source and _may_be(key, value, recorded, asked, cwd)):

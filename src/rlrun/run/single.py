@@ -13,7 +13,7 @@ def train_composition(composition: Composition, *, quiet: bool = False) -> Resul
     """Plan and launch a run, with the environment variables and working folder that `hydra.job` asks for."""
 
     def make_plan() -> Plan:
-        plan = plan_run(composition.settings, Path.cwd(), composition.notes, composition.defaulted)
+        plan = plan_run(composition.settings, Path.cwd(), composition.notes, composition.as_begun)
         return replace(plan, variables=list(composition.hydra["job"]["env_set"]))
 
     with job_environment(composition.hydra):

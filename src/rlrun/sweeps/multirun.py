@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from rlrun.config.compose import Composer
-from rlrun.config.general_defaults import with_saved_values
 from rlrun.config.trees import Tree, differences, is_under, same
 from rlrun.errors import Refusal
 from rlrun.reports.text import counted
@@ -33,25 +32,18 @@ def start_multirun(points: Sequence[Point], cwd: Path) -> int:
     are_own_names = len(set(names)) > 1
     name = (None if are_own_names else names[0]) or f"sweep of {', '.join(swept) or 'one job'}"
     sweep = Sweep.new("multirun", first, name, cwd)
-    jobs = [
-        Job(
-            sweep,
-            point.folder,
-            point.label or "the only job",
-            job_config(
-                point.composition.settings.plain(), (are_own_names and names[index]) or job_name(index, point.swept)
-            ),
-            point.composition.hydra["job"]["env_set"],
+    is_repeat = first.settings.resume == "auto" and holds_sweep(sweep.path)
+    saved = _saved_jobs(sweep, Sweep.load(sweep.path, cwd, sweep.uri)[1]) if is_repeat else []
+    begun = {job.name: job.config for job in saved}
+    jobs = []
+    for index, point in enumerate(points):
+        composition = point.composition
+        settings = composition.as_begun(begun[point.folder]) if point.folder in begun else composition.settings
+        config = job_config(settings.plain(), (are_own_names and names[index]) or job_name(index, point.swept))
+        jobs.append(
+            Job(sweep, point.folder, point.label or "the only job", config, composition.hydra["job"]["env_set"])
         )
-        for index, point in enumerate(points)
-    ]
-    if first.settings.resume == "auto" and holds_sweep(sweep.path):
-        saved = _saved_jobs(sweep, Sweep.load(sweep.path, cwd, sweep.uri)[1])
-        configs = {job.name: job.config for job in saved}
-        jobs = [
-            replace(job, config=with_saved_values(job.config, configs.get(job.name, {}), point.composition.defaulted))
-            for job, point in zip(jobs, points, strict=True)
-        ]
+    if is_repeat:
         _require_same_jobs(jobs, saved)
     else:
         sweep.require_vacant()

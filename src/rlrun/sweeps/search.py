@@ -31,7 +31,7 @@ from rlrun.sweeps.launchers import choose_launcher, threads_of
 from rlrun.sweeps.preflight import check_jobs
 from rlrun.sweeps.runner import Runner, running
 from rlrun.sweeps.saved_code import find_own_code
-from rlrun.sweeps.search_plan import SearchPlan, SearchSize
+from rlrun.sweeps.search_plan import SearchPlan, SearchSize, with_edition
 from rlrun.sweeps.space import as_overrides, check_space, divide
 from rlrun.sweeps.sweep import Sweep
 from rlrun.sweeps.trials import Trials, seed_scores
@@ -57,9 +57,7 @@ def start_search(
     # The sweep holds the rest, and without the credentials that tracking.uri may have.
     kept = [text for text in fixed if not is_under(key := key_of(text), SHARED_KEYS) or is_under(key, _KEYS_OF_JOBS)]
     folders = [folder.resolve() for folder in config_dirs]
-    plan = SearchPlan(
-        size=size, fixed=kept, spanning=spanning, config_dirs=folders, config_name=config_name, general_defaults=True
-    )
+    plan = SearchPlan(size=size, fixed=kept, spanning=spanning, config_dirs=folders, config_name=config_name)
     if base.settings.resume == "auto" and holds_sweep(sweep.path):
         plan = _as_stored(sweep, plan)
     else:
@@ -74,7 +72,7 @@ def resume_search(sweep: Sweep, work: Tree, overrides: Sequence[str]) -> int:
     changes = dict(text.partition("=")[::2] for text in overrides)
     for key in changes.keys() - set(_GROWABLE):
         raise Refusal(f"{key}={changes[key]}: a search that has begun takes only {', '.join(_GROWABLE)} and jobs.")
-    saved = checked(SearchPlan, work | {"size": checked(SearchSize, work["size"] | changes)})
+    saved = checked(SearchPlan, with_edition(work) | {"size": checked(SearchSize, work["size"] | changes)})
     plan = saved.replacing("config_dirs", [sweep.relocated(folder) for folder in saved.config_dirs])
     find_own_code(plan.final_jobs(sweep, 0, {})[0])
     return _run(sweep, plan, saved.plain())
@@ -82,8 +80,8 @@ def resume_search(sweep: Sweep, work: Tree, overrides: Sequence[str]) -> int:
 
 def _as_stored(sweep: Sweep, plan: SearchPlan) -> SearchPlan:
     """The plan with the defaults that the stored search began with. It is refused if that is another search."""
-    saved: Tree = {"general_defaults": False} | Sweep.load(sweep.path, sweep.cwd, sweep.uri)[1]
-    plan = plan.replacing("general_defaults", saved["general_defaults"])
+    saved = with_edition(Sweep.load(sweep.path, sweep.cwd, sweep.uri)[1])
+    plan = checked(SearchPlan, plan.plain() | {"edition": saved["edition"]})
     asked = plan.plain()
     asked["size"] |= {key: saved.get("size", {}).get(key) for key in _GROWABLE}
     if asked != saved:

@@ -9,7 +9,8 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from rlrun.config.compose import Composer
-from rlrun.config.trees import differences, merge
+from rlrun.config.editions import EDITION
+from rlrun.config.trees import Tree, differences, merge
 from rlrun.run.composing import read_source
 from rlrun.settings.base import PositiveCount, Settings
 from rlrun.settings.run import RunSettings
@@ -30,6 +31,12 @@ class SearchSize(Settings):
     final_seeds: Several = 5  # for each finalist
 
 
+def with_edition(work: Tree) -> Tree:
+    """A stored plan that names its edition. The first did not, and the second said `general_defaults`."""
+    rest = {key: value for key, value in work.items() if key != "general_defaults"}
+    return {"edition": 2 if work.get("general_defaults") else 1} | rest
+
+
 class SearchPlan(Settings):
     """All that is needed to compose any trial: the `fixed` overrides, and those `spanning` the search space."""
 
@@ -38,13 +45,11 @@ class SearchPlan(Settings):
     spanning: list[str]
     config_dirs: list[Path]
     config_name: str
-    general_defaults: bool = False  # A search that was stored without this key goes on without them.
+    edition: Annotated[PositiveCount, Field(le=EDITION)] = EDITION  # of the presets and general defaults
 
     @cached_property
     def composer(self) -> Composer:
-        return Composer(
-            self.config_dirs, self.config_name, read_source=read_source, general_defaults=self.general_defaults
-        )
+        return Composer(self.config_dirs, self.config_name, read_source=read_source, edition=self.edition)
 
     @cached_property
     def space(self) -> Space:

@@ -1,0 +1,2 @@
+# There were no general defaults yet.
+{}

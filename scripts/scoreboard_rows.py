@@ -10,6 +10,15 @@ CLEAN_RL = "CleanRL, in training"
 SIMBA_V2 = "SimbaV2"
 TIANSHOU = "Tianshou"
 _ATARI_SOURCES = f"CleanRL, {BASELINES}, {ZOO}"
+# The first seed of each 20-seed row whose preset was changed because of the seeds before it. The others start at 10.
+_FRESH_FROM = {
+    "dqn-cartpole": 30,
+    "dqn-prioritized-cartpole": 30,
+    "dqn-munchausen-cartpole": 30,
+    "pqn-cartpole": 30,
+    "acktr-acrobot": 30,
+    "sil-acrobot": 30,
+}
 
 
 @dataclass(frozen=True)
@@ -60,7 +69,10 @@ def _row(algo: str, env: str, floor: float | None, *published: str, seeds: int =
 def _on_twenty_seeds(*rows: Row) -> list[Row]:
     """Enough seeds to tell how often a preset fails, and enough episodes that an unlucky one fails no seed."""
     quickly = "env.backend=tensor eval.episodes=100 eval.num_envs=100 eval.batched=true"
-    return [replace(row, overrides=f"{row.overrides} {quickly}", seeds=20, first_seed=10) for row in rows]
+    return [
+        replace(row, overrides=f"{row.overrides} {quickly}", seeds=20, first_seed=_FRESH_FROM.get(row.name, 10))
+        for row in rows
+    ]
 
 
 def _with_steps(

@@ -9,6 +9,6 @@ algo:
   gradient_steps: 32
   target_every: 128
   loss: squared
-  epsilon: linear:1:0.04:0.16
+  epsilon: linear:1:0.15:0.16  # With less, a good policy stops meeting the states that it must recover from.
   double: true
 optimizer: {lr: "linear:1e-3:0"}

@@ -17,7 +17,7 @@ from rlrun.errors import Refusal
 BRIEF = "steps=64 model.hidden=[8] fast=false eval.episodes=1 eval.max_steps=5 tracking.uri=none resume=auto"
 # For each earlier edition, a command whose `env.normalize_obs` it had off, and the next one has on.
 RETUNED = {
-    1: f"algo=ppo env=Taxi-v4 algo.batch_size=16 algo.rollout_steps=16 {BRIEF}",
+    1: f"algo=ppo env=FrozenLake-v1 algo.batch_size=16 algo.rollout_steps=16 {BRIEF}",
     2: f"algo=vpg env=cartpole algo.rollout_steps=2 {BRIEF}",
 }
 LAST_COMMITS = {1: "5fa1352", 2: "e00db93"}
@@ -58,7 +58,7 @@ def test_an_edit_to_the_users_own_defaults_is_refused(project):
 
 
 def test_what_a_run_chose_for_auto_does_not_pass_for_an_earlier_edition():
-    typed = ["env=Taxi-v4", "env.normalize_obs=false", "env.normalize_reward=false", "optimizer.eps=1e-8"]
+    typed = ["env=FrozenLake-v1", "env.normalize_obs=false", "env.normalize_reward=false", "optimizer.eps=1e-8"]
     composition = Composer().compose(typed)
     saved = composition.settings.replacing("algo.epochs", 10).replacing("algo.rollout_steps", 2048)
     assert composition.as_begun(saved.plain()) is composition.settings

@@ -153,12 +153,12 @@ PANELS = [
     Panel(
         "acrobot-after-dqn",
         "Acrobot, the successors of DQN",
-        _on_twenty_seeds(
+        [
             _row("qrdqn", "acrobot", -100, "-73", "100k", "sb3-contrib"),
             _row("iqn", "acrobot", -100),
             Row("dqn-munchausen-acrobot", "algo=dqn algo.munchausen=true env=acrobot", -100),
             _row("rainbow", "acrobot", -100),
-        ),
+        ],
         note="In the figure, `dqn` is Munchausen DQN.",
     ),
     Panel(
@@ -291,9 +291,17 @@ PANELS = [
     ),
     Panel("hopper", "Hopper", [_row("ppo", "hopper", 2000, "2,410", "1M", ZOO, "v3", seeds=3)]),
     Panel(
-        "breakout-10m",
-        "Breakout, the whole run",
+        "breakout-long",
+        "Breakout, a long run",
         [
+            Row(
+                "ppo-breakout-8M",
+                "algo=ppo env=breakout stop.steps=8M",
+                None,
+                Published("203 to 247", "5M", f"CleanRL, {ZOO}"),
+                seeds=1,
+                score="train_return",
+            ),
             Row(
                 "ppo-breakout-10M",
                 "algo=ppo env=breakout",
@@ -301,7 +309,7 @@ PANELS = [
                 Published("388 to 415", "10M", f"{ZOO}, CleanRL"),
                 seeds=1,
                 score="train_return",
-            )
+            ),
         ],
     ),
     Panel(

@@ -314,7 +314,7 @@ PANELS = [
     ),
     Panel(
         "breakout",
-        "Breakout, the start of a run",
+        "Breakout",
         [
             _atari("ppo-breakout", "algo=ppo env=breakout", "1M", 17, "19 to 26"),
             _atari(

@@ -408,7 +408,13 @@ PANELS = [
         "LunarLanderContinuous",
         [
             _CONTINUOUS_LANDER,
-            Row("ppo-no-preset-LunarLanderContinuous-v3", f"{_CONTINUOUS_LANDER.overrides} preset=none", None, seeds=3),
+            Row(
+                "ppo-no-preset-LunarLanderContinuous-v3",
+                f"{_CONTINUOUS_LANDER.overrides} preset=none",
+                None,
+                seeds=3,
+                first_seed=10,
+            ),
         ],
         by=None,
         note="The general Box2D preset was tuned on this env. The second row has the [general defaults](defaults.md).",

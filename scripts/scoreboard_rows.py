@@ -82,10 +82,14 @@ def _with_steps(
     return Row(f"{algo}-{env}", f"algo={algo} env={env} steps={steps}", floor, published, seeds)
 
 
+def _one_atari_run(name: str, overrides: str, floor: float | None, published: Published) -> Row:
+    """One seed's training return, as the published curves are read."""
+    return Row(name, overrides, floor, published, seeds=1, score="train_return")
+
+
 def _atari(name: str, overrides: str, steps: str, floor: float, published: str, source: str = _ATARI_SOURCES) -> Row:
-    """One seed's training return early in the preset's full schedules, as the published curves are read."""
-    theirs = Published(published, steps, source)
-    return Row(name, f"{overrides} stop.steps={steps}", floor, theirs, seeds=1, score="train_return")
+    """A run that stops early in the preset's full schedules, beside the published score at the same step."""
+    return _one_atari_run(name, f"{overrides} stop.steps={steps}", floor, Published(published, steps, source))
 
 
 def _goals(algo: str, replay: str, env: str, floor: float | None, seeds: int = 3) -> Row:
@@ -294,21 +298,14 @@ PANELS = [
         "breakout-long",
         "Breakout, a long run",
         [
-            Row(
+            _one_atari_run(
                 "ppo-breakout-8M",
                 "algo=ppo env=breakout stop.steps=8M",
                 None,
                 Published("203 to 247", "5M", f"CleanRL, {ZOO}"),
-                seeds=1,
-                score="train_return",
             ),
-            Row(
-                "ppo-breakout-10M",
-                "algo=ppo env=breakout",
-                350,
-                Published("388 to 415", "10M", f"{ZOO}, CleanRL"),
-                seeds=1,
-                score="train_return",
+            _one_atari_run(
+                "ppo-breakout-10M", "algo=ppo env=breakout", 350, Published("388 to 415", "10M", f"{ZOO}, CleanRL")
             ),
         ],
     ),

@@ -92,6 +92,16 @@ def _atari(name: str, overrides: str, steps: str, floor: float, published: str, 
     return _one_atari_run(name, f"{overrides} stop.steps={steps}", floor, Published(published, steps, source))
 
 
+def _until(name: str, overrides: str, goal: float, most_steps: str) -> Row:
+    """One seed, trained only until it has plainly begun to learn. The result is the steps that this took."""
+    stops = f"stop.reward={goal:g} stop.steps={most_steps}"
+    return Row(name, f"{overrides} {stops}", goal, seeds=1, score="train_return")
+
+
+def _experiment(name: str, goal: float, most_steps: str) -> Row:
+    return _until(name, f"experiment={name}", goal, most_steps)
+
+
 def _goals(algo: str, replay: str, env: str, floor: float | None, seeds: int = 3) -> Row:
     overrides = f"algo={algo} replay={replay} env={env} eval.episodes=100"
     return Row(f"{algo}-{replay}-{env}", overrides, floor, seeds=seeds, score="eval/success_rate")
@@ -157,12 +167,12 @@ PANELS = [
     Panel(
         "acrobot-after-dqn",
         "Acrobot, the successors of DQN",
-        [
+        _on_twenty_seeds(
             _row("qrdqn", "acrobot", -100, "-73", "100k", "sb3-contrib"),
             _row("iqn", "acrobot", -100),
             Row("dqn-munchausen-acrobot", "algo=dqn algo.munchausen=true env=acrobot", -100),
             _row("rainbow", "acrobot", -100),
-        ],
+        ),
         note="In the figure, `dqn` is Munchausen DQN.",
     ),
     Panel(
@@ -466,6 +476,32 @@ PANELS = [
         ],
         by=None,
         note="The only reward is in the far corner, so the score is the share of episodes that reach it.",
+    ),
+    Panel(
+        "experiments",
+        "Do the named experiments learn?",
+        [
+            _experiment("pendulum_ppo_kl", -400, "1M"),
+            _experiment("lander_ensemble", 100, "300k"),
+            _experiment("walker_trpo", 100, "2M"),
+            _experiment("walker_ddpg", 0, "500k"),
+            _experiment("qbert_ppo", 500, "1M"),
+            _experiment("ms_pacman_sil", 500, "1M"),
+            *(
+                _experiment(f"breakout_{name}", 4, "1M")
+                for name in ("ppo_lstm", "ppo_lnlstm", "a2c", "acer", "acktr", "dqn_prioritized")
+            ),
+        ],
+        by=None,
+    ),
+    Panel(
+        "atari-presets",
+        "Do the other Atari presets learn?",
+        [
+            _until(f"{algo}-breakout", f"algo={algo} env=breakout", 4, "1M")
+            for algo in ("a2c", "acer", "sil", "pqn", "rainbow", "iqn", "sac", "dqn_ensemble")
+        ],
+        by=None,
     ),
 ]
 

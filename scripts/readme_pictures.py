@@ -1,6 +1,6 @@
 """Makes the README's two pictures from a run: its result in the MLflow UI, and a gif of its policy.
 
-    python scripts/readme_pictures.py runs/scoreboard/ppo-breakout-8M/0
+    python scripts/readme_pictures.py runs/scoreboard/ppo-breakout-10M/0
 
 It needs Chromium, and leaves the run as it is.
 """

@@ -16,7 +16,9 @@ _FRESH_FROM = {
     "dqn-prioritized-cartpole": 30,
     "dqn-munchausen-cartpole": 30,
     "pqn-cartpole": 30,
-    "acktr-acrobot": 30,
+    "qac-cartpole": 30,
+    "pqn-acrobot": 30,
+    "acktr-acrobot": 50,
     "sil-acrobot": 30,
 }
 
@@ -210,7 +212,7 @@ PANELS = [
         "MountainCar",
         [
             _row("ppo", "mountain_car", -120, "-110", "1M", ZOO, seeds=3),
-            _row("dqn", "mountain_car", -120, "-101", "120k", ZOO, seeds=3),
+            replace(_row("dqn", "mountain_car", -120, "-101", "120k", ZOO, seeds=3), first_seed=10),
         ],
     ),
     Panel(
@@ -224,15 +226,21 @@ PANELS = [
         note="The preset explores with [gSDE](off-policy.md#state-dependent-exploration). Standing still scores 0.",
     ),
     Panel(
-        "pendulum",
-        "Pendulum",
-        [
+        "pendulum-policy-gradient",
+        "Pendulum, policy gradients",
+        _on_twenty_seeds(
             _row("ppo", "pendulum", -250, "-172", "100k", ZOO),
             _row("trpo", "pendulum", -250, "-175", "100k", ZOO),
+            _row("acktr", "pendulum", -250, "-214", "2M", OLD_ZOO, "v0"),
+        ),
+    ),
+    Panel(
+        "pendulum",
+        "Pendulum, off-policy algorithms",
+        [
             _row("ddpg", "pendulum", -200, "-152", "20k", ZOO),
             _row("td3", "pendulum", -200, "-152", "20k", ZOO),
             _row("sac", "pendulum", -200, "-157", "20k", ZOO),
-            _row("acktr", "pendulum", None, "-214", "2M", OLD_ZOO, "v0", seeds=3),
         ],
     ),
     Panel(
@@ -257,6 +265,7 @@ PANELS = [
                 220,
                 Published("269", "200k", OLD_ZOO, "v2"),
                 seeds=3,
+                first_seed=10,
             ),
         ],
     ),
@@ -308,12 +317,6 @@ PANELS = [
         "breakout-long",
         "Breakout, a long run",
         [
-            _one_atari_run(
-                "ppo-breakout-8M",
-                "algo=ppo env=breakout stop.steps=8M",
-                None,
-                Published("203 to 247", "5M", f"CleanRL, {ZOO}"),
-            ),
             _one_atari_run(
                 "ppo-breakout-10M", "algo=ppo env=breakout", 350, Published("388 to 415", "10M", f"{ZOO}, CleanRL")
             ),

@@ -1,5 +1,6 @@
-# ACKTR on Acrobot. With normalised observations, several seeds in 20 never swing up to the first reward.
+# @package _global_
+# ACKTR on Acrobot. With normalised observations or rewards, several seeds in 20 end without a swing-up.
 steps: 100k
-env: {num_envs: 8, normalize_reward: true}
-algo: {gae_lambda: 0.95, normalize_advantages: true, critic_max_kl: 0.02, damping: 0.01}
+env: {num_envs: 32}
+algo: {gae_lambda: 0.95, normalize_advantages: true, critic_max_kl: 0.1, damping: 0.01}
 optimizer: {lr: "linear:0.25:0"}

@@ -20,6 +20,7 @@ _FRESH_FROM = {
     "pqn-acrobot": 30,
     "acktr-acrobot": 50,
     "sil-acrobot": 30,
+    "rainbow-acrobot": 30,
 }
 
 

@@ -1,4 +1,3 @@
-# @package _global_
 # ACKTR on Acrobot. With normalised observations or rewards, several seeds in 20 end without a swing-up.
 steps: 100k
 env: {num_envs: 32}

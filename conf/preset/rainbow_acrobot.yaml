@@ -1,7 +1,6 @@
 # Rainbow on Acrobot, whose discounted returns lie between -100 and 0.
 steps: 60k
-env: {normalize_obs: true}
-model: {hidden: [64]}
+model: {hidden: [64], activation: tanh}  # With ReLU and normalised observations, one seed in five swings up late or never.
 algo:
   head_hidden: [64]
   atoms: 51

@@ -9,6 +9,8 @@ algo:
   predict: frame  # frame reconstructs the observation; next_frame predicts the next from the latent and the action
   backdrop: mean_frame  # what the decoder draws on: mean_frame or, for next_frame, last_frame, which leaves it only what moves
   latent_size: 32  # the size of the latent vector
+  spatial: false  # true gives each position of the last convolution a latent of that size, from the same dense layers
+  subtract_mean: false  # the encoder sees each frame minus the mean frame, so that what moves stands out
   batch_norm: true  # after each convolution, and the encoder's dense layers
   loss: beta  # what the reconstruction error is added to: none, beta (beta x KL) or capacity (beta x |KL - C|)
   beta: 1.0  # may be a schedule

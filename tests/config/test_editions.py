@@ -90,8 +90,8 @@ def test_a_search_gives_its_later_trials_the_same_defaults(edition, its_keys, by
 
 
 @pytest.mark.parametrize("edition", range(1, EDITION))
-def test_an_edition_has_every_preset_as_it_was(edition):
-    """This fails when a preset is retuned without a copy in `earlier/`. A shallow clone lacks the history for it."""
+def test_an_edition_has_every_preset_and_experiment_as_it_was(edition):
+    """This fails when one is retuned without a copy in `earlier/`. A shallow clone lacks the history for it."""
 
     def git(*arguments):
         return subprocess.run(["git", *arguments], cwd=BUILT_IN, check=True, capture_output=True, text=True).stdout
@@ -100,7 +100,7 @@ def test_an_edition_has_every_preset_as_it_was(edition):
         return {key: value for key, value in yaml.safe_load(text).items() if key != "eval"}
 
     commit, library = LAST_COMMITS[edition], Composer(edition=edition).library
-    files = git("ls-tree", "--name-only", commit, "preset/").split()
+    files = git("ls-tree", "--name-only", commit, "preset/", "experiment/").split()
     assert files
     for file in files:
         kept = library.file(file.removesuffix(".yaml")).read_text()

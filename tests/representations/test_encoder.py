@@ -15,6 +15,7 @@ from rlrun.training.checkpoints import Checkpoints
 ON_VAE = "model=encoder model.source=vae"
 PPO = f"{quick('ppo', 'discrete', pixels=True)} {ON_VAE}"
 DQN = f"{quick('dqn', 'discrete', pixels=True)} {ON_VAE}"
+SPATIAL = "algo.spatial=true algo.subtract_mean=true algo.latent_size=2"
 # Each algorithm once, and SAC in both of its forms.
 ALGORITHMS = [*dict(case.split("-") for case in POLICY_CASES).items(), ("sac", "discrete")]
 
@@ -142,11 +143,24 @@ def test_init_from_brings_the_encoder_that_the_networks_learned_on(train, source
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("frozen", [True, False])
-def test_an_export_takes_pictures(train, frozen):
+@pytest.mark.parametrize(("frozen", "latent"), [(True, ""), (False, ""), (True, SPATIAL)])
+def test_an_export_takes_pictures(train, frozen, latent):
     stacked = "env.frame_stack=2 steps=64"
-    train(f"{quick('vae', 'discrete')} {stacked} run_dir=vae")
+    train(f"{quick('vae', 'discrete')} {stacked} {latent} run_dir=vae")
     run = train(f"{quick('sac', 'continuous', pixels=True)} {stacked} {ON_VAE} model.frozen={frozen}")
     session = export(run.run_dir)
     assert session.get_inputs()[0].shape == ["N", 6, 6, 3]
     assert_same_actions(session, run.run_dir)
+
+
+@pytest.mark.parametrize("frozen", [True, False])
+def test_an_agent_on_a_spatial_latent_resumes_with_its_statistics(train, frozen):
+    train(f"{quick('vae', 'discrete')} {SPATIAL} run_dir=vae")
+    overrides = f"{PPO} model.frozen={frozen} model.normalize=true"
+    unbroken, stopped = train(overrides), train(f"{overrides} stop.steps=70")
+    original = rlrun.load("vae", "best").network.encoder_for_agents(normalize=True)
+    shutil.rmtree("vae")
+    resumed = rlrun.resume(stopped.run_dir, quiet=True)
+    assert resumed.summary["weights_sha256"] == unbroken.summary["weights_sha256"]
+    for name, buffer in original.named_buffers():
+        assert buffer.any() and torch.equal(encoders(resumed)[0].get_buffer(name), buffer), name

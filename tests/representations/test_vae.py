@@ -17,6 +17,7 @@ from rlrun.algorithms.vae import VAE, kl_from_prior, kl_penalty, squared_error
 from rlrun.cli import main
 from rlrun.errors import Refusal, RunFailure
 from rlrun.models.autoencoder import Autoencoder
+from rlrun.models.cnn import map_shapes
 from rlrun.models.encoder import without_padding
 from rlrun.models.inputs import Inputs
 from rlrun.settings.model import Architecture
@@ -28,6 +29,7 @@ DOT = (
     "algo.predict=next_frame algo.batch_size=32 algo.train_every=8 algo.learning_starts=200 eval.episodes=20 "
     "optimizer.lr=1e-3"
 )
+SPATIAL = "algo.spatial=true algo.subtract_mean=true"
 
 
 def test_the_losses_by_hand():
@@ -54,28 +56,59 @@ def test_the_blank_frames_before_a_game_repeat_its_first():
     assert filled.tolist() == [[5, 0, 5, 0, 5, 0], [3, 4, 3, 4, 5, 6], [1, 2, 0, 0, 5, 6]]
 
 
-def autoencoder(shape, convs, batch_norm):
-    layers = {"hidden": [8], "activation": "tanh", "init": "uniform", "layer_norm": False, "latent_size": 3}
+def autoencoder(shape, convs, batch_norm, positions=1, **options):
+    layers = {"hidden": [8], "activation": "tanh", "init": "uniform", "layer_norm": False, "convs": convs, "frames": 1}
+    architecture = Architecture(**layers, latent_size=3 * positions, positions=positions, **options)
     inputs = Inputs(0, {"image": shape}, {"image": 1 / 255})
-    return Autoencoder(inputs, Architecture(convs=convs, frames=1, **layers), batch_norm, shape[0], action_size=0)
+    return Autoencoder(inputs, architecture, batch_norm, shape[0], action_size=0)
 
 
 @settings(derandomize=True, deadline=None, max_examples=25, database=None)
 @given(
     st.tuples(st.integers(1, 4), st.integers(21, 30), st.integers(21, 30)),
     st.lists(st.tuples(st.integers(1, 4), st.integers(1, 5), st.integers(1, 3)), min_size=1, max_size=2),
-    st.booleans(),
+    st.tuples(st.booleans(), st.booleans(), st.booleans()),
 )
-def test_any_layers_draw_the_whole_picture_and_fold_into_an_equal_encoder(shape, convs, batch_norm):
+def test_any_layers_draw_the_whole_picture_and_fold_into_an_equal_encoder(shape, convs, options):
     torch.manual_seed(0)
-    network, images = autoencoder(shape, convs, batch_norm), torch.randint(256, (5, *shape), dtype=torch.uint8)
+    batch_norm, spatial, subtract_mean = options
+    positions = math.prod(map_shapes(shape, convs)[-1][1:]) if spatial else 1
+    network = autoencoder(shape, convs, batch_norm, positions, subtract_mean=subtract_mean)
+    images = torch.randint(256, (5, *shape), dtype=torch.uint8)
+    network.note_frames(images / 255)
     mean = network.encode(images)[0]  # This moves the batch statistics off 0 and 1.
     assert network.decode(mean, torch.zeros(5, 0)).shape == images.shape
     mean = network.eval().encode(images)[0]
     torch.testing.assert_close(network.encoder_for_agents(normalize=False).train()(images), mean)
-    network.latent_mean, network.latent_variance = torch.tensor([1.0, 2, 3]), torch.tensor([4.0, 1, 0])
-    standard = (mean - network.latent_mean) / torch.tensor([2, 1, 0.2])
+    network.latent_mean = torch.randn(3 * positions)
+    network.latent_variance = torch.tensor([4.0, 1, 0]).repeat(positions)
+    standard = (mean - network.latent_mean) / torch.tensor([2, 1, 0.2]).repeat(positions)
     torch.testing.assert_close(network.encoder_for_agents(normalize=True)(images), standard)
+
+
+def test_at_first_a_spatial_latent_and_its_drawing_move_with_the_picture():
+    torch.manual_seed(0)
+    network = autoencoder((1, 6, 8), [(4, 2, 2)], batch_norm=False, positions=12)
+    torch.nn.init.normal_(network.decoder.deconvolutions[-1].conv.weight)
+    image = torch.randint(256, (2, 1, 6, 8), dtype=torch.uint8)
+    latent, moved = (network.encode(each)[0] for each in (image, image.roll((2, 4), (2, 3))))
+    torch.testing.assert_close(moved.view(2, 3, 4, 3), latent.view(2, 3, 4, 3).roll((1, 2), (1, 2)))
+    drawn, drawn_moved = (network.decode(each, torch.zeros(2, 0)) for each in (latent, moved))
+    torch.testing.assert_close(drawn_moved, drawn.roll((2, 4), (2, 3)))
+    assert not torch.allclose(drawn_moved, drawn)
+
+
+def test_with_the_mean_frame_subtracted_the_background_changes_no_latent():
+    def latents(background, subtract_mean):
+        torch.manual_seed(0)
+        network = autoencoder((1, 6, 6), [(4, 2, 2)], batch_norm=False, subtract_mean=subtract_mean)
+        images = background + torch.randint(100, (5, 1, 6, 6), dtype=torch.uint8)
+        network.note_frames(images / 255)
+        return network.encode(images)[0]
+
+    maze = 4 * torch.arange(36, dtype=torch.uint8).view(6, 6)
+    torch.testing.assert_close(latents(maze, subtract_mean=True), latents(0, subtract_mean=True))
+    assert not torch.allclose(latents(maze, subtract_mean=False), latents(0, subtract_mean=False), atol=1e-3)
 
 
 @pytest.mark.parametrize("frame_stack", [1, 3])
@@ -102,8 +135,9 @@ def test_on_the_last_frame_the_decoder_starts_as_the_copy_and_learns_the_move(tr
         train(f"{SMALL} algo.backdrop=last_frame")
 
 
-def test_the_action_tells_the_next_frame_and_ppo_solves_the_task_on_the_frozen_encoder(train):
-    errors = train(f"{DOT} run_dir=vae").summary
+@pytest.mark.parametrize("latent", ["", pytest.param(SPATIAL, marks=pytest.mark.slow)])
+def test_the_action_tells_the_next_frame_and_ppo_solves_the_task_on_the_frozen_encoder(train, latent):
+    errors = train(f"{DOT} {latent} run_dir=vae").summary
     assert errors["held_out_error"] < 0.25 * errors["held_out_mean_frame_error"]
     assert errors["held_out_error"] < 0.25 * errors["held_out_shuffled_action_error"]
     agent = train(
@@ -182,6 +216,8 @@ def test_another_run_s_policy_collects_and_a_resume_needs_only_the_copy(train):
         ("log.video=true", "log.video=true needs a policy"),
         ("stop.reward=0", "stop.reward=0.0 needs a policy"),
         ("algo.batch_size=1", "algo.batch_size=1"),
+        ("algo.spatial=true algo.latent_size=2000", "4x4 positions of algo.latent_size=2000.*16,384 latents"),
+        ("algo.spatial=true model.convs=[[4,9,1]]", "does not fit images of 6x6"),
         ("algo.collect_with=nowhere", "nowhere"),
         ("algo.collect_with=vae", "has no policy to play with"),
     ],

@@ -64,7 +64,14 @@ class VAE(LearnsInRounds[VAESettings]):
         self.predicts = settings.predict == "next_frame"
         self.policy = Autoencoder(
             inputs,
-            architecture_of(context.model.settings, shape, settings.latent_size, self.frames),
+            architecture_of(
+                context.model.settings,
+                shape,
+                settings.latent_size,
+                self.frames,
+                spatial=settings.spatial,
+                subtract_mean=settings.subtract_mean,
+            ),
             settings.batch_norm,
             channels_drawn=self.frame_channels if self.predicts else shape[0],
             action_size=(actions.size or sum(actions.choices)) if self.predicts else 0,
@@ -80,8 +87,8 @@ class VAE(LearnsInRounds[VAESettings]):
     def loss(self, examples: Examples) -> dict[str, Tensor]:
         """The terms of the loss in nats per frame: squared error / (2 pixel_std^2), and `kl_penalty`."""
         target = self._unit(examples["target"])
-        mean, log_variance = self.policy.encode(examples["image"])
         self.policy.note_frames(target)
+        mean, log_variance = self.policy.encode(examples["image"])
         latent = mean if self.beta is None else mean + (0.5 * log_variance).exp() * self.normal(*mean.shape)
         drawn = self.policy.decode(latent, examples["action"], self._backdrop(examples["image"]))
         error = squared_error(drawn, target).mean()

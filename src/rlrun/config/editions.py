@@ -1,4 +1,4 @@
-"""The editions of the shipped presets and general defaults. Stored work goes on with the edition that it began with.
+"""The editions of the shipped presets, experiments and general defaults. Stored work keeps the one it began with.
 
 `earlier/N/` is a config folder with the files that were retuned after edition N, as they were in it.
 """

@@ -11,6 +11,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval, fuse_linear_bn_eval
 
 from rlrun.errors import Refusal
 from rlrun.interfaces import Decision, Mode, Policy
+from rlrun.models.cnn import map_shapes
 from rlrun.models.encoder import Encoder
 from rlrun.models.inputs import Inputs
 from rlrun.models.layers import ACTIVATIONS, dense_layers, initialize
@@ -23,6 +24,7 @@ _LOG_VARIANCE_LIMIT = 20.0  # keeps its exponential finite
 _FIRST_LOG_VARIANCE = -6.0
 # A latent that the KL has switched off must not be blown up to the size of the others.
 _LEAST_SHARE_OF_VARIANCE = 0.01
+_EMBEDDING_SIZE = 16
 
 
 def without_batch_norm(layers: nn.Sequential) -> nn.Sequential:
@@ -55,15 +57,13 @@ class ToPixels(nn.Module):
 
 
 class Decoder(nn.Module):
-    """The mirror image of the encoder: maps a code [N, inputs] to an image [N, channels, H, W]."""
+    """The mirror image of the encoder: maps the codes of P positions, [N x P, inputs], to images [N, C, H, W]."""
 
     def __init__(self, inputs: int, shape: tuple[int, ...], architecture: Architecture, batch_norm: bool) -> None:
         super().__init__()
-        shapes = [shape]  # at the input of each of the encoder's convolutions, and after the last
-        for channels, kernel, stride in architecture.convs:
-            shapes.append((channels, *((side - kernel) // stride + 1 for side in shapes[-1][1:])))
+        shapes = map_shapes(shape, architecture.convs)
         self.smallest = shapes[-1]
-        widths = [inputs, *reversed(architecture.hidden), math.prod(self.smallest)]
+        widths = [inputs, *reversed(architecture.hidden), math.prod(self.smallest) // architecture.positions]
         self.layers = dense_layers(widths, architecture.as_cnn())
         self.deconvolutions = nn.Sequential()
         for level in reversed(range(1, len(architecture.convs))):
@@ -97,10 +97,16 @@ class Autoencoder(Policy):
         self.inputs, self.architecture = inputs, architecture
         self.normalizer = ObservationNormalizer(0, enabled=False)
         self.encoder = Encoder(inputs, architecture, batch_norm)
-        self.log_variance = nn.Linear(self.encoder.mean.in_features, architecture.latent_size)
+        self.log_variance = nn.Linear(self.encoder.mean.in_features, self.encoder.mean.out_features)
         nn.init.constant_(self.log_variance.bias, _FIRST_LOG_VARIANCE)
         shape = (channels_drawn, *inputs.images[self.encoder.image_key][1:])
-        self.decoder = Decoder(architecture.latent_size + action_size, shape, architecture, batch_norm)
+        code_size = self.encoder.mean.out_features + action_size
+        # Positions share their weights, so only this can tell the decoder what always stands there, such as a wall.
+        self.position_embedding = None
+        if architecture.positions > 1:
+            self.position_embedding = nn.Parameter(torch.zeros(architecture.positions, _EMBEDDING_SIZE))
+            code_size += _EMBEDDING_SIZE
+        self.decoder = Decoder(code_size, shape, architecture, batch_norm)
         self.register_buffer("mean_frame", torch.zeros(shape))
         self.register_buffer("frames_seen", torch.zeros((), dtype=torch.int64))
         self.register_buffer("latent_mean", torch.zeros(architecture.latent_size))
@@ -110,19 +116,25 @@ class Autoencoder(Policy):
         """The mean and the log-variance of q(z | image), both [N, latent_size], from raw images [N, C, H, W]."""
         features = self.encoder.features(image)
         log_variance = self.log_variance(features).clamp(-_LOG_VARIANCE_LIMIT, _LOG_VARIANCE_LIMIT)
-        return self.encoder.mean(features), log_variance
+        return self.encoder.mean(features).view(len(image), -1), log_variance.view(len(image), -1)
 
     def decode(self, latent: Tensor, action: Tensor, backdrop: Tensor | None = None) -> Tensor:
         """Decode latents [N, latent_size]. `action` [N, action_size] is empty unless the next frame is predicted.
 
         The decoder draws the difference from `backdrop` [N, C, H, W], or else from the mean frame.
         """
-        return (self.mean_frame if backdrop is None else backdrop) + self.decoder(torch.cat([latent, action], -1))
+        positions = self.architecture.positions
+        code = [latent.reshape(len(latent) * positions, -1), action.repeat_interleave(positions, 0)]
+        if self.position_embedding is not None:
+            code.append(self.position_embedding.repeat(len(latent), 1))
+        return (self.mean_frame if backdrop is None else backdrop) + self.decoder(torch.cat(code, -1))
 
     @torch.no_grad()
     def note_frames(self, frames: Tensor) -> None:
-        """Add frames [N, ...] to the running mean frame, to which the decoder's output is added."""
+        """Add frames [N, ...] to the running mean frame, which the decoder draws on and the encoder may subtract."""
         self.mean_frame.lerp_(frames.mean(0), len(frames) / self.frames_seen.add_(len(frames)))
+        if (subtracted := self.encoder.mean_frame) is not None:
+            subtracted.copy_(self.mean_frame[-len(subtracted) :] / self.encoder.tower.pixel_scale)
 
     @torch.no_grad()
     def measure_statistics(self, image: Tensor, action: Tensor) -> None:
@@ -151,11 +163,10 @@ class Autoencoder(Policy):
         for target, layers in ((plain.tower.layers, self.encoder.tower.layers), (plain.layers, self.encoder.layers)):
             target.load_state_dict(without_batch_norm(layers).state_dict())
         plain.mean.load_state_dict(self.encoder.mean.state_dict())
+        plain.mean_frame = copy.deepcopy(self.encoder.mean_frame)
         if normalize:
             least = _LEAST_SHARE_OF_VARIANCE * self.latent_variance.max() + 1e-12
-            deviation = self.latent_variance.clamp(min=least).sqrt()
-            plain.mean.weight.div_(deviation[:, None])
-            plain.mean.bias.sub_(self.latent_mean).div_(deviation)
+            plain.standardize_by(self.latent_mean, self.latent_variance.clamp(min=least).sqrt())
         return plain
 
     def sample_noise(self, rng: np.random.Generator, count: int) -> np.ndarray:

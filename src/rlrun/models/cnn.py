@@ -13,7 +13,7 @@ from rlrun.models.inputs import Inputs
 from rlrun.models.layers import ACTIVATIONS, dense_layers, initialize, scale_gradient
 from rlrun.models.mlp import MLP
 from rlrun.rollout import Obs
-from rlrun.settings.model import Architecture, CNNSettings, ModelSettings, TwoTowerSettings
+from rlrun.settings.model import MOST_UNITS, Architecture, CNNSettings, ModelSettings, TwoTowerSettings
 from rlrun.spaces import VECTOR
 
 # (channels, kernel, stride)
@@ -33,12 +33,37 @@ def convs_for(settings: CNNSettings, shape: tuple[int, ...]) -> list[tuple[int, 
     return SMALL_CONVS if side >= 16 else [(16, min(side, 3), 1)]
 
 
-def architecture_of(settings: ModelSettings, shape: tuple[int, ...], latent_size: int, frames: int) -> Architecture:
-    """The encoder that a CNN's settings make of images [C, H, W]."""
+def map_shapes(shape: tuple[int, ...], convs: list[tuple[int, int, int]]) -> list[tuple[int, ...]]:
+    """The shape [C, H, W] at the input of each unpadded convolution, and after the last."""
+    shapes = [shape]
+    for channels, kernel, stride in convs:
+        shapes.append((channels, *((side - kernel) // stride + 1 for side in shapes[-1][1:])))
+    return shapes
+
+
+def architecture_of(
+    settings: ModelSettings,
+    shape: tuple[int, ...],
+    latent_size: int,
+    frames: int,
+    spatial: bool = False,
+    subtract_mean: bool = False,
+) -> Architecture:
+    """The encoder that a CNN's settings make of images [C, H, W]. If `spatial`, `latent_size` is that of a position."""
     assert isinstance(settings, CNNSettings)
     layers = settings.model_dump(include=set(Architecture.model_fields))
     layers["convs"] = convs_for(settings, shape)
-    return Architecture(**layers, latent_size=latent_size, frames=frames)
+    _, height, width = map_shapes(shape, layers["convs"])[-1]
+    # Convolutions that do not fit are refused when they are built.
+    positions = max(height, 1) * max(width, 1) if spatial else 1
+    if positions * latent_size > MOST_UNITS:
+        raise Refusal(
+            f"algo.spatial=true gives {height}x{width} positions of algo.latent_size={latent_size}, which is more than "
+            f"{MOST_UNITS:,} latents. Lower algo.latent_size, or give model.convs larger strides."
+        )
+    return Architecture(
+        **layers, latent_size=positions * latent_size, frames=frames, positions=positions, subtract_mean=subtract_mean
+    )
 
 
 class PixelConv(nn.Conv2d):

@@ -29,23 +29,60 @@ def without_padding(stack: Tensor, frames: int) -> Tensor:
     return torch.cat(filled, 1)
 
 
+class Standardize(nn.Module):
+    """Gives each of the latents [N, latent_size] a centre and a scale of its own. It starts as the identity."""
+
+    centre: Tensor
+    deviation: Tensor
+
+    def __init__(self, latent_size: int) -> None:
+        super().__init__()
+        self.register_buffer("centre", torch.zeros(latent_size))
+        self.register_buffer("deviation", torch.ones(latent_size))
+
+    def forward(self, latent: Tensor) -> Tensor:
+        return (latent - self.centre) / self.deviation
+
+
 class Encoder(nn.Module):
-    """Maps an image [N, C, H, W] to the mean of its latent, [N, latent_size]."""
+    """Maps an image [N, C, H, W] to the mean of its latent, [N, latent_size].
+
+    The dense layers take each of the architecture's P positions by itself. An ordinary latent has one: the whole image.
+    """
+
+    mean_frame: Tensor | None  # [C / frames, H, W] in the env's own pixel values, if it is subtracted
 
     def __init__(self, inputs: Inputs, architecture: Architecture, batch_norm: bool = False) -> None:
         super().__init__()
         ((self.image_key, shape),) = inputs.images.items()
         self.frames, settings = architecture.frames, architecture.as_cnn()
         self.tower = ImageTower(shape, inputs.pixel_scales[self.image_key], settings, batch_norm)
-        widths = [self.tower.features, *architecture.hidden]
+        self.latent_size, self.positions = architecture.latent_size, architecture.positions
+        widths = [self.tower.features // self.positions, *architecture.hidden]
         self.layers = dense_layers(widths, settings, batch_norm=batch_norm)
-        self.mean = nn.Linear(widths[-1], architecture.latent_size)
+        self.mean = nn.Linear(widths[-1], self.latent_size // self.positions)
+        self.standardize = Standardize(self.latent_size) if self.positions > 1 else nn.Identity()
+        frame = torch.zeros(shape[0] // self.frames, *shape[1:])
+        self.register_buffer("mean_frame", frame if architecture.subtract_mean else None)
 
     def features(self, image: Tensor) -> Tensor:
-        return self.layers(self.tower(without_padding(image, self.frames)))
+        """[N x P, features]"""
+        image = without_padding(image, self.frames)
+        if self.mean_frame is not None:
+            image = image - self.mean_frame.repeat(self.frames, 1, 1)
+        return self.layers(self.tower(image).reshape(-1, self.tower.features // self.positions))
 
     def forward(self, image: Tensor) -> Tensor:
-        return self.mean(self.features(image))
+        return self.standardize(self.mean(self.features(image)).reshape(-1, self.latent_size))
+
+    @torch.no_grad()
+    def standardize_by(self, centre: Tensor, deviation: Tensor) -> None:
+        """From now on, give (latent - centre) / deviation. Only positions that share weights need a layer for it."""
+        if isinstance(self.standardize, Standardize):
+            self.standardize.load_state_dict({"centre": centre, "deviation": deviation})
+        else:
+            self.mean.weight.div_(deviation[:, None])
+            self.mean.bias.sub_(centre).div_(deviation)
 
     def replace_image(self, obs: Obs, gradient_share: float = 1.0) -> Obs:
         """The observation without its image, whose latent now leads the vector."""

@@ -186,7 +186,7 @@ def build_rollout_source(
         return UpdateClock(envs.observation_spec, envs.action_spec, settings.steps)
     policy, late_resets, attendance = behavior_policy or algorithm.policy, envs.late_resets, envs.attendance
     if isinstance(frozen := algorithm.policy, EncodingPolicy):  # Each image is encoded once, as it arrives.
-        latents = envs.observation_spec.with_latents(frozen.encoder.mean.out_features)
+        latents = envs.observation_spec.with_latents(frozen.encoder.latent_size)
         encode = compilers.steps(frozen.encoder.replace_image, "encoding")
         envs, policy = EncodedEnvs(envs, encode, latents, algorithm.device), frozen.on_latents
     if isinstance(envs, TensorEnvs):

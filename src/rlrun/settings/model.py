@@ -9,7 +9,8 @@ from rlrun.settings.base import PositiveCount, ReplaceablePart, Settings
 Activation = Literal["tanh", "relu", "leaky_relu", "elu", "gelu", "silu"]
 Init = Literal["orthogonal", "uniform"]
 LayerNorms = bool | Literal["all"]  # true is after the dense layers, and all after the convolutions too
-Width = Annotated[PositiveCount, Field(le=16_384)]
+MOST_UNITS = 16_384
+Width = Annotated[PositiveCount, Field(le=MOST_UNITS)]
 Widths = Annotated[list[Width], Field(max_length=64)]
 Convs = Annotated[list[tuple[Width, PositiveCount, PositiveCount]], Field(min_length=1)]  # channels, kernel, stride
 
@@ -87,10 +88,12 @@ class Architecture(Settings):
     layer_norm: LayerNorms
     latent_size: Width
     frames: PositiveCount  # stacked in its input
+    positions: PositiveCount = 1  # of a spatial latent. Each has its share of `latent_size`, from the same dense layers
+    subtract_mean: bool = False  # whether the mean frame is taken from each frame of the input
 
     def as_cnn(self) -> CNNSettings:
         """The same layers as the settings of `model=cnn`."""
-        layers = self.model_dump(exclude={"latent_size", "frames"})
+        layers = self.model_dump(exclude={"latent_size", "frames", "positions", "subtract_mean"})
         return CNNSettings.model_validate(layers | {"name": "cnn", "_target_": None, "actor": {}, "critic": {}})
 
 

@@ -32,6 +32,8 @@ class VAESettings(CadenceSettings):
     predict: Literal["frame", "next_frame"]
     backdrop: Literal["mean_frame", "last_frame"] = "mean_frame"
     latent_size: Width
+    spatial: bool = False
+    subtract_mean: bool = False
     batch_norm: bool
     loss: Literal["none", "beta", "capacity"]
     beta: Scheduled

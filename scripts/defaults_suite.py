@@ -25,6 +25,8 @@ from rlrun.storage.folder import RunFolder
 
 SCRIPTS = Path(__file__).resolve().parent
 SEEDS = range(5)
+# For rlrun, where the defaults have changed since those seeds were run.
+FRESH_SEEDS = {"ppo": range(5, 10)}
 
 
 def train(algo: str, task: Task, seed: int, extra: list[str]) -> Result:
@@ -65,8 +67,8 @@ def measure(patterns: list[str], libraries: list[str], folder: Path, peers: Path
             file.parent.mkdir(parents=True, exist_ok=True)
             with contextlib.suppress(Timeout), FileLock(file.with_suffix(".lock"), blocking=False):
                 if not file.exists():
-                    ours = library == "rlrun"
-                    results = [train(algo, task, s, []) for s in SEEDS] if ours else train_peer(algo, task, peers)
+                    ours = (train(algo, task, seed, []) for seed in FRESH_SEEDS.get(algo, SEEDS))
+                    results = list(ours) if library == "rlrun" else train_peer(algo, task, peers)
                     file.write_text(json.dumps(results))
 
 

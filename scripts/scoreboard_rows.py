@@ -497,6 +497,10 @@ PANELS = [
             ),
         ],
         by=None,
+        note="Each run stops once its training return reaches `stop.reward`, which is far above that of random play. "
+        "So the result is the number of steps, and not what the whole experiment would score. `cartpole_memory` and "
+        "`droq` have rows above. `navigation_ppo` is measured with [its env](environments.md#the-navigation-example), "
+        "and `ms_pacman_vae` with [the VAE](representations.md#results).",
     ),
     Panel(
         "atari-presets",
@@ -506,6 +510,7 @@ PANELS = [
             for algo in ("a2c", "acer", "sil", "pqn", "rainbow", "iqn", "sac", "dqn_ensemble")
         ],
         by=None,
+        note="These are the Atari presets that have no row above. Their runs stop in the same way.",
     ),
 ]
 

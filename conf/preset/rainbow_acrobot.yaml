@@ -1,6 +1,7 @@
 # Rainbow on Acrobot, whose discounted returns lie between -100 and 0.
 steps: 60k
-model: {hidden: [64], activation: tanh}  # With ReLU and normalised observations, one seed in five swings up late or never.
+# With ReLU and normalised observations, a quarter of the seeds swing up late or never.
+model: {hidden: [64], activation: tanh}
 algo:
   head_hidden: [64]
   atoms: 51

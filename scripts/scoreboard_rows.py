@@ -16,11 +16,12 @@ _FRESH_FROM = {
     "dqn-prioritized-cartpole": 30,
     "dqn-munchausen-cartpole": 30,
     "pqn-cartpole": 30,
-    "qac-cartpole": 30,
+    "qac-cartpole": 50,
     "pqn-acrobot": 30,
     "acktr-acrobot": 50,
     "sil-acrobot": 30,
     "rainbow-acrobot": 30,
+    "acktr-pendulum": 30,
 }
 
 

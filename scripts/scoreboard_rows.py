@@ -487,7 +487,7 @@ PANELS = [
         "Do the named experiments learn?",
         [
             _experiment("pendulum_ppo_kl", -400, "1M"),
-            _experiment("lander_ensemble", 100, "300k"),
+            replace(_experiment("lander_ensemble", 100, "300k"), first_seed=1),
             _experiment("walker_trpo", 100, "2M"),
             _experiment("walker_ddpg", 0, "500k"),
             _experiment("qbert_ppo", 500, "1M"),

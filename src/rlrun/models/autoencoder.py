@@ -116,7 +116,8 @@ class Autoencoder(Policy):
         """The mean and the log-variance of q(z | image), both [N, latent_size], from raw images [N, C, H, W]."""
         features = self.encoder.features(image)
         log_variance = self.log_variance(features).clamp(-_LOG_VARIANCE_LIMIT, _LOG_VARIANCE_LIMIT)
-        return self.encoder.mean(features).view(len(image), -1), log_variance.view(len(image), -1)
+        shape = (len(image), self.architecture.latent_size)
+        return self.encoder.mean(features).view(shape), log_variance.view(shape)
 
     def decode(self, latent: Tensor, action: Tensor, backdrop: Tensor | None = None) -> Tensor:
         """Decode latents [N, latent_size]. `action` [N, action_size] is empty unless the next frame is predicted.
@@ -124,7 +125,7 @@ class Autoencoder(Policy):
         The decoder draws the difference from `backdrop` [N, C, H, W], or else from the mean frame.
         """
         positions = self.architecture.positions
-        code = [latent.reshape(len(latent) * positions, -1), action.repeat_interleave(positions, 0)]
+        code = [latent.unflatten(1, (positions, -1)).flatten(0, 1), action.repeat_interleave(positions, 0)]
         if self.position_embedding is not None:
             code.append(self.position_embedding.repeat(len(latent), 1))
         return (self.mean_frame if backdrop is None else backdrop) + self.decoder(torch.cat(code, -1))

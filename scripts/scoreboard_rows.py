@@ -491,15 +491,16 @@ PANELS = [
             _experiment("walker_trpo", 100, "2M"),
             _experiment("walker_ddpg", 0, "500k"),
             _experiment("qbert_ppo", 500, "1M"),
-            _experiment("ms_pacman_sil", 500, "1M"),
+            # No stop.reward: one lucky game of Ms. Pac-Man can lift the mean of the first few past any such goal.
+            Row("ms_pacman_sil", "experiment=ms_pacman_sil stop.steps=100k", 500, seeds=1, score="train_return"),
             *(
                 _experiment(f"breakout_{name}", 4, "1M")
                 for name in ("ppo_lstm", "ppo_lnlstm", "a2c", "acer", "acktr", "dqn_prioritized")
             ),
         ],
         by=None,
-        note="Each run stops once its training return reaches `stop.reward`, which is far above that of random play. "
-        "So the result is the number of steps, and not what the whole experiment would score. `cartpole_memory` and "
+        note="Most runs stop once their training return reaches `stop.reward`, which is far above that of random play. "
+        "Their result is the number of steps, and not what the whole experiment would score. `cartpole_memory` and "
         "`droq` have rows above. `navigation_ppo` is measured with [its env](environments.md#the-navigation-example), "
         "and `ms_pacman_vae` with [the VAE](representations.md#results).",
     ),

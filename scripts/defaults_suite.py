@@ -41,6 +41,10 @@ def train(algo: str, task: Task, seed: int, extra: list[str]) -> Result:
     return {"score": run.summary["eval_return"], "curve": curve, "seconds": time.process_time() - start}
 
 
+def train_ours(algo: str, task: Task) -> list[Result]:
+    return [train(algo, task, seed, []) for seed in FRESH_SEEDS.get(algo, SEEDS)]
+
+
 def train_peer(algo: str, task: Task, python: Path) -> list[Result]:
     command = [python, SCRIPTS / "defaults_peer.py", algo, task.id, *map(str, [task.steps[algo], *SEEDS])]
     printed = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
@@ -67,8 +71,7 @@ def measure(patterns: list[str], libraries: list[str], folder: Path, peers: Path
             file.parent.mkdir(parents=True, exist_ok=True)
             with contextlib.suppress(Timeout), FileLock(file.with_suffix(".lock"), blocking=False):
                 if not file.exists():
-                    ours = (train(algo, task, seed, []) for seed in FRESH_SEEDS.get(algo, SEEDS))
-                    results = list(ours) if library == "rlrun" else train_peer(algo, task, peers)
+                    results = train_ours(algo, task) if library == "rlrun" else train_peer(algo, task, peers)
                     file.write_text(json.dumps(results))
 
 

@@ -86,20 +86,19 @@ def _with_steps(
     return Row(f"{algo}-{env}", f"algo={algo} env={env} steps={steps}", floor, published, seeds)
 
 
-def _one_atari_run(name: str, overrides: str, floor: float | None, published: Published) -> Row:
-    """One seed's training return, as the published curves are read."""
+def _one_run(name: str, overrides: str, floor: float | None, published: Published | None = None) -> Row:
+    """One seed's training return, as the published curves on Atari are read."""
     return Row(name, overrides, floor, published, seeds=1, score="train_return")
 
 
 def _atari(name: str, overrides: str, steps: str, floor: float, published: str, source: str = _ATARI_SOURCES) -> Row:
     """A run that stops early in the preset's full schedules, beside the published score at the same step."""
-    return _one_atari_run(name, f"{overrides} stop.steps={steps}", floor, Published(published, steps, source))
+    return _one_run(name, f"{overrides} stop.steps={steps}", floor, Published(published, steps, source))
 
 
 def _until(name: str, overrides: str, goal: float, most_steps: str) -> Row:
     """One seed, trained only until it has plainly begun to learn. The result is the steps that this took."""
-    stops = f"stop.reward={goal:g} stop.steps={most_steps}"
-    return Row(name, f"{overrides} {stops}", goal, seeds=1, score="train_return")
+    return _one_run(name, f"{overrides} stop.reward={goal:g} stop.steps={most_steps}", goal)
 
 
 def _experiment(name: str, goal: float, most_steps: str) -> Row:
@@ -319,7 +318,7 @@ PANELS = [
         "breakout-long",
         "Breakout, a long run",
         [
-            _one_atari_run(
+            _one_run(
                 "ppo-breakout-10M", "algo=ppo env=breakout", 350, Published("388 to 415", "10M", f"{ZOO}, CleanRL")
             ),
         ],
@@ -492,7 +491,7 @@ PANELS = [
             _experiment("walker_ddpg", 0, "500k"),
             _experiment("qbert_ppo", 500, "1M"),
             # No stop.reward: one lucky game of Ms. Pac-Man can lift the mean of the first few past any such goal.
-            Row("ms_pacman_sil", "experiment=ms_pacman_sil stop.steps=100k", 500, seeds=1, score="train_return"),
+            _one_run("ms_pacman_sil", "experiment=ms_pacman_sil stop.steps=100k", 500),
             *(
                 _experiment(f"breakout_{name}", 4, "1M")
                 for name in ("ppo_lstm", "ppo_lnlstm", "a2c", "acer", "acktr", "dqn_prioritized")

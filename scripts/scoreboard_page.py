@@ -113,7 +113,7 @@ def _failures(row: Row, scores: list[float]) -> str:
 def _seeds(row: Row, scores: list[float]) -> str:
     if len(scores) > _MOST_SEEDS_SHOWN:
         return f"{row.each_seed[0]} to {row.each_seed[-1]}, the worst: {'; '.join(map(_number, sorted(scores)[:3]))}"
-    return f"from {row.first_seed}: " * (row.first_seed > 0) + "; ".join(map(_number, scores))
+    return f"from {row.each_seed[0]}: " * (row.each_seed[0] > 0) + "; ".join(map(_number, scores))
 
 
 def _commits(folder: RunFolder) -> Iterator[str]:

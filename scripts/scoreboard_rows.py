@@ -10,7 +10,8 @@ CLEAN_RL = "CleanRL, in training"
 SIMBA_V2 = "SimbaV2"
 TIANSHOU = "Tianshou"
 _ATARI_SOURCES = f"CleanRL, {BASELINES}, {ZOO}"
-# The first seed of each 20-seed row whose preset was changed because of the seeds before it. The others start at 10.
+_MANY_SEEDS = 20  # Such a row starts at seed 10, past the seeds that showed which presets to retune.
+# A row's first seed, where a preset was changed because of the seeds before it. Presets are tuned on seeds from 100 up.
 _FRESH_FROM = {
     "dqn-cartpole": 30,
     "dqn-prioritized-cartpole": 30,
@@ -22,6 +23,12 @@ _FRESH_FROM = {
     "sil-acrobot": 30,
     "rainbow-acrobot": 30,
     "acktr-pendulum": 30,
+    "dqn-mountain_car": 10,
+    "dqn-prioritized-lunar_lander": 10,
+    "ppo-no-preset-LunarLanderContinuous-v3": 10,
+    "td3-halfcheetah": 10,
+    "lander_ensemble": 1,
+    "rainbow-breakout": 1,
 }
 
 
@@ -48,11 +55,11 @@ class Row:
     published: Published | None = None
     seeds: int = 5
     score: str = "eval_return"  # a key of summary.json, or a metric whose last value counts
-    first_seed: int = 0  # raise it past any seed whose score led to a change; presets are tuned on seeds from 100 up
 
     @property
     def each_seed(self) -> range:
-        return range(self.first_seed, self.first_seed + self.seeds)
+        first = _FRESH_FROM.get(self.name, 10 if self.seeds == _MANY_SEEDS else 0)
+        return range(first, first + self.seeds)
 
 
 @dataclass(frozen=True)
@@ -73,10 +80,7 @@ def _row(algo: str, env: str, floor: float | None, *published: str, seeds: int =
 def _on_twenty_seeds(*rows: Row) -> list[Row]:
     """Enough seeds to tell how often a preset fails, and enough episodes that an unlucky one fails no seed."""
     quickly = "env.backend=tensor eval.episodes=100 eval.num_envs=100 eval.batched=true"
-    return [
-        replace(row, overrides=f"{row.overrides} {quickly}", seeds=20, first_seed=_FRESH_FROM.get(row.name, 10))
-        for row in rows
-    ]
+    return [replace(row, overrides=f"{row.overrides} {quickly}", seeds=_MANY_SEEDS) for row in rows]
 
 
 def _with_steps(
@@ -211,10 +215,10 @@ PANELS = [
     Panel(
         "mountain-car",
         "MountainCar",
-        [
-            _row("ppo", "mountain_car", -120, "-110", "1M", ZOO, seeds=3),
-            replace(_row("dqn", "mountain_car", -120, "-101", "120k", ZOO, seeds=3), first_seed=10),
-        ],
+        _on_twenty_seeds(
+            _row("ppo", "mountain_car", -120, "-110", "1M", ZOO),
+            _row("dqn", "mountain_car", -120, "-101", "120k", ZOO),
+        ),
     ),
     Panel(
         "mountain-car-continuous",
@@ -238,21 +242,21 @@ PANELS = [
     Panel(
         "pendulum",
         "Pendulum, off-policy algorithms",
-        [
+        _on_twenty_seeds(
             _row("ddpg", "pendulum", -200, "-152", "20k", ZOO),
             _row("td3", "pendulum", -200, "-152", "20k", ZOO),
             _row("sac", "pendulum", -200, "-157", "20k", ZOO),
-        ],
+        ),
     ),
     Panel(
         "pendulum-after-sac",
         "Pendulum, the successors of SAC and TD3",
-        [
+        _on_twenty_seeds(
             _row("tqc", "pendulum", -200, "-151", "20k", ZOO),
             _row("crossq", "pendulum", -200),
             Row("droq-pendulum", "experiment=droq env=pendulum steps=5k", -200),
             _row("td7", "pendulum", -200),
-        ],
+        ),
         note="In the figure, `sac` is DroQ.",
     ),
     Panel(
@@ -266,7 +270,6 @@ PANELS = [
                 220,
                 Published("269", "200k", OLD_ZOO, "v2"),
                 seeds=3,
-                first_seed=10,
             ),
         ],
     ),
@@ -283,7 +286,7 @@ PANELS = [
         [
             _row("ppo", "halfcheetah", 4000, "5,819", "1M", ZOO, "v3", seeds=3),
             _with_steps("sac", "halfcheetah", "200k", 4500, Published("6,700", "200k", ZOO, "v3")),
-            _with_steps("td3", "halfcheetah", "200k", 4500, Published("7,300", "200k", ZOO, "v3")),
+            _with_steps("td3", "halfcheetah", "200k", 4500, Published("7,300", "200k", ZOO, "v3"), seeds=3),
             _with_steps("ddpg", "halfcheetah", "200k", 4500, Published("11,719", "1M", TIANSHOU, "v3")),
         ],
     ),
@@ -424,7 +427,6 @@ PANELS = [
                 f"{_CONTINUOUS_LANDER.overrides} preset=none",
                 None,
                 seeds=3,
-                first_seed=10,
             ),
         ],
         by=None,
@@ -486,7 +488,7 @@ PANELS = [
         "Do the named experiments learn?",
         [
             _experiment("pendulum_ppo_kl", -400, "1M"),
-            replace(_experiment("lander_ensemble", 100, "300k"), first_seed=1),
+            _experiment("lander_ensemble", 100, "300k"),
             _experiment("walker_trpo", 100, "2M"),
             _experiment("walker_ddpg", 0, "500k"),
             _experiment("qbert_ppo", 500, "1M"),
@@ -507,8 +509,12 @@ PANELS = [
         "atari-presets",
         "Do the other Atari presets learn?",
         [
-            _until(f"{algo}-breakout", f"algo={algo} env=breakout", 4, "1M")
-            for algo in ("a2c", "acer", "sil", "pqn", "rainbow", "iqn", "sac", "dqn_ensemble")
+            *(
+                _until(f"{algo}-breakout", f"algo={algo} env=breakout", 4, "1M")
+                for algo in ("a2c", "acer", "sil", "pqn", "iqn", "sac", "dqn_ensemble")
+            ),
+            # Rainbow begins with no random play, and its untrained network has averaged 4 over its first games.
+            _until("rainbow-breakout", "algo=rainbow env=breakout", 8, "1M"),
         ],
         by=None,
         note="These are the Atari presets that have no row above. Their runs stop in the same way.",

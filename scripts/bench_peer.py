@@ -1,6 +1,6 @@
-"""Times one peer on one workload, in the peers' own venv. Prints its steps a second. Called by bench.py.
+"""Times one peer on one workload, in the peers' own venv. Prints its steps a second. Called by the benchmarks.
 
-Usage: bench_peer.py sb3|sbx|rejax WORKLOAD THREADS VECTOR_ENV SECONDS.
+Usage: bench_peer.py sb3|sbx|rejax WORKLOAD THREADS VECTOR_ENV DEVICE SECONDS.
 With SECONDS as `steps=N`, SB3 or SBX trains that long.
 """
 
@@ -29,7 +29,7 @@ def make_env(workload: Workload, vector_env: str):
     return env
 
 
-def make_model(peer: str, workload: Workload, vector_env: str):
+def make_model(peer: str, workload: Workload, vector_env: str, device: str):
     import torch
 
     if peer == "sbx":
@@ -46,7 +46,7 @@ def make_model(peer: str, workload: Workload, vector_env: str):
     kind = "CnnPolicy" if workload.is_atari else "MlpLstmPolicy" if "lstm_hidden_size" in policy else "MlpPolicy"
     arguments = workload.arguments | ({"learning_starts": workload.warm_up_steps} if workload.warm_up_steps else {})
     algorithm = getattr(library, workload.algorithm)
-    return algorithm(kind, make_env(workload, vector_env), policy_kwargs=policy, seed=0, device="cpu", **arguments)
+    return algorithm(kind, make_env(workload, vector_env), policy_kwargs=policy, seed=0, device=device, **arguments)
 
 
 def steady_speed(model, warm_up_steps: int, seconds: float) -> float:
@@ -108,7 +108,7 @@ def rejax_speed(workload: Workload, seconds: float) -> float:
     return calls * REJAX_ROLLOUTS * steps / (time.perf_counter() - started)
 
 
-def main(peer: str, name: str, threads: str, vector_env: str, length: str) -> None:
+def main(peer: str, name: str, threads: str, vector_env: str, device: str, length: str) -> None:
     if peer != "sb3":  # XLA sizes its thread pool by the cores that it may use.
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(threads)])
     if peer == "rejax":
@@ -117,7 +117,7 @@ def main(peer: str, name: str, threads: str, vector_env: str, length: str) -> No
     import torch
 
     torch.set_num_threads(int(threads))
-    model = make_model(peer, WORKLOADS[name], vector_env)
+    model = make_model(peer, WORKLOADS[name], vector_env, device)
     if length.startswith("steps="):
         model.learn(int(length.removeprefix("steps=")))
     else:

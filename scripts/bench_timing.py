@@ -33,6 +33,7 @@ class Timing(NamedTuple):
 class PeerSetup(NamedTuple):
     threads: int = 1
     vector_env: str = "DummyVecEnv"
+    device: str = "cpu"
 
 
 def watch(command: list[str], cwd: str, **env: str) -> Watched:

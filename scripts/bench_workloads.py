@@ -138,6 +138,7 @@ WORKLOADS = {
         warm_up_steps=1000,
     ),
     "sac_halfcheetah": _like_sac("SAC"),
+    "td3_halfcheetah": _like_sac("TD3", policy_delay=2),
     "tqc_halfcheetah": _like_sac("TQC"),
     "crossq_halfcheetah": _like_sac("CrossQ", policy_delay=3),
     "qrdqn_cartpole": Workload(

@@ -27,6 +27,8 @@ _FRESH_FROM = {
     "dqn-prioritized-lunar_lander": 10,
     "ppo-no-preset-LunarLanderContinuous-v3": 10,
     "td3-halfcheetah": 10,
+    "ppo-hopper": 10,
+    "ppo-Walker2d-v5": 10,
     "lander_ensemble": 1,
     "rainbow-breakout": 1,
 }
@@ -316,7 +318,7 @@ PANELS = [
         note="These critics are narrower than usual, to save time: CrossQ's have 256 units in place of 2,048, and "
         "DroQ's 128 in place of 256.",
     ),
-    Panel("hopper", "Hopper", [_row("ppo", "hopper", 2000, "2,410", "1M", ZOO, "v3", seeds=3)]),
+    Panel("hopper", "Hopper", [_row("ppo", "hopper", 2000, "2,410", "1M", ZOO, "v3", seeds=10)]),
     Panel(
         "breakout-long",
         "Breakout, a long run",
@@ -390,11 +392,15 @@ PANELS = [
     Panel(
         "walker2d",
         "Walker2d",
-        [
-            _with_steps("ppo", "Walker2d-v5", "1M", 2000, Published("3,479", "1M", ZOO, "v3"), seeds=3),
-            _with_steps("trpo", "Walker2d-v5", "1M", 2000, Published("4,933", "1M", ZOO, "v3"), 3),
-        ],
-        note="These rows use the general MuJoCo presets, which were not tuned on this env.",
+        [_with_steps("ppo", "Walker2d-v5", "1M", 2000, Published("3,479", "1M", ZOO, "v3"), seeds=10)],
+        note="PPO's general MuJoCo preset was chosen on this env and on Hopper, with other seeds.",
+    ),
+    Panel(
+        "walker2d-trpo",
+        "Walker2d with TRPO",
+        [_with_steps("trpo", "Walker2d-v5", "1M", 2000, Published("4,933", "1M", ZOO, "v3"), seeds=3)],
+        by=None,
+        note="This row uses the general MuJoCo preset, which was not tuned on this env.",
     ),
     Panel(
         "pong",
@@ -490,7 +496,7 @@ PANELS = [
             _experiment("pendulum_ppo_kl", -400, "1M"),
             _experiment("lander_ensemble", 100, "300k"),
             _experiment("walker_trpo", 100, "2M"),
-            _experiment("walker_ddpg", 0, "500k"),
+            _experiment("walker_ddpg", 0, "2M"),
             _experiment("qbert_ppo", 500, "1M"),
             # No stop.reward: one lucky game of Ms. Pac-Man can lift the mean of the first few past any such goal.
             _one_run("ms_pacman_sil", "experiment=ms_pacman_sil stop.steps=100k", 500),
@@ -510,11 +516,11 @@ PANELS = [
         "Do the other Atari presets learn?",
         [
             *(
-                _until(f"{algo}-breakout", f"algo={algo} env=breakout", 4, "1M")
+                _until(f"{algo}-breakout", f"algo={algo} env=breakout", 4, "3M")
                 for algo in ("a2c", "acer", "sil", "pqn", "iqn", "sac", "dqn_ensemble")
             ),
             # Rainbow begins with no random play, and its untrained network has averaged 4 over its first games.
-            _until("rainbow-breakout", "algo=rainbow env=breakout", 8, "1M"),
+            _until("rainbow-breakout", "algo=rainbow env=breakout", 8, "3M"),
         ],
         by=None,
         note="These are the Atari presets that have no row above. Their runs stop in the same way.",

@@ -1,4 +1,4 @@
-# PPO on the DeepMind Control Suite: ppo_mujoco's settings with more envs, for a million steps of the simulator.
+# PPO on the DeepMind Control Suite: the paper's settings, normalised and with ReLU, for a million steps of the simulator.
 steps: 500k
 env: {num_envs: 16, normalize_obs: true, normalize_reward: true}
 model: {activation: relu}

@@ -12,7 +12,6 @@ share out the runs, so start one copy for each core. It exits with status 1 if a
 import argparse
 import fnmatch
 import itertools
-import shutil
 import sys
 import tempfile
 import time
@@ -37,8 +36,8 @@ def train(row: Row, seed: int, folder: Path, extra: list[str]) -> None:
     except rlrun.Refusal:
         if not folder.exists():
             raise
-        # The preset has changed since that run.
-        shutil.rmtree(folder)
+        # The row has changed since that run, which may have taken hours and so is kept.
+        folder.rename(tempfile.mkdtemp(prefix=f"{folder.name}-outdated-", dir=folder.parent))
         summary = _train_on_the_clock(overrides, folder)
     training, seconds = summary["train_return"] or 0, float((folder / CPU_FILE).read_text())
     name, score = " ".join([row.name, *extra]), score_of(row, RunFolder(folder))

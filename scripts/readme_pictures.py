@@ -18,7 +18,7 @@ from PIL import Image, ImageSequence
 sys.path.append(str(DOCS.parent / "tests"))
 from browser import browser_page, running_ui
 
-WITHOUT_SIDE_PANEL = {"x": 0, "y": 0, "width": 1038, "height": 660}
+DOWN_TO_THE_CURVE = {"x": 0, "y": 0, "width": 1038, "height": 580}  # and without the side panel
 GIF_STEPS = 450
 
 
@@ -33,7 +33,8 @@ def photograph_the_ui(project: Path, picture: Path) -> None:
         page.goto(ui.on_its_port(link))
         page.frame_locator("iframe").locator("img").wait_for()
         page.wait_for_timeout(3000)
-        page.screenshot(path=picture, clip=WITHOUT_SIDE_PANEL)
+        temporary_path = page.get_by_text(project.name)
+        page.screenshot(path=picture, clip=DOWN_TO_THE_CURVE, mask=[temporary_path], mask_color="white")
     Image.open(picture).convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE).save(picture, optimize=True)
 
 

@@ -99,7 +99,7 @@ def read_entry(file: Path, name: str) -> tuple[str, Entry]:
     except OSError as error:
         raise Refusal(f"{file} cannot be read: {error.strerror}.") from None
     if entries is None:
-        raise Refusal(f"{file} is not a file. Name one of the Zoo's, such as hyperparams/ppo.yml.")
+        raise Refusal(f"{file} is not a file. Name one from the folder hyperparams in a clone of RL Baselines3 Zoo.")
     candidates = [name, *["atari"] * bool(atari_protocol(name)), "default"]
     if (found := next((each for each in candidates if each in entries), None)) is None:
         raise Refusal(f"{file} has no entry for {name}. {suggest(name, map(str, entries))}")

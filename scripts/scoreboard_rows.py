@@ -288,7 +288,7 @@ PANELS = [
         [
             _row("ppo", "halfcheetah", 4000, "5,819", "1M", ZOO, "v3", seeds=3),
             _with_steps("sac", "halfcheetah", "200k", 4500, Published("6,700", "200k", ZOO, "v3")),
-            _with_steps("td3", "halfcheetah", "200k", 4500, Published("7,300", "200k", ZOO, "v3"), seeds=3),
+            _with_steps("td3", "halfcheetah", "200k", 4500, Published("7,300", "200k", ZOO, "v3")),
             _with_steps("ddpg", "halfcheetah", "200k", 4500, Published("11,719", "1M", TIANSHOU, "v3")),
         ],
     ),

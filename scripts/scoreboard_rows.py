@@ -23,7 +23,7 @@ _FRESH_FROM = {
     "sil-acrobot": 30,
     "rainbow-acrobot": 30,
     "acktr-pendulum": 30,
-    "dqn-mountain_car": 10,
+    "ppo-mountain_car": 30,
     "dqn-prioritized-lunar_lander": 10,
     "ppo-no-preset-LunarLanderContinuous-v3": 10,
     "td3-halfcheetah": 10,

@@ -24,6 +24,7 @@ _FRESH_FROM = {
     "rainbow-acrobot": 30,
     "acktr-pendulum": 30,
     "ppo-mountain_car": 30,
+    "dqn-mountain_car": 30,
     "dqn-prioritized-lunar_lander": 10,
     "ppo-no-preset-LunarLanderContinuous-v3": 10,
     "td3-halfcheetah": 10,
